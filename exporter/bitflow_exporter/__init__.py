@@ -1,0 +1,1 @@
+"""Training, quantising and scoring BitFlow models in torch."""

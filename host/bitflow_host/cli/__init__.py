@@ -1,0 +1,23 @@
+"""The `bitflow` command. Commands import what they need when they run, so that `--help` answers at once."""
+
+import sys
+
+import typer
+
+from bitflow_host.errors import BitFlowError
+
+app = typer.Typer(
+    help="A language model that runs on a BBC micro:bit V2.",
+    epilog='Example: bitflow generate "Once upon a time" --emulator',
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except BitFlowError as error:
+        sys.exit(f"error: {error}")
