@@ -1,0 +1,80 @@
+"""A vocabulary of byte strings, and the longest-match rule that turns text into ids."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby, pairwise
+
+from bitflow_host.errors import BitFlowError
+
+# UTF-8 never uses these bytes, so no text can be read as a marker, and they sort after every other piece.
+MARKERS = (b"\xfd", b"\xfe", b"\xff")
+LONGEST_PIECE = 32
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Pieces in byte order, so the board can search them in place. The last three are the markers."""
+
+    pieces: tuple[bytes, ...]
+
+    def __post_init__(self) -> None:
+        text_pieces = self.pieces[: -len(MARKERS)]
+        if (
+            not text_pieces
+            or self.pieces[-len(MARKERS) :] != MARKERS
+            or any(first >= second for first, second in pairwise(self.pieces))
+            or not all(0 < len(piece) <= LONGEST_PIECE and max(piece) < MARKERS[0][0] for piece in text_pieces)
+        ):
+            raise BitFlowError(
+                f"A vocabulary must be distinct pieces of 1 to {LONGEST_PIECE} bytes in order, then the three markers."
+            )
+
+    @classmethod
+    def of(cls, pieces: Iterable[bytes]) -> "Vocabulary":
+        return cls((*sorted(set(pieces)), *MARKERS))
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    @property
+    def unknown(self) -> int:
+        """Stands for one character that the model has never seen."""
+        return len(self) - 3
+
+    @property
+    def end(self) -> int:
+        """Ends a document or a reply."""
+        return len(self) - 2
+
+    @property
+    def prompt_end(self) -> int:
+        """Tells the model that it is its turn to write."""
+        return len(self) - 1
+
+    def encode(self, text: str) -> list[int]:
+        lookup, unknown = self._ids.get, self.unknown
+        return [lookup(piece, unknown) for piece in self._pattern.findall(text.encode())]
+
+    def decode(self, ids: Iterable[int]) -> bytes:
+        return b"".join(self.pieces[token] for token in ids if token < self.unknown)
+
+    @cached_property
+    def _ids(self) -> dict[bytes, int]:
+        return {piece: token for token, piece in enumerate(self.pieces)}
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[bytes]:
+        any_character = rb".[\x80-\xbf]*"
+        return re.compile(_longest_of(self.pieces[: self.unknown]) + b"|" + any_character, re.DOTALL)
+
+
+def _longest_of(pieces: Sequence[bytes]) -> bytes:
+    """A pattern for the longest of some sorted pieces, shaped as a trie so that each byte is looked at once."""
+    branches = [
+        re.escape(first) + _longest_of([piece[1:] for piece in group]) if first else b""
+        for first, group in groupby(pieces, key=lambda piece: piece[:1])
+    ]
+    branches.sort(key=lambda branch: not branch)  # stopping here is the last resort
+    return b"(?:" + b"|".join(branches) + b")" if len(branches) > 1 else branches[0]
