@@ -9,7 +9,13 @@ from unicorn.unicorn_py3.unicorn import Uc
 
 from bitflow_host.emulator.clock import CYCLES_PER_SECOND, NEVER, Clock, to_cycles
 from bitflow_host.emulator.display import Display, Leds
-from bitflow_host.emulator.housekeeping import AnalogueInputs, FlashController, Oscillators, RandomNumbers, Thermometer
+from bitflow_host.emulator.housekeeping import (
+    AnalogueInputs,
+    FlashController,
+    PowerAndClock,
+    RandomNumbers,
+    Thermometer,
+)
 from bitflow_host.emulator.interrupts import SystemControl
 from bitflow_host.emulator.memory import PAGE_SIZE, Memory
 from bitflow_host.emulator.motion import I2cController, MotionSensor
@@ -58,7 +64,7 @@ class Microbit:
             *(self.uart, self._radio, self._flash, *self._pwms),
             *(Timer(chip, address) for address in _TIMERS),
             *(I2cController(chip, address, self._sensor) for address in _I2C_CONTROLLERS),
-            Oscillators(chip, 0x4000_0000),
+            PowerAndClock(chip, 0x4000_0000),
             AnalogueInputs(chip, 0x4000_7000),
             Thermometer(chip, 0x4000_C000),
             RandomNumbers(chip, 0x4000_D000, chance),

@@ -1,4 +1,4 @@
-"""The small peripherals: oscillators, flash controller, random numbers, thermometer and analogue inputs."""
+"""The small peripherals: power and clock, flash controller, random numbers, thermometer and analogue inputs."""
 
 import random
 
@@ -6,13 +6,20 @@ from bitflow_host.emulator.clock import to_cycles
 from bitflow_host.emulator.memory import FLASH_SIZE, PAGE_SIZE, UICR_START
 from bitflow_host.emulator.peripheral import FIRST_EVENT, Chip, Peripheral
 
-_START, _STOP = 0x000, 0x004
+_START = 0x000
 _VALUE = 0x508
 
 
-class Oscillators(Peripheral):
+class PowerAndClock(Peripheral):
     _HFCLKSTART, _LFCLKSTART, _CALIBRATE = 0x000, 0x008, 0x010
     _EVENT_BY_TASK = ((_HFCLKSTART, 0x100), (_LFCLKSTART, 0x104), (_CALIBRATE, 0x10C))
+
+    _RESET_REASON, _SOFT_RESET = 0x400, 4
+
+    def reset(self) -> None:
+        super().reset()
+        # As after flashing or a serial break. After a power-on, the runtime waits a second for the interface chip.
+        self.registers[self._RESET_REASON] = self._SOFT_RESET
 
     def start_task(self, task: int) -> None:
         self.signal(*(event for cause, event in self._EVENT_BY_TASK if cause == task))
@@ -48,26 +55,15 @@ class FlashController(Peripheral):
 
 
 class RandomNumbers(Peripheral):
-    _BYTE_CYCLES = to_cycles(30e-6)
-    _READY_STOP = 0
+    """A byte is always ready. Each is drawn when read, so a seed gives the same bytes whatever the timing."""
 
     def __init__(self, chip: Chip, address: int, source: random.Random) -> None:
         super().__init__(chip, address)
         self._source = source
 
-    def start_task(self, task: int) -> None:
-        if task == _START:
-            self.clock.after(self._BYTE_CYCLES, self._ready)
-        elif task == _STOP:
-            self.clock.cancel(self._ready)
-
-    def _ready(self) -> None:
-        self.signal(FIRST_EVENT)
-        if not self.shortcut(self._READY_STOP):
-            self.start_task(_START)
-
     def read(self, offset: int) -> int:
-        # Drawn when read, so that a seed gives the same bytes whatever the timing.
+        if offset == FIRST_EVENT:
+            return 1
         return self._source.getrandbits(8) if offset == _VALUE else super().read(offset)
 
 

@@ -57,13 +57,14 @@ class MotionSensor:
 
 
 class I2cController(Peripheral):
-    """A transfer takes no board time. An address that nothing answers gives an error event."""
+    """The bus runs at 400 kHz. An address that nothing answers gives an error event."""
 
     _STARTRX, _STARTTX, _STOP, _SUSPEND = 0x000, 0x008, 0x014, 0x01C
     _STOPPED, _ERROR, _SUSPENDED = 0x104, 0x124, 0x148
     _RXSTARTED, _TXSTARTED, _LASTRX, _LASTTX = 0x14C, 0x150, 0x15C, 0x160
     _ERROR_SOURCE, _RX_POINTER, _TX_POINTER, _ADDRESS = 0x4C4, 0x534, 0x544, 0x588
     _ADDRESS_NACK = 2
+    _BYTE_CYCLES = to_cycles(9 / 400_000)
     _AFTER_SENDING = ((7, _STARTRX), (8, _SUSPEND), (9, _STOP))  # shortcut bit, task
     _AFTER_RECEIVING = ((11, _SUSPEND), (12, _STOP))
 
@@ -77,23 +78,26 @@ class I2cController(Peripheral):
         elif task == self._SUSPEND:
             self.signal(self._SUSPENDED)
         elif task in (self._STARTRX, self._STARTTX):
-            self._transfer(sending=task == self._STARTTX)
+            self._sending = task == self._STARTTX
+            self._pointer = self._TX_POINTER if self._sending else self._RX_POINTER  # then its size and amount
+            self.signal(self._TXSTARTED if self._sending else self._RXSTARTED)
+            size = self.registers[self._pointer + 4] * self._sensor.answers(self.registers[self._ADDRESS])
+            self.clock.after((1 + size) * self._BYTE_CYCLES, self._transferred)
 
-    def _transfer(self, sending: bool) -> None:
-        device = self.registers[self._ADDRESS]
+    def _transferred(self) -> None:
+        device, sending, pointer = self.registers[self._ADDRESS], self._sending, self._pointer
         if not self._sensor.answers(device):
             self.registers[self._ERROR_SOURCE] = self._ADDRESS_NACK
             self.signal(self._ERROR)
             return
-        pointer = self._TX_POINTER if sending else self._RX_POINTER  # its size and amount registers follow it
         buffer = self.memory.view(self.registers[pointer], self.registers[pointer + 4])
         self.registers[pointer + 8] = len(buffer)
         if sending:
             self._sensor.write(device, bytes(buffer))
-            self.signal(self._TXSTARTED, self._LASTTX)
+            self.signal(self._LASTTX)
         else:
             buffer[:] = self._sensor.read(device, len(buffer))
-            self.signal(self._RXSTARTED, self._LASTRX)
+            self.signal(self._LASTRX)
         for bit, task in self._AFTER_SENDING if sending else self._AFTER_RECEIVING:
             if self.shortcut(bit):
                 self.start_task(task)

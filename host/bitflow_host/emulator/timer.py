@@ -14,7 +14,7 @@ _FIRST_STOP_SHORTCUT = 8
 
 
 class Timer(Peripheral):
-    """A compare event happens only on a channel that has an interrupt or a shortcut."""
+    """Compare events happen only on a timer that interrupts, for channels with an interrupt or a shortcut."""
 
     def reset(self) -> None:
         super().reset()
@@ -64,6 +64,8 @@ class Timer(Peripheral):
             self._plan()
 
     def _watched_channels(self) -> list[int]:
+        if not self.interrupt_mask:
+            return []  # such as the timer that paces the analogue inputs, 350,000 times a second
         shorts = self.registers[SHORTS]
         watched = self.interrupt_mask >> _FIRST_COMPARE_BIT | shorts | shorts >> _FIRST_STOP_SHORTCUT
         return [channel for channel in range(_CHANNELS) if watched >> channel & 1]
