@@ -7,38 +7,57 @@ FIRST_COMPARE_EVENT = 0x140
 FIRST_CC = 0x540
 _START, _STOP, _COUNT, _CLEAR, _SHUTDOWN, _FIRST_CAPTURE = 0x000, 0x004, 0x008, 0x00C, 0x010, 0x040
 _MODE, _BITMODE, _PRESCALER = 0x504, 0x508, 0x510
-_CHANNELS = 6
-_MASK_BY_BITMODE = (0xFFFF, 0xFF, 0xFF_FFFF, 0xFFFF_FFFF)
+_RANGE_BY_BITMODE = (1 << 16, 1 << 8, 1 << 24, 1 << 32)
 _FIRST_COMPARE_BIT = 16
 _FIRST_STOP_SHORTCUT = 8
+_CHANNELS = 6
+_ALL_CHANNELS = (1 << _CHANNELS) - 1
+_CHANNELS_BY_MASK = [[channel for channel in range(_CHANNELS) if mask >> channel & 1] for mask in range(1 << _CHANNELS)]
 
 
 class Timer(Peripheral):
-    """Compare events happen only on a timer that interrupts, for channels with an interrupt or a shortcut."""
+    """A compare sets an alarm only if it would interrupt or stop the timer, and its event is not still set.
+
+    That spares the emulator the timer that paces the analogue inputs, 350,000 times a second.
+    """
 
     def reset(self) -> None:
         super().reset()
         self.registers[_PRESCALER] = 4
-        self._tick_cycles, self._mask = 64, _MASK_BY_BITMODE[0]
+        self._tick_cycles, self._range = 64, _RANGE_BY_BITMODE[0]
         self._running = False
         self._count = 0
         self._counted_at = self._captured_at = self.clock.now
         self._due: list[int] = []
 
-    def count(self) -> int:
+    def _update_count(self) -> int:
         if self._running:
             ticks = (self.clock.now - self._counted_at) // self._tick_cycles
-            self._count = (self._count + ticks) & self._mask
+            self._count = (self._count + ticks) % self._period()
             self._counted_at += ticks * self._tick_cycles
         return self._count
 
+    def _period(self) -> int:
+        """The count at which the timer goes back to 0, by a shortcut or by overflowing."""
+        period = self._range
+        for channel in _CHANNELS_BY_MASK[self.registers[SHORTS] & _ALL_CHANNELS]:
+            if self._count < (limit := self.registers[FIRST_CC + 4 * channel]) < period:
+                period = limit
+        return period
+
+    def _watched(self) -> int:
+        interrupting = (self.interrupt_mask & ~self.events) >> _FIRST_COMPARE_BIT
+        return (interrupting | self.registers[SHORTS] >> _FIRST_STOP_SHORTCUT) & _ALL_CHANNELS
+
+    def write(self, offset: int, value: int) -> None:
+        self._update_count()
+        super().write(offset, value)
+        self._plan()
+
     def start_task(self, task: int) -> None:
-        count = self.count()
         if _FIRST_CAPTURE <= task < _FIRST_CAPTURE + 4 * _CHANNELS:
-            self.registers[FIRST_CC + task - _FIRST_CAPTURE] = count
+            self.registers[FIRST_CC + task - _FIRST_CAPTURE] = self._count
             self._captured_at = self._counted_at
-            if (task - _FIRST_CAPTURE) // 4 not in self._watched_channels():
-                return
         elif task == _START and not self._running:
             self._running, self._counted_at = self.registers[_MODE] == 0, self.clock.now
         elif task in (_STOP, _SHUTDOWN):
@@ -46,47 +65,38 @@ class Timer(Peripheral):
         elif task == _CLEAR:
             self._count, self._counted_at = 0, self.clock.now
         elif task == _COUNT:
-            self._count = (count + 1) & self._mask
-        self._plan()
+            self._count = (self._count + 1) % self._range
 
     def configured(self, offset: int) -> None:
-        count = self.count()
         if offset in (_BITMODE, _PRESCALER):
             self._tick_cycles = 4 << (self.registers[_PRESCALER] & 0xF)
-            self._mask = _MASK_BY_BITMODE[self.registers[_BITMODE] & 3]
-        elif offset >= FIRST_CC and self._running:
+            self._range = _RANGE_BY_BITMODE[self.registers[_BITMODE] & 3]
+        elif FIRST_CC <= offset < FIRST_CC + 4 * _CHANNELS and self._running:
             # A program captures the count and sets a compare just ahead of it. If an unpriced slice ends between
             # the two, time leaps over the compare, which would then wait for the counter to wrap.
             leap = self._counted_at - self._captured_at
-            if leap <= 2 * SLICE_CYCLES and (count - self.registers[offset]) & self._mask < leap // self._tick_cycles:
+            overdue = (self._count - self.registers[offset]) % self._range
+            if leap <= 2 * SLICE_CYCLES and overdue < leap // self._tick_cycles:
                 self.signal(FIRST_COMPARE_EVENT + offset - FIRST_CC)
-        if self._running:
-            self._plan()
-
-    def _watched_channels(self) -> list[int]:
-        if not self.interrupt_mask:
-            return []  # such as the timer that paces the analogue inputs, 350,000 times a second
-        shorts = self.registers[SHORTS]
-        watched = self.interrupt_mask >> _FIRST_COMPARE_BIT | shorts | shorts >> _FIRST_STOP_SHORTCUT
-        return [channel for channel in range(_CHANNELS) if watched >> channel & 1]
 
     def _plan(self) -> None:
-        if not self._running or not (channels := self._watched_channels()):
+        if not self._running or not (watched := self._watched()):
             self.clock.cancel(self._compare)
             return
-        count = self.count()
-        ticks = {
-            channel: ((self.registers[FIRST_CC + 4 * channel] - count - 1) & self._mask) + 1 for channel in channels
-        }
-        soonest = min(ticks.values())
-        self._due = [channel for channel in channels if ticks[channel] == soonest]
+        period = soonest = self._period()
+        self._due = []
+        for channel in _CHANNELS_BY_MASK[watched]:
+            target = self.registers[FIRST_CC + 4 * channel] % self._range
+            ticks = (target - self._count - 1) % period + 1
+            if target <= period and ticks <= soonest:
+                self._due = [*self._due, channel] if ticks == soonest else [channel]
+                soonest = ticks
         self.clock.after(self._counted_at + soonest * self._tick_cycles - self.clock.now, self._compare)
 
     def _compare(self) -> None:
+        self._update_count()
         for channel in self._due:
             self.signal(FIRST_COMPARE_EVENT + 4 * channel)
-            if self.shortcut(channel):
-                self.start_task(_CLEAR)
             if self.shortcut(_FIRST_STOP_SHORTCUT + channel):
-                self.start_task(_STOP)
+                self._running = False
         self._plan()
