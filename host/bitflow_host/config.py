@@ -58,6 +58,8 @@ class Config:
             raise BitFlowError(f"A model's width and key_width must be multiples of its {self.heads} heads.")
         if bool(self.expert_width) == bool(self.router_width):
             raise BitFlowError("A model must have either expert_width or router_width, to say where its router is.")
+        if self.router_width and self.token_shift:
+            raise BitFlowError("A model whose router picks whole blocks cannot have token_shift.")
 
     @property
     def blocks(self) -> int:
@@ -105,7 +107,6 @@ class Config:
         if not self.tied_head:
             shapes["head"] = (self.vocabulary_size, width)
         if self.recall_window:
-            shapes["recall_gain"] = (RECALL_LONGEST_MATCH + 1, width)
             shapes["recall"] = (RECALL_SIGNALS, width)
         return shapes
 

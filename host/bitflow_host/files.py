@@ -1,6 +1,7 @@
 """Writing files whole or not at all, and finding the files that ship with BitFlow."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from bitflow_host.errors import BitFlowError
@@ -27,3 +28,9 @@ def write_whole(path: Path, data: bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise BitFlowError(f"Cannot write {path}: {error.strerror}. Choose another place or name.") from error
+
+
+def refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:
+    for path in inputs:
+        if output.exists() and path.exists() and output.samefile(path):
+            raise BitFlowError(f"{output} is also an input, and would be overwritten. Give -o another name.")

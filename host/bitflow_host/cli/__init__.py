@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from bitflow_host.cli import building
 from bitflow_host.errors import BitFlowError
 
 app = typer.Typer(
@@ -14,6 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command("hex")(building.hex_file)
 
 
 def main() -> None:

@@ -1,0 +1,46 @@
+"""Reaching the model and the kernels in flash."""
+
+import micropython
+from layout import HIGH_END, HIGH_START, INTACT, LOW_END, LOW_START
+from machine import mem8, mem32
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+@micropython.asm_thumb
+def address_of(r0: object) -> int:
+    nop()  # MicroPython has already turned the buffer into its address
+
+
+@micropython.asm_thumb
+def call(r0: object, r1: object, r2: object, r3: "Callable[..., None]") -> int:
+    """Run the kernel r3 on three arguments."""
+    data(2, 0x4798)  # blx r3
+
+
+@micropython.asm_thumb
+def _checksum(r0: int, r1: int, r2: int) -> int:
+    """Fold the words from r1 to r2 into r0. It cannot be a kernel, since it decides whether they are there."""
+    mov(r4, 7)
+    label(WORD)
+    ldr(r3, [r1, 0])
+    ror(r0, r4)
+    add(r0, r0, r3)
+    add(r1, 4)
+    cmp(r1, r2)
+    bne(WORD)
+
+
+def is_intact() -> bool:
+    return _checksum(_checksum(0, LOW_START, LOW_END), HIGH_START, HIGH_END) == INTACT
+
+
+def read_bytes(start: int, end: int) -> bytes:
+    return bytes([mem8[address] for address in range(start, end)])
+
+
+def read_setting(at: int) -> bytes:
+    start = mem32[at] + 1
+    return read_bytes(start, start + mem8[start - 1])

@@ -1,0 +1,3 @@
+import bitflow_server
+
+bitflow_server.serve()

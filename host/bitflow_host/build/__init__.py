@@ -1,0 +1,1 @@
+"""From a model and the firmware source to a hex file."""

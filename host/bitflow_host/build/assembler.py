@@ -1,0 +1,120 @@
+"""Assembling the kernels.
+
+Each kernel is run once as Python, with names that record its instructions. That unrolls its loops and expands its
+macros. The instructions that MicroPython lacks become `data(...)`, and MicroPython's own `mpy-cross` does the rest.
+"""
+
+import builtins
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import mpy_cross
+
+from bitflow_host.build.thumb import ENCODERS, FloatRegister, Register, float_bits
+from bitflow_host.files import FIRMWARE_FOLDER
+
+_MARK = b"\xde\xad\xde\xed"  # two undefined instructions, put around each kernel to find it in mpy-cross's output
+
+
+@dataclass(frozen=True)
+class Kernels:
+    code: bytes
+    spans: dict[str, range]  # the flash addresses of each kernel
+
+    def entry(self, name: str) -> int:
+        return self.spans[name].start | 1  # the low bit means Thumb
+
+
+class _Name(str):
+    """A mnemonic, a label or a condition."""
+
+    listing: list[str]
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def __call__(self, *operands: Any, **options: int) -> None:
+        if self in ENCODERS:
+            self.listing.append(f"data(2, {', '.join(map(hex, ENCODERS[self](*operands, **options)))})")
+        else:
+            self.listing.append(f"{self}({', '.join(map(repr, operands))})")
+
+
+class _Recorder(dict[str, Any]):
+    """The built-in names of firmware modules while they run on the laptop."""
+
+    def __init__(self) -> None:
+        super().__init__(vars(builtins), __import__=self._import)
+        del self["str"]  # here, the store instruction
+        self.update({repr(register): register for register in map(Register, range(16))})
+        self.update({repr(register): register for register in map(FloatRegister, range(32))})
+        self.update(sp=self["r13"], lr=self["r14"], pc=self["r15"])
+        self.listing: list[str] = []
+        self.kernels: list[Callable[..., None]] = []
+        self.modules: dict[str, Any] = {
+            "micropython": SimpleNamespace(const=int, asm_thumb=self.kernels.append),
+            "assembler_types": SimpleNamespace(Register=Register, Label=_Name, float_bits=float_bits),
+        }
+
+    def __missing__(self, name: str) -> _Name:
+        word = _Name(name)
+        word.listing = self.listing
+        return word
+
+    def load(self, name: str) -> Any:
+        if name not in self.modules:
+            path = FIRMWARE_FOLDER.joinpath(*name.split(".")).with_suffix(".py")
+            module = self.modules[name] = ModuleType(name)
+            vars(module)["__builtins__"] = self
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        return self.modules[name]
+
+    def _import(self, name: str, *context: Any) -> Any:
+        return builtins.__import__(name, *context) if name == "collections.abc" else self.load(name)
+
+
+@cache
+def layout() -> Any:
+    """The constants of `firmware/layout.py`."""
+    return _Recorder().load("layout")
+
+
+@cache
+def assemble_kernels() -> Kernels:
+    recorder = _Recorder()
+    for path in sorted((FIRMWARE_FOLDER / "kernels").glob("*.py")):
+        recorder.load(f"kernels.{path.stem}")
+    mark = f"data(1, {', '.join(map(str, _MARK))})"
+    source = ""
+    for kernel in recorder.kernels:
+        recorder.listing.clear()
+        kernel(*map(Register, range(kernel.__code__.co_argcount)))
+        lines = [mark, *recorder.listing, "bx(lr)", mark]
+        source += f"@micropython.asm_thumb\ndef {kernel.__name__}():\n" + "".join(f" {line}\n" for line in lines)
+
+    code, spans = b"", {}
+    for kernel, body in zip(recorder.kernels, compile_micropython(source.encode()).split(_MARK)[1::2], strict=True):
+        start = layout().KERNELS_START + len(code)
+        spans[kernel.__name__] = range(start, start + len(body))
+        code += body
+    return Kernels(code, spans)
+
+
+def compile_micropython(source: bytes) -> bytes:
+    """Raises SyntaxError, with its line, as MicroPython would."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "program.py"
+        path.write_bytes(source)
+        compiler = mpy_cross.run("-march=armv7emsp", path.name, cwd=folder, stderr=subprocess.PIPE)
+        complaint = compiler.communicate()[1].decode(errors="replace").strip()
+        if compiler.returncode:
+            line = re.search(r"line (\d+)", complaint)
+            raise SyntaxError(complaint.splitlines()[-1], (None, int(line[1]) if line else None, None, None))
+        return path.with_suffix(".mpy").read_bytes()

@@ -1,0 +1,12 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Model = Annotated[str, typer.Option("--model", help="A shipped model's name, or the path of a weights.bin.")]
+Main = Annotated[
+    Path | None, typer.Option("--main", metavar="PROGRAM.py", help="Your own program, in place of the serial server.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -1,0 +1,78 @@
+"""Whether a model fits the board, and how fast it will run, without booting it. Tests hold these to the emulator."""
+
+from dataclasses import dataclass
+
+from bitflow_host.build.image import Image, blocks
+from bitflow_host.config import Config
+from bitflow_host.errors import BitFlowError
+from bitflow_host.weights import Weights
+
+HEAP_BYTES = 64_512
+CYCLES_PER_SECOND = 64_000_000
+# The server needs this much for the longest request, and the compiler for the buttons' module.
+LEAST_FREE_HEAP = 16_000
+_FIRMWARE_HEAP = 11_000
+
+
+@dataclass(frozen=True)
+class Fit:
+    flash_used: int
+    flash_capacity: int
+    heap_free: int
+    cycles_per_token: int
+
+    @property
+    def problem(self) -> str | None:
+        if self.flash_used > self.flash_capacity:
+            return f"it needs {self.flash_used:,} bytes of flash, and the board has {self.flash_capacity:,}"
+        if self.heap_free < LEAST_FREE_HEAP:
+            return f"it needs {LEAST_FREE_HEAP - self.heap_free:,} bytes more RAM than the board has"
+        return None
+
+    def __str__(self) -> str:
+        return (
+            f"flash {self.flash_used:,} of {self.flash_capacity:,} bytes ({self.flash_used / self.flash_capacity:.0%}), "
+            f"about {max(self.heap_free, 0) // 1000} KB of heap left, "
+            f"about {CYCLES_PER_SECOND / self.cycles_per_token:.0f} tokens a second"
+        )
+
+
+def estimate_fit(weights: Weights) -> Fit:
+    image = Image(weights)
+    return Fit(image.used, image.capacity, HEAP_BYTES - _heap_used(weights.config), _cycles(weights.config))
+
+
+def require_fit(weights: Weights) -> Fit:
+    fit = estimate_fit(weights)
+    if fit.problem:
+        raise BitFlowError(f"The model is too large: {fit.problem}. Export it with `--bits 4`, or train a smaller one.")
+    return fit
+
+
+def _state_floats(config: Config) -> int:
+    return config.layers * config.key_width * (1 + 8 * blocks(config.width // config.heads))
+
+
+def _heap_used(config: Config) -> int:
+    widest = max(config.width, config.dense_width, config.expert_width, config.router_width)
+    vectors = 4 * (6 * config.width + 6 * config.key_width) + 6 * widest + 6 * config.vocabulary_size
+    shifts = config.token_shift * config.layers * 2 * (4 * config.width + 48)
+    layer_words = 84 + 7 * config.heads
+    if config.router_width:
+        schedule_words = config.experts * config.layers * layer_words
+    else:
+        schedule_words = config.layers * (layer_words + 21 + 27 * config.experts)
+    return (
+        _FIRMWARE_HEAP + 4 * _state_floats(config) + vectors + shifts + 24 * config.recall_window + 4 * schedule_words
+    )
+
+
+def _cycles(config: Config) -> int:
+    width, hidden = config.width, config.dense_width + config.expert_width
+    layer_weights = width * (3 * config.key_width + 2 * width + 2 * hidden)
+    weights = config.layers * layer_weights + width * (config.vocabulary_size + config.router_width)
+    elementwise = config.layers * (110 * config.key_width + 110 * width + 45 * hidden + 1000)
+    looking_back = 135 * config.recall_window
+    return int(
+        1.45 * weights + 8.7 * _state_floats(config) + elementwise + 42 * config.vocabulary_size + looking_back + 20_000
+    )
