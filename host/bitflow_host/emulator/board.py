@@ -17,10 +17,11 @@ from bitflow_host.emulator.housekeeping import (
     Thermometer,
 )
 from bitflow_host.emulator.interrupts import SystemControl
-from bitflow_host.emulator.memory import PAGE_SIZE, Memory
+from bitflow_host.emulator.keyboard_interrupt import deferred_ctrl_c
+from bitflow_host.emulator.memory import PAGE_SIZE, RAM_START, Memory, clear_it_state
 from bitflow_host.emulator.motion import I2cController, MotionSensor
 from bitflow_host.emulator.peripheral import PERIPHERALS_START, Chip, Peripheral
-from bitflow_host.emulator.pins import BUTTON_PINS, PINS_START, Pins
+from bitflow_host.emulator.pins import BUTTON_PINS, PINS_START, PinEvents, Pins
 from bitflow_host.emulator.pricing import Profile
 from bitflow_host.emulator.processor import Processor
 from bitflow_host.emulator.pwm import Pwm
@@ -60,7 +61,10 @@ class Microbit:
         self._flash = FlashController(chip, 0x4001_E000)
         self._pwms = [Pwm(chip, address) for address in _PWMS]
         self._sensor = MotionSensor(chip.clock)
+        addresses = range(PERIPHERALS_START, PERIPHERALS_START + _PERIPHERALS_SIZE, PAGE_SIZE)
+        self._peripherals = {address: Peripheral(chip, address) for address in addresses}
         modelled = [
+            PinEvents(chip, self._peripherals),
             *(self.uart, self._radio, self._flash, *self._pwms),
             *(Timer(chip, address) for address in _TIMERS),
             *(I2cController(chip, address, self._sensor) for address in _I2C_CONTROLLERS),
@@ -69,8 +73,6 @@ class Microbit:
             Thermometer(chip, 0x4000_C000),
             RandomNumbers(chip, 0x4000_D000, chance),
         ]
-        addresses = range(PERIPHERALS_START, PERIPHERALS_START + _PERIPHERALS_SIZE, PAGE_SIZE)
-        self._peripherals = {address: Peripheral(chip, address) for address in addresses}
         self._peripherals.update({peripheral.address: peripheral for peripheral in modelled})
         self._display = Display(chip.clock, self._peripherals)
         self._pins = Pins(chip.clock, self._sensor, self._display.on_falling)
@@ -92,9 +94,10 @@ class Microbit:
             *(lambda _engine, at, size, _: system.read(at, size), None),
             *(lambda _engine, at, size, value, _: system.write(at, size, value), None),
         )
-        engine.hook_add(unicorn_const.UC_HOOK_MEM_WRITE_PROT, self._on_flash_store)
+        engine.hook_add(unicorn_const.UC_HOOK_MEM_WRITE_PROT, self._on_flash_store, begin=0, end=RAM_START - 1)
 
-    def _on_flash_store(self, _engine: Uc, _access: int, address: int, size: int, value: int, _: None) -> bool:
+    def _on_flash_store(self, engine: Uc, _access: int, address: int, size: int, value: int, _: None) -> bool:
+        clear_it_state(engine)
         allowed = self._flash.program(address, size, value)
         if not allowed:
             self._processor.fault(f"it wrote to {address:#010x}, which is read-only")
@@ -134,24 +137,36 @@ class Microbit:
         self.run_until(lambda: False, seconds)
 
     def run_until(self, done: Callable[[], object], timeout: float | None) -> bool:
-        """Run until `done()` is true or `timeout` seconds of board time have passed. Return which it was."""
-        clock, system, step = self._clock, self._system, self._processor.step
+        """Run until `done()` is true or `timeout` seconds of board time have passed. Return which it was.
+
+        `done` must only look: it is called between any two steps, and may be called again once it is true.
+        """
+        clock = self._clock
         deadline = NEVER if timeout is None else clock.now + to_cycles(timeout)
         while not done():
             if clock.now >= deadline:
                 return False
-            step(min(deadline, clock.next_alarm))
-            if clock.next_alarm <= clock.now:
-                clock.ring_due_alarms()
-            if system.reset_requested:
-                self.reset()
+            with deferred_ctrl_c() as interrupted:
+                while not (interrupted or clock.now >= deadline or done()):
+                    self._step(deadline)
         return True
+
+    def _step(self, deadline: int) -> None:
+        clock = self._clock
+        self._processor.step(min(deadline, clock.next_alarm))
+        if clock.next_alarm <= clock.now:
+            clock.ring_due_alarms()
+        if self._system.reset_requested:
+            self.reset()
 
     def reset(self) -> None:
         """Restart from the reset vector. Flash and RAM keep their contents."""
         self._clock.cancel_all()
-        for part in (self._system, self._processor, self._pins, *self._peripherals.values()):
-            part.reset()
+        self._system.reset()
+        self._processor.reset()
+        self._pins.reset()
+        for peripheral in self._peripherals.values():
+            peripheral.reset()
 
     def read_memory(self, address: int, size: int) -> bytes:
         return bytes(self._memory.view(address, size))

@@ -9,17 +9,16 @@ from collections.abc import Mapping
 
 from bitflow_host.emulator.clock import Clock, to_cycles
 from bitflow_host.emulator.peripheral import Peripheral
+from bitflow_host.emulator.pins import GPIOTE_ADDRESS, GPIOTE_CONFIG, ppi_routes
 from bitflow_host.emulator.timer import FIRST_CC, FIRST_COMPARE_EVENT
 
 Leds = tuple[tuple[int, ...], ...]
 
-GPIOTE_ADDRESS, PPI_ADDRESS = 0x4000_6000, 0x4001_F000
 _ROW_PINS = (21, 22, 15, 24, 19)
 _COLUMN_PINS = (28, 11, 31, 32 + 5, 30)
-_GPIOTE_CHANNELS, _PPI_CHANNELS = 8, 20
-_GPIOTE_SET, _GPIOTE_CONFIG = 0x030, 0x510
+_GPIOTE_CHANNELS = 8
+_GPIOTE_SET = 0x030
 _TASK_MODE, _STARTS_HIGH = 3, 1 << 20
-_PPI_EVENT, _PPI_TASK = 0x510, 0x514
 _AFTERGLOW_CYCLES = to_cycles(0.04)  # two refreshes: a row that is no longer driven goes dark
 _DARK_ROW = (0,) * len(_COLUMN_PINS)
 
@@ -43,7 +42,7 @@ class Display:
         levels = list(_DARK_ROW)
         gpiote = self._peripherals[GPIOTE_ADDRESS].registers
         for channel in range(_GPIOTE_CHANNELS):
-            config = gpiote[_GPIOTE_CONFIG + 4 * channel]
+            config = gpiote[GPIOTE_CONFIG + 4 * channel]
             if config & (_STARTS_HIGH | _TASK_MODE) == _TASK_MODE and (pin := config >> 8 & 0x3F) in _COLUMN_PINS:
                 # MicroPython's levels 1 to 9 each double the time lit.
                 duty = self._duty(GPIOTE_ADDRESS + _GPIOTE_SET + 4 * channel)
@@ -51,11 +50,8 @@ class Display:
         return tuple(levels)
 
     def _duty(self, switch_off_task: int) -> float:
-        ppi = self._peripherals[PPI_ADDRESS].registers
-        for channel in range(_PPI_CHANNELS):
-            if ppi[_PPI_TASK + 8 * channel] == switch_off_task:
-                event = ppi[_PPI_EVENT + 8 * channel]
-                if timer := self._peripherals.get(event & ~0xFFF):
-                    lit = timer.registers[FIRST_CC + (event & 0xFFF) - FIRST_COMPARE_EVENT]
-                    return min(1.0, lit / max(timer.registers[FIRST_CC], 1))  # CC[0] ends the row
+        for event, task in ppi_routes(self._peripherals):
+            if task == switch_off_task and (timer := self._peripherals.get(event & ~0xFFF)):
+                lit = timer.registers[FIRST_CC + (event & 0xFFF) - FIRST_COMPARE_EVENT]
+                return min(1.0, lit / max(timer.registers[FIRST_CC], 1))  # CC[0] ends the row
         return 1.0

@@ -6,8 +6,8 @@ import struct
 from functools import lru_cache
 
 from intelhex import IntelHex, IntelHexError
-from unicorn import unicorn_const
-from unicorn.unicorn_py3.unicorn import Uc
+from unicorn import arm_const, unicorn_const
+from unicorn.unicorn_py3.unicorn import Uc, uc_tlb_entry
 
 from bitflow_host.errors import BitFlowError
 
@@ -18,10 +18,12 @@ RAM_SIZE = 128 * 1024
 FICR_START = 0x1000_0000
 UICR_START = 0x1000_1000
 ROM_TABLE_START = 0xF000_0000
+THUMB_STATE = 1 << 24  # in the status register
 
 # Page size, page count, part number, and the two words by which Nordic's errata code tells the chip's revision.
 _FACTORY_WORDS = {0x10: PAGE_SIZE, 0x14: FLASH_SIZE // PAGE_SIZE, 0x100: 0x52833, 0x130: 0x0D, 0x134: 1}
 _DEVICE_ID = 0x60
+_DATA_PERMISSIONS = unicorn_const.UC_PROT_READ | unicorn_const.UC_PROT_WRITE
 
 
 @lru_cache(maxsize=4)
@@ -46,6 +48,11 @@ def _read_hex(hex_text: str) -> tuple[bytes, bytes]:
     return bytes(flash), bytes(uicr)
 
 
+def clear_it_state(engine: Uc) -> None:
+    """Unicorn writes out the IT state before it calls a memory hook, and would apply it again to the next block."""
+    engine.reg_write(arm_const.UC_ARM_REG_EPSR, THUMB_STATE)
+
+
 class Memory:
     """Buffers that Python and Unicorn share, so that neither copies to reach them."""
 
@@ -63,10 +70,24 @@ class Memory:
         self._map(FICR_START, ficr, unicorn_const.UC_PROT_READ)
         self._map(UICR_START, bytearray(uicr), unicorn_const.UC_PROT_READ)
         self._map(ROM_TABLE_START, bytearray(PAGE_SIZE), unicorn_const.UC_PROT_READ)
+        self._code_pages: set[int] = set()
+        engine.ctl_set_tlb_mode(unicorn_const.UC_TLB_VIRTUAL)
+        engine.hook_add(unicorn_const.UC_HOOK_TLB_FILL, self._on_new_page)
+
+    def _on_new_page(self, engine: Uc, page: int, access: int, entry: uc_tlb_entry, _: None) -> bool:
+        """Call a page executable only once code has run from it: stores to the others are eight times faster."""
+        if access == unicorn_const.UC_MEM_FETCH:
+            self._code_pages.add(page)
+        else:
+            clear_it_state(engine)
+        entry.paddr = page
+        entry.perms = unicorn_const.UC_PROT_ALL if page in self._code_pages else _DATA_PERMISSIONS
+        return True
 
     def _map(self, start: int, buffer: bytearray, permissions: int) -> memoryview:
         view = memoryview(buffer)
         self._engine.mem_map_ptr(start, len(view), permissions, ctypes.addressof(ctypes.c_char.from_buffer(view)))
+        self._engine.mem_protect(start, len(view), permissions)  # only this makes Unicorn drop stores to flash
         self._regions.append((start, view))
         return view
 

@@ -21,7 +21,7 @@ class Meter:
         self._flash_blocks: dict[int, tuple[int, int, int, bool]] = {}
         self._last_block = 0
         # Where the last block leads if it takes no branch: any other address costs TAKEN_BRANCH.
-        self.next_address = _ALWAYS_JUMPS
+        self._next_address = _ALWAYS_JUMPS
         self._may_pause = True
 
     def resume(self) -> None:
@@ -39,31 +39,25 @@ class Meter:
             self._flash_blocks[address] = block
         return block
 
-    def settle_branch(self, address: int) -> None:
-        """Charge the last block for its conditional branch, if that is how the processor came to `address`."""
-        if address != self.next_address != _ALWAYS_JUMPS:
-            self._clock.now += TAKEN_BRANCH
-            for profile in self.profiles:
-                profile.cycles_by_block[self._last_block] += TAKEN_BRANCH
-        self.next_address = _ALWAYS_JUMPS
-
     def forget_branch(self) -> None:
         """The next block is reached by an exception or a reset, not from the last one."""
-        self.next_address = _ALWAYS_JUMPS
+        self._next_address = _ALWAYS_JUMPS
 
     def on_block(self, engine: Uc, address: int, size: int, _: None) -> None:
         clock = self._clock
-        if address != self.next_address != _ALWAYS_JUMPS:
-            self.settle_branch(address)
+        if address != self._next_address != _ALWAYS_JUMPS:
+            clock.now += TAKEN_BRANCH
+            for profile in self.profiles:
+                profile.cycles_by_block[self._last_block] += TAKEN_BRANCH
         if clock.now >= clock.pause_at and self._may_pause:
             self.paused = True
-            self.next_address = _ALWAYS_JUMPS
+            self._next_address = _ALWAYS_JUMPS
             engine.emu_stop()
             return
         block = self._flash_blocks.get(address)
         if block is None or block[0] != size:
             block = self._price(address, size)
-        _size, cycles, self.next_address, self._may_pause = block
+        _size, cycles, self._next_address, self._may_pause = block
         clock.now += cycles
         self._last_block = address
         for profile in self.profiles:

@@ -52,7 +52,7 @@ class MotionSensor:
         if now < self._shaken_until:
             x = _SHAKE_MILLI_G if now // _SWING_CYCLES % 2 else -_SHAKE_MILLI_G
         counts_per_milli_g = 16 >> (registers[_RANGE] >> 4 & 3)
-        counts = (max(-32768, min(32767, axis * counts_per_milli_g)) for axis in (x, y, z))
+        counts = (max(-32768, min(32767, axis * counts_per_milli_g)) for axis in (x, -y, z))
         struct.pack_into("<3h", registers, _SAMPLE, *counts)
 
 

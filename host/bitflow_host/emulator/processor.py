@@ -8,7 +8,7 @@ from unicorn.unicorn_py3.unicorn import Uc, UcContext, UcError
 
 from bitflow_host.emulator.clock import Clock
 from bitflow_host.emulator.interrupts import SUPERVISOR_CALL, SystemControl
-from bitflow_host.emulator.memory import RAM_SIZE, RAM_START, Memory
+from bitflow_host.emulator.memory import FLASH_SIZE, RAM_SIZE, RAM_START, THUMB_STATE, Memory
 from bitflow_host.emulator.meter import Meter
 from bitflow_host.emulator.pricing import EXCEPTION_ENTRY, EXCEPTION_RETURN
 from bitflow_host.errors import BitFlowError
@@ -25,9 +25,7 @@ _FRAME_REGISTERS = (
 _FRAME = struct.Struct("<8I")
 _FRAME_SIZE = 104  # with room for the floating-point registers
 _RETURN_TO_THREAD, _RETURN_TO_HANDLER = 0xFFFF_FFE9, 0xFFFF_FFE1
-_LOWEST_RETURN_ADDRESS = 0xFFFF_FFE0
-_NO_END_ADDRESS = 0xFFFF_FFFF
-_QEMU_SUPERVISOR_CALL = 2
+_QEMU_SUPERVISOR_CALL, _QEMU_EXCEPTION_RETURN = 2, 8
 _QEMU_FAULTS = {3: "it jumped to an address that holds no code", 7: "it met a breakpoint", 18: "it left Thumb state"}
 _YIELD, _WFE, _WFI = b"\x10\xbf", b"\x20\xbf", b"\x30\xbf"
 _BAD_ACCESSES = {
@@ -42,10 +40,14 @@ class Processor:
         self._engine, self._clock, self._memory, self._system = engine, clock, memory, system
         self.meter = Meter(clock, memory)
         self._block_hook: int | None = None
+        self._pc = 0
         self._power_on_state = engine.context_save()
         self._interrupted: list[UcContext] = []  # saved state, by depth of nesting
+        engine.ctl_exits_enabled(True)  # with no exits set, no address ends a run
         engine.hook_add(unicorn_const.UC_HOOK_INTR, self._on_exception)
-        engine.hook_add(unicorn_const.UC_HOOK_MEM_UNMAPPED, self._on_bad_access)
+        # A memory hook slows every access in its range, even one that it does not apply to, so none covers RAM.
+        for first, last in ((FLASH_SIZE, RAM_START - 1), (RAM_START + RAM_SIZE, 0xFFFF_FFFF)):
+            engine.hook_add(unicorn_const.UC_HOOK_MEM_UNMAPPED, self._on_bad_access, begin=first, end=last)
         self.reset()
 
     def reset(self) -> None:
@@ -113,7 +115,7 @@ class Processor:
     def _execute(self, instructions: int) -> bool:
         """Run that many instructions, or without limit for 0. Return False if a wfe or yield cut the run short."""
         try:
-            self._engine.emu_start(self._pc | 1, _NO_END_ADDRESS, 0, instructions)
+            self._engine.emu_start(self._pc | 1, until=0, count=instructions)
         except UcError as error:
             self._pc = self._engine.reg_read(arm.UC_ARM_REG_PC)
             # Unicorn reports these two hints as invalid instructions, with the PC after them.
@@ -122,6 +124,8 @@ class Processor:
             if self._last_halfword() == _WFE:
                 self._asleep, self._event_seen = not self._event_seen, False
             return False
+        except BitFlowError as error:
+            raise self.fault("it pointed a peripheral or the vector table outside memory") from error
         finally:
             self._pc = self._engine.reg_read(arm.UC_ARM_REG_PC)
         return True
@@ -148,7 +152,9 @@ class Processor:
             _FRAME.pack_into(self._memory.ram, frame - RAM_START, *map(engine.reg_read, _FRAME_REGISTERS))
         engine.reg_write(arm.UC_ARM_REG_SP, frame)
         engine.reg_write(arm.UC_ARM_REG_LR, _RETURN_TO_HANDLER if depth else _RETURN_TO_THREAD)
-        engine.reg_write(arm.UC_ARM_REG_XPSR, 1 << 24 | exception)  # Thumb state, outside any IT block
+        engine.reg_write(arm.UC_ARM_REG_XPSR, THUMB_STATE | exception)  # outside any IT block
+        # Unicorn notices that it is in a handler, where a jump can be a return, only when the CPSR is written.
+        engine.reg_write(arm.UC_ARM_REG_CPSR, engine.reg_read(arm.UC_ARM_REG_CPSR))
         self._system.enter(exception)
         self._jump(self._memory.word(self._system.vector_table + 4 * exception))
         self._clock.now += EXCEPTION_ENTRY
@@ -173,7 +179,7 @@ class Processor:
     def _on_exception(self, engine: Uc, number: int, _: None) -> None:
         if number == _QEMU_SUPERVISOR_CALL:
             self._enter(SUPERVISOR_CALL)
-        elif self._system.active and engine.reg_read(arm.UC_ARM_REG_PC) >= _LOWEST_RETURN_ADDRESS:
+        elif number == _QEMU_EXCEPTION_RETURN:
             self._leave()
         else:
             raise self.fault(f"HardFault, as {_QEMU_FAULTS.get(number, 'it cannot run that instruction')}")
