@@ -10,3 +10,5 @@ Main = Annotated[
     Path | None, typer.Option("--main", metavar="PROGRAM.py", help="Your own program, in place of the serial server.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Port = Annotated[str | None, typer.Option("--port", help="The board's serial port, if it is not found by itself.")]
+Emulator = Annotated[bool, typer.Option("--emulator", help="Use an emulated board, which boots --model.")]
