@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bitflow_host.cli import building
+from bitflow_host.cli import building, flashing, training
 from bitflow_host.errors import BitFlowError
 
 app = typer.Typer(
@@ -16,6 +16,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command("hex")(building.hex_file)
+app.command()(flashing.flash)
+app.command()(flashing.put)
+app.command()(training.train)
+app.command()(training.export)
+app.command("eval")(training.evaluate)
 
 
 def main() -> None:

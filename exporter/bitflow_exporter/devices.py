@@ -1,0 +1,60 @@
+"""Choosing where to train, and sharing the work under `torchrun`."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+import torch
+from torch import distributed
+
+from bitflow_host.errors import BitFlowError
+
+
+@dataclass(frozen=True)
+class Worker:
+    device: torch.device
+    rank: int = 0
+    count: int = 1
+
+    @property
+    def has_fast_bfloat16(self) -> bool:
+        if self.device.type == "cuda":
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+        capabilities = torch.cpu.get_capabilities()
+        return self.device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+    @property
+    def can_compile(self) -> bool:
+        has_backend = {"cpu": True, "cuda": find_spec("triton") is not None}.get(self.device.type, False)
+        return has_backend and shutil.which("g++") is not None
+
+    def agree(self, *values: float) -> list[float]:
+        """The largest of each value among the workers, so that all of them take the same decisions."""
+        if self.count == 1:
+            return list(values)
+        shared = torch.tensor(values, dtype=torch.float64, device=self.device)
+        distributed.all_reduce(shared, distributed.ReduceOp.MAX)
+        return shared.tolist()
+
+
+def join_workers(device_name: str | None) -> Worker:
+    device = _find_device(device_name)
+    if not distributed.is_available() or not distributed.is_torchelastic_launched():
+        return Worker(device)
+    if device.type == "cuda":
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(device)
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    return Worker(device, distributed.get_rank(), distributed.get_world_size())
+
+
+def _find_device(name: str | None) -> torch.device:
+    if name is None:
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        torch.ones(1, device=name).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).splitlines()[0].split(". ")[0]
+        raise BitFlowError(f"torch cannot use the device {name!r}: {cause}. Leave out --device.") from error
+    return torch.device(name)

@@ -1,0 +1,47 @@
+"""Bits per byte: each document is scored from a fresh state, every token of it and no end marker."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+
+from bitflow_exporter.batches import Tokenised
+from bitflow_exporter.corpus import Document
+from bitflow_exporter.model import Model
+from bitflow_host.vocabulary import Vocabulary
+from bitflow_host.weights import Template
+
+_TOKENS_A_BATCH = 4096
+
+
+@dataclass(frozen=True)
+class Score:
+    bits_per_byte: float
+    documents: int
+    bytes: int  # of a conversation, only the replies
+    tokens: int
+    unknown_characters: int
+    expert_shares: list[list[float]]  # for each router
+
+
+@torch.no_grad()
+@torch.compiler.set_stance("force_eager")  # these batches come in every shape
+def evaluate(model: Model, documents: Sequence[Document], vocabulary: Vocabulary, template: Template) -> Score:
+    text = Tokenised(documents, vocabulary, template)
+    spans = sorted(text.spans, key=lambda span: span[1] - span[0])
+    device = next(model.parameters()).device
+    nats, tokens, unknown, uses = 0.0, 0, 0, torch.tensor(0)
+    while spans:
+        time = spans[-1][1] - spans[-1][0]
+        rows = [[spans.pop()] for _ in range(min(max(_TOKENS_A_BATCH // time, 1), len(spans)))]
+        batch = text.batch(rows, time).part(slice(None), device)
+        losses, _, choices = model(batch.tokens, batch.positions, batch.targets)
+        counted = batch.scored & (batch.targets != vocabulary.end)
+        nats += losses[counted].sum().item()
+        tokens += int(counted.sum())
+        unknown += int((batch.targets[counted] == vocabulary.unknown).sum())
+        uses = uses + torch.nn.functional.one_hot(choices[:, counted], model.config.experts).sum(1).cpu()
+    size = sum(len(text.encode()) for document in documents for text in (document[1::2] or document))
+    shares = (uses / max(tokens, 1)).tolist()
+    return Score(nats / math.log(2) / max(size, 1), len(documents), size, tokens, unknown, shares)

@@ -1,0 +1,129 @@
+"""Settling a run before it starts: what is held out, the vocabulary, a model that fits the board, the batches."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from bitflow_exporter.corpus import Corpus, Document, read_corpus, size_in_bytes
+from bitflow_exporter.export import quantise_model
+from bitflow_exporter.fine_tuning import starting_point
+from bitflow_exporter.learn_vocabulary import learn_vocabulary, padded
+from bitflow_exporter.model import Model
+from bitflow_exporter.presets import config_for, find_preset, reshaped
+from bitflow_exporter.run import Options, Plan
+from bitflow_host.config import ORIGINAL, Config
+from bitflow_host.errors import BitFlowError
+from bitflow_host.fit import Fit, estimate_fit
+from bitflow_host.weights import Template
+
+DEFAULT_MINUTES = 5.0
+_SHAPE_OPTIONS = ("width", "layers", "vocabulary_size", "experts")
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 150_000
+_CALIBRATION_BYTES = 50_000
+_LONGEST_KEPT = 8_000  # characters of one held-out or calibration text
+# Below this size a model starts to learn its text by heart, so a run stops after so many readings of it.
+_SMALL_TEXT, _MOST_READINGS, _FEWEST_STEPS = 4_000_000, 16, 200
+_LONG_RUN_MINUTES, _LONG_RUN_STEPS = 20, 15_000
+
+
+def read_text(options: Options) -> Corpus:
+    corpus = read_corpus([Path(text) for text in options.texts or ()], options.split)
+    grim = find_preset(options.preset or "auto").leave_out
+    if not grim:
+        return corpus
+    kept = [document for document in corpus.documents if not any(map(grim.search, document))]
+    if not kept:
+        raise BitFlowError("Every document has words that this preset leaves out for children. Train without --preset.")
+    return Corpus(kept, f"{corpus.description} Left out {len(corpus.documents) - len(kept):,} as grim.")
+
+
+def hold_out(documents: Sequence[Document]) -> tuple[list[Document], list[Document]]:
+    """Returns the documents to train on and the others. With too few to spare, the two are the same."""
+    shuffled = random.Random(0).sample(documents, len(documents))
+    spare = shuffled[: int(len(documents) * _HELD_OUT_SHARE)]
+    held_out = list(_first_bytes(spare or shuffled, _MOST_HELD_OUT))
+    return shuffled[len(held_out) if spare else 0 :], held_out
+
+
+def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, dict[str, Tensor], Fit]:
+    """Returns the plan, the tensors to start from, and how the model will fit the board."""
+    preset = find_preset(options.preset or "auto")
+    changes = {name: value for name in _SHAPE_OPTIONS if (value := getattr(options, name)) is not None}
+    if changes and (options.start_from or preset.config == ORIGINAL):
+        raise BitFlowError("--from and --preset original fix the model's shape. Leave out the options that change it.")
+    texts, size = corpus.texts(), size_in_bytes(corpus.documents)
+    tensors = None
+    if options.start_from:
+        config, vocabulary, tensors = starting_point(options.start_from, texts)
+    else:
+        config = preset.config or config_for(size)
+        config = reshaped(config, **changes) if changes else config
+        vocabulary = learn_vocabulary(texts, config.vocabulary_size)
+        vocabulary = padded(vocabulary, config.vocabulary_size) if config == ORIGINAL else vocabulary
+        config = replace(config, vocabulary_size=len(vocabulary))
+
+    # The original program puts its last id after every prompt and nothing before.
+    template = Template(
+        start=(vocabulary.end,) * (corpus.is_conversation or config != ORIGINAL),
+        after_prompt=(vocabulary.prompt_end,) * (corpus.is_conversation or config == ORIGINAL),
+    )
+    training, held_out = hold_out(corpus.documents)
+    is_long = (options.minutes or 0) >= _LONG_RUN_MINUTES or (options.steps or 0) >= _LONG_RUN_STEPS
+    rows, time = (4, 256) if size < 600_000 else (8, 512 if is_long else 256)
+    most_steps = options.steps
+    if most_steps is None and size < _SMALL_TEXT:
+        tokens = sum(len(vocabulary.encode(text)) + 1 for text in texts)
+        most_steps = max(_MOST_READINGS * tokens // (rows * time), _FEWEST_STEPS)
+
+    plan = Plan(
+        options=options,
+        fingerprint=corpus.fingerprint(),
+        config=config,
+        vocabulary=vocabulary,
+        template=template,
+        temperature=preset.temperature,
+        penalty=preset.penalty,
+        bits=8,
+        rows=rows,
+        time=time,
+        most_steps=most_steps,
+        held_out=held_out,
+        calibration=list(_first_bytes(training, _CALIBRATION_BYTES)),
+    )
+    if _fit(plan).problem:
+        plan = replace(plan, bits=4)
+    if (fit := _fit(plan)).problem:
+        raise BitFlowError(f"That model will not fit the board: {fit.problem}. {_nearest_that_fits(plan)}")
+    torch.manual_seed(options.seed or 0)
+    return plan, tensors or dict(Model(config).tensors), fit
+
+
+def _first_bytes(documents: Sequence[Document], budget: int) -> Iterator[Document]:
+    for document in documents:
+        if budget <= 0:
+            return
+        shortened = tuple(text[:_LONGEST_KEPT] for text in document)
+        budget -= size_in_bytes([shortened])
+        yield shortened
+
+
+def _fit(plan: Plan) -> Fit:
+    zeros = {name: torch.zeros(shape) for name, shape in plan.config.tensor_shapes().items()}
+    return estimate_fit(quantise_model(plan, zeros, plan.bits))
+
+
+def _nearest_that_fits(plan: Plan) -> str:
+    def size(config: Config) -> int:
+        return sum(torch.Size(shape).numel() for shape in config.tensor_shapes().values())
+
+    widths = range(8, plan.config.width + 1, 8)
+    for layers in range(plan.config.layers, 0, -1):
+        for width in reversed(widths):
+            config = reshaped(plan.config, width=width, layers=layers)
+            if size(config) < 270_000 and not _fit(replace(plan, config=config)).problem:
+                return f"The nearest that does is --width {width} --layers {layers}."
+    return "Ask for a smaller --vocabulary."

@@ -1,0 +1,129 @@
+"""The commands that need torch: `train`, `export` and `eval`."""
+
+import json
+import time
+from dataclasses import asdict, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from bitflow_host.cli.options import Json, Model
+from bitflow_host.errors import BitFlowError
+
+SplitOption = Annotated[
+    Literal["lines", "paragraphs", "passages"] | None,
+    Option(help="What a document of plain text is. By default the text decides."),
+]
+
+
+def train(
+    output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="A new folder for the run.")],
+    texts: Annotated[
+        list[str] | None, Argument(metavar="TEXT...", help="Text files, .jsonl or .csv conversations, or folders.")
+    ] = None,
+    preset: Annotated[str | None, Option(help="auto (the default), stories, chat or original.")] = None,
+    minutes: Annotated[float | None, Option(help="The most that the whole run may take. [default: 5]")] = None,
+    steps: Annotated[int | None, Option(min=1, help="Train for exactly this many steps instead.")] = None,
+    seed: Annotated[int | None, Option(min=0, max=2**32 - 1, help="With --steps, repeats a run. [default: 0]")] = None,
+    split: SplitOption = None,
+    start_from: Annotated[
+        str | None, Option("--from", metavar="MODEL", help="Fine-tune a run, a weights.bin or a shipped model.")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with a run that was stopped.")] = False,
+    device: Annotated[str | None, Option(help="A torch device. By default, the fastest that there is.")] = None,
+    width: Annotated[int | None, Option(help="This and the next three follow the amount of text by default.")] = None,
+    layers: int | None = None,
+    experts: int | None = None,
+    vocabulary: int | None = None,
+) -> None:
+    """Train a model on your own text.
+
+    Example: bitflow train my-text.txt --minutes 5 -o my-run
+    """
+    started = time.monotonic()
+    if minutes is not None and not 0 < minutes < 1e6:
+        raise BitFlowError("--minutes must be a number above 0, such as 5 or 0.5.")
+    _require_torch()
+    from bitflow_exporter.run import Options
+    from bitflow_exporter.train import train
+
+    options = Options(texts, preset, minutes, steps, seed, split, start_from, width, layers, vocabulary, experts)
+    train(output, options, resume, device, started)
+
+
+def export(
+    run: Annotated[Path, Argument(metavar="RUN", help="The folder that `train` wrote.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="weights.bin", help="Where to write the model.")],
+    bits: Annotated[Literal["8", "4"] | None, Option(help="By default, what the run was trained for.")] = None,
+    temperature: Annotated[float | None, Option(help="The model's default temperature.")] = None,
+    penalty: Annotated[float | None, Option(help="The model's default penalty for repeating a token.")] = None,
+) -> None:
+    """Quantise a run and pack it as one file.
+
+    Example: bitflow export my-run -o weights.bin
+    """
+    _require_torch()
+    from bitflow_exporter.export import measure_cost, quantise_model
+    from bitflow_exporter.run import load_run
+    from bitflow_host.files import refuse_to_overwrite, write_whole
+    from bitflow_host.fit import require_fit
+    from bitflow_host.weights import pack, with_name
+
+    plan, checkpoint = load_run(run)
+    refuse_to_overwrite(output, [*run.iterdir(), *map(Path, plan.options.texts or ())])
+    plan = replace(
+        plan,
+        temperature=plan.temperature if temperature is None else temperature,
+        penalty=plan.penalty if penalty is None else penalty,
+    )
+    weights = with_name(quantise_model(plan, checkpoint.best, int(bits or plan.bits)), run.resolve().name)
+    fit, cost, data = require_fit(weights), measure_cost(plan, checkpoint.best, weights), pack(weights)
+    write_whole(output, data)
+    worst = ", ".join(f"{name} {error:.1%}" for name, error in list(cost.errors.items())[:3])
+    typer.echo(
+        f"Bits per byte on held-out text: {cost.bits_per_byte_before:.3f} before quantising, "
+        f"{cost.bits_per_byte_after:.3f} after. Largest rounding errors: {worst}.\n"
+        f"Wrote {output}, {len(data):,} bytes: {fit}.\n"
+        f"Next: bitflow flash --model {output}, or bitflow generate --emulator --model {output}",
+        err=True,
+    )
+
+
+def evaluate(
+    text: Annotated[Path, Argument(metavar="TEXT", help="A file or folder, read as `train` reads it.")],
+    model: Model = "stories",
+    split: SplitOption = None,
+    as_json: Json = False,
+) -> None:
+    """Score the quantised model on a text, in bits per byte. Lower is better.
+
+    Example: bitflow eval other-text.txt --model weights.bin
+    """
+    _require_torch()
+    from bitflow_exporter.corpus import read_corpus
+    from bitflow_exporter.evaluate import evaluate
+    from bitflow_exporter.model import Model as TorchModel
+    from bitflow_host.models import load_model
+
+    weights = load_model(model)
+    if weights.vocabulary is None:
+        raise BitFlowError(f"{model} is an original file with no vocabulary, so it cannot read text. Give another.")
+    corpus = read_corpus([text], split)
+    typer.echo(corpus.description, err=True)
+    score = evaluate(TorchModel.from_weights(weights), corpus.documents, weights.vocabulary, weights.template)
+    if score.unknown_characters:
+        typer.echo(f"{score.unknown_characters:,} characters are new to the model, and count as unknown.", err=True)
+    if as_json:
+        typer.echo(json.dumps(asdict(score)))
+        return
+    typer.echo(f"bits_per_byte {score.bits_per_byte:.4f}")
+    for router, shares in enumerate(score.expert_shares):
+        typer.echo(f"Experts' shares at router {router}: {', '.join(f'{share:.0%}' for share in shares)}", err=True)
+
+
+def _require_torch() -> None:
+    if not all(map(find_spec, ("torch", "tokenizers", "safetensors", "matplotlib"))):
+        raise BitFlowError('This command needs the training extra. In the BitFlow folder, run: pip install ".[train]"')
