@@ -98,6 +98,11 @@ def test_timeouts_count_board_time_and_polling_moves_the_board(line):
         line.read()
 
 
+def test_micropython_passes_the_alignment_check(line):
+    with line.board.checking_alignment():
+        assert run(line, "print(sorted([2.5, 1, 7 // 2]))") == "[1, 2.5, 3]"
+
+
 def test_ctrl_c_stops_a_program(line):
     start(line, "while True: pass")
     line.board.run(0.05)

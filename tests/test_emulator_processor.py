@@ -123,6 +123,17 @@ def test_a_crash_names_its_place_and_lasts_until_a_reset(code, message, priced):
     assert first_word(board) == 7
 
 
+@both_modes
+@pytest.mark.parametrize("code", ["c80e", "e8a0 0106", "e9d0 2300", "ed90 0a00", "ed80 0a00", "ecb0 0a04"])
+def test_multiple_and_float_accesses_must_be_aligned_when_that_is_checked(code, priced):
+    # adds r0, #2; ldr r1, [r0], which may be unaligned; then ldm, stm.w, ldrd, vldr, vstr or vldm
+    board = bare_board(f"{R0_IS_RAM} 3002 6801 {code} {SLEEP}", priced=priced)
+    board.run(0.001)
+    board.reset()
+    with board.checking_alignment(), pytest.raises(BitFlowError, match=r"PC 0x00000108: .* has 0x20000002"):
+        board.run(0.001)
+
+
 def test_ctrl_c_waits_for_the_end_of_a_step():
     board, finished = bare_board(f"{R0_IS_UART} 6801 e7fd"), []
 

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from unicorn import arm_const, unicorn_const
 from unicorn.unicorn_py3.unicorn import Uc
@@ -132,6 +132,10 @@ class Microbit:
         finally:
             self._processor.meter.profiles.pop()
             self.priced = was_priced
+
+    def checking_alignment(self) -> AbstractContextManager[None]:
+        """Inside the `with`, an unaligned ldm, ldrd, vldr or their like crashes, as on the chip. This is slow."""
+        return self._processor.checking_alignment()
 
     def run(self, seconds: float) -> None:
         self.run_until(lambda: False, seconds)

@@ -1,6 +1,8 @@
 """The Cortex-M4 core: Unicorn runs its instructions, and this module its exceptions, sleep and faults."""
 
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from unicorn import arm_const as arm
 from unicorn import unicorn_const
@@ -8,7 +10,7 @@ from unicorn.unicorn_py3.unicorn import Uc, UcContext, UcError
 
 from bitflow_host.emulator.clock import Clock
 from bitflow_host.emulator.interrupts import SUPERVISOR_CALL, SystemControl
-from bitflow_host.emulator.memory import FLASH_SIZE, RAM_SIZE, RAM_START, THUMB_STATE, Memory
+from bitflow_host.emulator.memory import FLASH_SIZE, RAM_SIZE, RAM_START, THUMB_STATE, Memory, clear_it_state
 from bitflow_host.emulator.meter import Meter
 from bitflow_host.emulator.pricing import EXCEPTION_ENTRY, EXCEPTION_RETURN
 from bitflow_host.errors import BitFlowError
@@ -73,6 +75,25 @@ class Processor:
         self.meter.forget_branch()
         self._engine.ctl_flush_tb()  # hooks are compiled into translated code
 
+    @contextmanager
+    def checking_alignment(self) -> Iterator[None]:
+        hook = self._engine.hook_add(unicorn_const.UC_HOOK_MEM_READ | unicorn_const.UC_HOOK_MEM_WRITE, self._on_access)
+        self._engine.ctl_flush_tb()
+        try:
+            yield
+        finally:
+            self._engine.hook_del(hook)
+            self._engine.ctl_flush_tb()
+
+    def _on_access(self, engine: Uc, _access: int, address: int, size: int, _value: int, _: None) -> None:
+        clear_it_state(engine)
+        if address & 3 and size >= 4:
+            first = int.from_bytes(self._memory.view(engine.reg_read(arm.UC_ARM_REG_PC), 2), "little")
+            # The narrow ldm and stm; then the wide ones, ldrd, strd, ldrex, strex and all float loads and stores.
+            if first >> 12 == 0xC or first & 0xFA00 == 0xE800:
+                self.fault(f"HardFault, as that instruction needs an aligned address and has {address:#010x}")
+                engine.emu_stop()
+
     def fault(self, cause: str) -> BitFlowError:
         """Halt until the next reset, and return the error to raise."""
         self._crash = self._crash or (
@@ -83,8 +104,12 @@ class Processor:
 
     def step(self, until: int) -> None:
         """Run or sleep for a while, stopping at cycle `until` or just past it."""
+        if not self._crash:
+            self._advance(until)
         if self._crash:
             raise BitFlowError(self._crash)
+
+    def _advance(self, until: int) -> None:
         clock, system = self._clock, self._system
         if system.pending & system.enabled and (exception := system.most_urgent()):
             self._asleep = False
