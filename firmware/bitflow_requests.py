@@ -22,7 +22,7 @@ def receive() -> None:
         lines = (uart.read(128) or b"").replace(b"\r", b"\n").replace(CANCEL, CANCEL + b"\n").split(b"\n")
         for place, part in enumerate(lines):
             if place:
-                if _partial.strip():
+                if len(_partial) > _LONGEST_REQUEST or _partial.strip():
                     waiting.append(_partial)
                 _partial = b""
             if part.endswith(CANCEL):

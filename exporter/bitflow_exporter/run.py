@@ -93,9 +93,7 @@ def save_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
 
 def load_run(folder: Path) -> tuple[Plan, Checkpoint]:
     if not (folder / PLAN_FILE).is_file():
-        raise BitFlowError(
-            f"{folder} is not a training run: it has no {PLAN_FILE}. Name a folder made by `train`."
-        )
+        raise BitFlowError(f"{folder} is not a training run: it has no {PLAN_FILE}. Name a folder made by `train`.")
     try:
         plan = _load_plan(folder)
         with safetensors.safe_open(folder / CHECKPOINT_FILE, "pt") as file:

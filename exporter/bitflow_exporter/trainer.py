@@ -26,7 +26,7 @@ _DECAY_SHARE = 0.7  # the last part of the run, over which the rate falls to zer
 _ROUNDING_FROM = 0.3  # where quantisation-aware training starts
 _FINE_TUNING_RATE = 0.3
 _BALANCE_WEIGHT = 0.01
-_CHECKS = 16
+_CHECKS, _CHECKING_SHARE = 16, 0.08  # the most checks in a run, and the most of its time that they may take
 _SAVE_EVERY_SECONDS = 20
 _TOKENS_WORTH_COMPILING = 4_000_000
 _SECONDS_WORTH_COMPILING = 200
@@ -40,7 +40,7 @@ class Trainer:
         self.optimiser = Optimiser(self.model)
         self.optimiser.restore(start.optimiser)
         self._replica = nn.parallel.DistributedDataParallel(self.model) if worker.count > 1 else self.model
-        self._check_seconds = 0.0
+        self._check_seconds = self._next_check = 0.0
 
     def run(self, text: Tokenised, carry_state: bool, started: float, deadline: float) -> bool:
         """Train until the plan's last step or the deadline. Returns false if Ctrl-C came first."""
@@ -72,7 +72,8 @@ class Trainer:
                     speed = (progress.steps - first_step) * tokens_a_step / (now - timed_from)
                     self.display.show_step(progress.fraction, loss, speed, seconds_left)
                 if self.worker.rank == 0:
-                    is_check = int(progress.fraction * _CHECKS) > int(before * _CHECKS)
+                    is_due = int(progress.fraction * _CHECKS) > int(before * _CHECKS) and now > self._next_check
+                    is_check = is_due or progress.fraction == 1
                     if is_check:
                         self._check()
                     if is_check or stop or now - last_saved > _SAVE_EVERY_SECONDS:
@@ -110,7 +111,7 @@ class Trainer:
         self.model.rounds_to_4_bits = plan.bits == 4
         training, held_out = (
             evaluate(self.model, documents, plan.vocabulary, plan.template)
-            for documents in (plan.calibration, plan.held_out)
+            for documents in (plan.calibration[: len(plan.calibration) // 3 + 1], plan.held_out)
         )
         progress.history.append(
             {
@@ -127,6 +128,8 @@ class Trainer:
         sample = sample_text(self.model, plan)
         self.display.say(f"step {progress.steps:,}: {held_out.bits_per_byte:.3f} bits per byte. {sample}")
         self._check_seconds = time.monotonic() - started
+        if not plan.options.steps:  # a run of so many steps must not depend on the clock
+            self._next_check = time.monotonic() + self._check_seconds / _CHECKING_SHARE
 
 
 @contextmanager
