@@ -1,9 +1,7 @@
 """Talking to a board that runs the BitFlow server. docs/python.md is the manual."""
 
-import secrets
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -16,6 +14,7 @@ from bitflow_host.link import Disconnected, Link
 from bitflow_host.models import load_model
 from bitflow_host.ports import open_port
 from bitflow_host.protocol import (
+    MODEL_DEFAULTS,
     MOST_TOKENS,
     Context,
     Info,
@@ -44,8 +43,6 @@ __all__ = [
 ]
 
 _ATTEMPTS = 3
-_DRAWN_SEEDS = 1_000_000  # short enough to type again
-_MODEL_DEFAULTS = Sampling()
 
 
 class Board:
@@ -69,6 +66,13 @@ class Board:
         """The emulated board behind the port, if it is one."""
         return self._link.emulator
 
+    @property
+    def time_source(self) -> str:
+        """Where this board's figures come from, in words that go beside them."""
+        if not self.emulator:
+            return f"board on {self.port.name}"
+        return f"emulated board, {'priced' if self.emulator.priced else 'estimated'} cycles"
+
     def info(self) -> Info:
         """Ask what the board runs. This ends any reply in progress, and starts a server that was stopped."""
         if self.latest_reply:
@@ -81,13 +85,13 @@ class Board:
         return info
 
     def ask(
-        self, text: str, tokens: int = MOST_TOKENS, sampling: Sampling = _MODEL_DEFAULTS, *, keep: bool = False
+        self, text: str, tokens: int = MOST_TOKENS, sampling: Sampling = MODEL_DEFAULTS, *, keep: bool = False
     ) -> Reply:
         """Continue text until the model ends it, for at most `tokens` tokens. `keep` goes on from the last request."""
         return self._request(text, tokens, sampling, keep)
 
     def generate(
-        self, ids: Iterable[int], tokens: int = 10, sampling: Sampling = _MODEL_DEFAULTS, *, keep: bool = False
+        self, ids: Iterable[int], tokens: int = 10, sampling: Sampling = MODEL_DEFAULTS, *, keep: bool = False
     ) -> Reply:
         """As `ask`, from ids. The tokens carry no text."""
         return self._request(list(ids), tokens, sampling, keep)
@@ -106,24 +110,26 @@ class Board:
         self.close()
 
     def _request(self, prompt: str | list[int], tokens: int, sampling: Sampling, keep: bool) -> Reply:
-        seed = secrets.randbelow(_DRAWN_SEEDS) if sampling.seed is None else sampling.seed
-        request = format_request(prompt, tokens, replace(sampling, seed=seed), keep)
+        sampling = sampling.seeded()
+        request = format_request(prompt, tokens, sampling, keep)
         causes = []
         for _ in range(_ATTEMPTS):
             info = self.info()  # only an idle board empties its 128-byte buffer as fast as a request arrives
+            earlier, self.latest_reply = self.latest_reply, None  # until the board says what became of the request
             answer = self._send(request)
             if isinstance(answer, Context):
-                is_text = isinstance(prompt, str)
-                self.latest_reply = Reply(self._link, info, answer.ids, seed, tokens, is_text, self._patience)
+                self.latest_reply = Reply(
+                    self._link, info, answer.ids, sampling, tokens, isinstance(prompt, str), self._patience
+                )
                 return self.latest_reply
-            if answer is None:
-                self.latest_reply = None
-                if keep:  # the board may have taken it, and would then take it twice
-                    break
-            elif answer.cause in causes and not answer.cause.startswith("sum"):
-                raise Refused(answer.cause)
-            else:  # lost bytes can give any ERR:, so only one that comes twice is the request's own fault
+            if isinstance(answer, Refusal):
+                self.latest_reply = earlier
+                # Lost bytes can give any ERR:, so only one that comes twice is the request's own fault.
+                if answer.cause in causes and not answer.cause.startswith("sum"):
+                    raise Refused(answer.cause)
                 causes.append(answer.cause)
+            elif keep:  # the board may have taken it, and would then take it twice
+                break
         raise ReplyLost("The request did not reach the board whole. Try another cable or USB socket.")
 
     def _send(self, request: bytes) -> Context | Refusal | None:
@@ -135,23 +141,30 @@ class Board:
                 if isinstance(line, Token | Output | Started):
                     break
         except KeyboardInterrupt:
-            self.latest_reply = None
-            discard_stale_lines(self._link)
+            discard_stale_lines(self._link)  # which also stops the board
             raise
         return None
 
 
-def emulated_port(model: str | Path, program: bytes | None = None, *, priced: bool = False) -> EmulatedSerial:
+def emulated_port(model: str | Path, program: bytes | None = None) -> EmulatedSerial:
     """The port of an emulated board that has just been flashed with `model`."""
     from bitflow_host.build.hexfile import build_hex  # slow to import, and a real board has no need of it
 
-    return EmulatedSerial(Microbit(build_hex(load_model(model), program), priced=priced))
+    return EmulatedSerial(Microbit(build_hex(load_model(model), program)))
 
 
 def open_board(
-    port: str | None = None, emulator: bool = False, model: str | Path | None = None, *, default_model: str = "stories"
+    port: str | None = None,
+    emulator: bool = False,
+    model: str | Path | None = None,
+    *,
+    default_model: str = "stories",
+    priced: bool = False,
 ) -> Board:
-    """A board that has answered. An emulated one boots `model`; a real one must already run it, if it is given."""
+    """A board that has answered. An emulated one boots `model`; a real one must already run it, if it is given.
+
+    `priced` has an emulated board price each instruction, which gives truer times and takes three times as long.
+    """
     if emulator and port is not None:
         raise BitFlowError("--port names a real board and --emulator does without one. Give only one of them.")
     expected = None if emulator or model is None else load_model(model)
@@ -166,4 +179,6 @@ def open_board(
                 f"Run `bitflow flash --model {model}`, or leave out --model."
             )
         on_failure.pop_all()
+    if board.emulator:
+        board.emulator.priced = priced  # not sooner, since nobody times the boot
     return board

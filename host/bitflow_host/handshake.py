@@ -1,5 +1,7 @@
 """Getting a board's attention, whatever it was doing, without changing its files or stopping a user's program."""
 
+from enum import Enum, auto
+
 from bitflow_host.errors import BitFlowError
 from bitflow_host.link import Link
 from bitflow_host.protocol import CANCEL, Info, Refusal, Started, parse_line
@@ -13,6 +15,15 @@ _INTERRUPT = b"\x03"
 _PROBE_SECONDS = 0.5
 _QUIET_SECONDS = 0.1
 _LONGEST_DRAIN_SECONDS = 1.0
+_REMEDIES = {
+    "weights": " Run `bitflow flash`.",
+    "this model has no vocabulary": " Use `bitflow generate --ids`, or a model made by `bitflow export`.",
+}
+
+
+class _Heard(Enum):
+    NOTHING = auto()
+    PROMPT = auto()
 
 
 class NotServing(BitFlowError):
@@ -23,7 +34,7 @@ class Refused(BitFlowError):
     """The board answered `ERR:`."""
 
     def __init__(self, cause: str) -> None:
-        remedy = " Run `bitflow flash`." if cause.startswith("weights") else ""
+        remedy = "".join(text for start, text in _REMEDIES.items() if cause.startswith(start))
         super().__init__(f"The board says: {cause}.{remedy}")
         self.cause = cause
 
@@ -42,9 +53,10 @@ def greet(link: Link, patience: float) -> Info:
     deadline = link.now() + patience
     was_at_prompt = False
     while link.now() < deadline:
-        if info := _probe(link):
-            return info
-        if link.unfinished.rstrip() in _PROMPTS:
+        answer = _probe(link)
+        if isinstance(answer, Info):
+            return answer
+        if answer is _Heard.PROMPT:
             if was_at_prompt:
                 raise NotServing(
                     "The board is at the MicroPython prompt, and the BitFlow server is not on it or cannot start. "
@@ -59,17 +71,19 @@ def greet(link: Link, patience: float) -> Info:
     )
 
 
-def _probe(link: Link) -> Info | None:
+def _probe(link: Link) -> Info | _Heard:
     link.write(_PROBE)
+    was_echoed = False  # a program's progress dots look like a prompt too
     for line in link.lines(_PROBE_SECONDS):
+        was_echoed |= line.endswith(b"INFO")
         match parse_line(line):
             case Info() as info:
                 return info
             case Refusal(cause) if cause.startswith("weights"):  # any other is for an earlier or a damaged line
                 raise Refused(cause)
-            case Started() if line.startswith(b"free="):
-                return None  # the probe may have come too early, so send the next at once
-    return None
+            case Started():
+                break  # the probe may have come too early, so send the next at once
+    return _Heard.PROMPT if was_echoed and link.unfinished.rstrip() in _PROMPTS else _Heard.NOTHING
 
 
 def _start_server(link: Link, patience: float) -> None:

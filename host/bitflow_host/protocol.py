@@ -1,8 +1,10 @@
 """The laptop's side of the serial protocol, as pure functions. docs/protocol.md describes it."""
 
 import re
+import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Integral
 from urllib.parse import unquote_to_bytes
 
 from bitflow_host.errors import BitFlowError
@@ -11,15 +13,22 @@ BAUD_RATE = 115_200
 CANCEL = b"\x18"
 LONGEST_REQUEST = 2048
 MOST_TOKENS = 1024
-LARGEST_SEED = 0xFFFF_FFFF
+_LARGEST_SEED = 0xFFFF_FFFF
 _LARGEST_SETTING = 1000
 _LARGEST_ID = 0xFFFF
+_DRAWN_SEEDS = 1_000_000  # short enough to type again
 
 _IDS = re.compile(rb"([SO]):((?:\d{1,5}(?:,\d{1,5})*)?)")
 _TOKEN = re.compile(rb"T:(\d{1,5}) (\d{1,10})ms E(\d{1,2})(?: ((?:[^%|\x00-\x1f]|%[0-9A-Fa-f]{2})*))?")
 _INFO = re.compile(rb"INFO:firmware=(\S+) model=(\S+) checksum=([0-9a-f]{8}) vocabulary=(\d{1,5}) free=(\d{1,10})")
 _FREE = re.compile(rb"free=\d+")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def _require_whole(name: str, value: int, most: int) -> int:
+    if not (isinstance(value, Integral) and 0 <= int(value) <= most):
+        raise BitFlowError(f"The {name} must be a whole number from 0 to {most:,}, not {value!r}.")
+    return value
 
 
 @dataclass(frozen=True)
@@ -32,14 +41,19 @@ class Sampling:
     seed: int | None = None
 
     def __post_init__(self) -> None:
-        for name, value, most in (
-            ("temperature", self.temperature, _LARGEST_SETTING),
-            ("penalty", self.penalty, _LARGEST_SETTING),
-        ):
-            if value is not None and not 0 <= value <= most:
-                raise BitFlowError(f"The {name} must be a number from 0 to {most:,}, not {value}.")
+        for name, value in (("temperature", self.temperature), ("penalty", self.penalty)):
+            if value is not None and not 0 <= value <= _LARGEST_SETTING:
+                raise BitFlowError(f"The {name} must be a number from 0 to {_LARGEST_SETTING:,}, not {value}.")
         _require_whole("top-k", self.top_k or 0, _LARGEST_ID)
-        _require_whole("seed", self.seed or 0, LARGEST_SEED)
+        _require_whole("seed", self.seed or 0, _LARGEST_SEED)
+
+    def seeded(self, offset: int = 0) -> "Sampling":
+        """These settings with a seed: their own plus `offset`, or one drawn here, so that it can be used again."""
+        seed = secrets.randbelow(_DRAWN_SEEDS) if self.seed is None else self.seed
+        return replace(self, seed=(seed + offset) & _LARGEST_SEED)
+
+
+MODEL_DEFAULTS = Sampling()
 
 
 @dataclass(frozen=True)
@@ -83,7 +97,7 @@ class Refusal:
 
 @dataclass(frozen=True)
 class Started:
-    """Either of the two lines that the server prints when it starts."""
+    """The `free=` line. It marks a start better than the READY before it, which a reset can join to half a line."""
 
 
 @dataclass(frozen=True)
@@ -106,8 +120,7 @@ def parse_line(line: bytes) -> Line:
         return Info(_readable(match[1]), _readable(match[2]), match[3].decode(), int(match[4]), int(match[5]))
     if line.startswith(b"ERR:"):
         return Refusal(_readable(line[4:]))
-    # A reset can cut a line short, which leaves its start in front of READY.
-    return Started() if line.endswith(b"READY") or _FREE.fullmatch(line) else Noise(line)
+    return Started() if _FREE.fullmatch(line) else Noise(line)
 
 
 def format_request(prompt: str | Iterable[int], tokens: int, sampling: Sampling, keep: bool = False) -> bytes:
@@ -149,9 +162,3 @@ def _escape(text: str) -> bytes:
 
 def _readable(field: bytes) -> str:
     return printable(field.decode(errors="replace"))
-
-
-def _require_whole(name: str, value: int, most: int) -> int:
-    if not (0 <= value <= most and value == int(value)):
-        raise BitFlowError(f"The {name} must be a whole number from 0 to {most:,}, not {value}.")
-    return value

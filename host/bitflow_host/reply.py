@@ -7,7 +7,7 @@ from typing import Self
 
 from bitflow_host.errors import BitFlowError
 from bitflow_host.link import Disconnected, Link
-from bitflow_host.protocol import CANCEL, Info, Line, Output, Started, Token, parse_line
+from bitflow_host.protocol import CANCEL, Info, Line, Output, Sampling, Started, Token, parse_line
 
 _SECONDS_A_PROMPT_TOKEN = 0.03  # several times what the largest model takes
 
@@ -20,13 +20,21 @@ class Reply:
     """An iterator of tokens. Leaving its `with` early stops the board."""
 
     def __init__(
-        self, link: Link, info: Info, context: tuple[int, ...], seed: int, most: int, is_text: bool, patience: float
+        self,
+        link: Link,
+        info: Info,
+        context: tuple[int, ...],
+        sampling: Sampling,
+        most: int,
+        is_text: bool,
+        patience: float,
     ) -> None:
         self.context = context
-        self.seed = seed
+        self.seed = sampling.seed
         self.tokens: list[Token] = []  # those read so far
         self.written: tuple[int, ...] | None = None  # every id that the board wrote, once it has said so
         self.seconds = 0.0  # board time from the start of the prompt's reading to the latest token
+        self._first_token_seconds = 0.0
         self._link, self._info, self._most, self._is_text, self._patience = link, info, most, is_text, patience
         self._started = link.now()
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="ignore")
@@ -46,6 +54,23 @@ class Reply:
         """How many characters of a text prompt the model has never seen."""
         return self.context.count(self._info.vocabulary_size - 3) if self._is_text else 0
 
+    @property
+    def is_answer(self) -> bool:
+        """Whether the prompt went in between the end marker and the end-of-prompt marker, as a chat model's does."""
+        size = self._info.vocabulary_size
+        return self._is_text and self.context[:1] + self.context[-1:] == (size - 2, size - 1)
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the model ended its text by itself."""
+        return self._is_text and self.ids[-1:] == [self._info.vocabulary_size - 2]
+
+    @property
+    def tokens_per_second(self) -> float | None:
+        """On the wire, from the first token to the latest, which leaves out the reading of the prompt."""
+        writing = self.seconds - self._first_token_seconds
+        return (len(self.tokens) - 1) / writing if writing else None
+
     def read(self) -> Self:
         """Wait for the rest of the reply."""
         for _ in self:
@@ -62,6 +87,7 @@ class Reply:
             case Token() as token if self._is_expected(token):
                 self.tokens.append(replace(token, text=self._decoder.decode(token.piece or b"")))
                 self.seconds = self._link.now() - self._started
+                self._first_token_seconds = self._first_token_seconds or self.seconds
                 return self.tokens[-1]
             case Output(ids) if list(ids) == self.ids:
                 self.written, self._is_open = ids, False
@@ -114,6 +140,6 @@ class Reply:
             return None
         if line.endswith(b"READY"):  # a word of the story, or a line cut short by a reset: the next line tells
             self._line_ahead = self._link.read_line(self._patience)
-            if self._line_ahead and self._line_ahead.startswith(b"free="):
+            if self._line_ahead and isinstance(parse_line(self._line_ahead), Started):
                 return Started()
         return parse_line(line)

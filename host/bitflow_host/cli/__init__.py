@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bitflow_host.cli import building, flashing, training
+from bitflow_host.cli import building, doctor, emulate, flashing, talking, training
 from bitflow_host.errors import BitFlowError
 
 app = typer.Typer(
@@ -15,6 +15,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(talking.generate)
+app.command()(talking.chat)
+app.command()(doctor.doctor)
+app.command()(emulate.emulate)
 app.command("hex")(building.hex_file)
 app.command()(flashing.flash)
 app.command()(flashing.put)

@@ -12,3 +12,9 @@ Main = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Port = Annotated[str | None, typer.Option("--port", help="The board's serial port, if it is not found by itself.")]
 Emulator = Annotated[bool, typer.Option("--emulator", help="Use an emulated board, which boots --model.")]
+BoardModel = Annotated[
+    str | None,
+    typer.Option(
+        "--model", help="A shipped model's name, or a weights.bin: what --emulator boots, or what the board must run."
+    ),
+]

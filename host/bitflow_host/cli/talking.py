@@ -1,0 +1,190 @@
+"""The `generate` and `chat` commands."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bitflow_host.cli.options import BoardModel, Emulator, Port
+from bitflow_host.errors import BitFlowError
+from bitflow_host.protocol import MOST_TOKENS, Sampling, format_request, printable
+
+if TYPE_CHECKING:
+    from bitflow_host.client import Board, Reply
+    from bitflow_host.conversation import Conversation
+
+Temperature = Annotated[
+    float | None, typer.Option(help="Higher is wilder, and 0 always takes the likeliest token. Default: the model's.")
+]
+Penalty = Annotated[float | None, typer.Option(help="How much to avoid tokens already written. Default: the model's.")]
+TopK = Annotated[int | None, typer.Option(help="Draw only from this many of the likeliest tokens.")]
+Seed = Annotated[int | None, typer.Option(help="The same seed gives the same text. Default: a new one each time.")]
+
+_TOKENS_FOR_IDS = 10
+_CHAT_HELP = "/reset starts again, /quit leaves, and Ctrl-C stops a reply."
+
+
+def generate(
+    prompt: Annotated[str, typer.Argument(help="The text to continue.", show_default=False)] = "",
+    tokens: Annotated[
+        int | None,
+        typer.Option("--tokens", "-n", help="The most tokens to write. Default: 1,024, or 10 with --ids."),
+    ] = None,
+    temperature: Temperature = None,
+    penalty: Penalty = None,
+    top_k: TopK = None,
+    seed: Seed = None,
+    ids: Annotated[bool, typer.Option("--ids", help="Take ids such as 1,2,3, and print the new ids.")] = False,
+    model: BoardModel = None,
+    port: Port = None,
+    emulator: Emulator = False,
+) -> None:
+    """Have the board continue a prompt, until the model ends the text.
+
+    Example: bitflow generate "Once upon a time" --emulator
+    """
+    from bitflow_host.client import open_board
+
+    # A piece carries the space before its word, so a space at the end would be a token that the model seldom saw.
+    request = _parse_ids(prompt) if ids else prompt.rstrip(" ")
+    if tokens is None:
+        tokens = _TOKENS_FOR_IDS if ids else MOST_TOKENS
+    sampling = Sampling(temperature, penalty, top_k, seed).seeded()
+    format_request(request, tokens, sampling)  # refuse now, not after finding or booting a board
+
+    with open_board(port, emulator, model, priced=True) as board:
+        if isinstance(request, str):
+            reply = board.ask(request, tokens, sampling)
+            _note_unknown_characters(reply)
+            _stream((token.text for token in reply), start=request + "\n" * reply.is_answer)
+        else:
+            reply = board.generate(request, tokens, sampling)
+            _stream(f"{',' * bool(place)}{token.id}" for place, token in enumerate(reply))
+        if not ids and not reply.has_ended:
+            _note(f"Stopped at the limit of {_count(tokens, 'token')}, before the model had finished.")
+        _note(f"{_figures(board, reply)} To repeat it: --seed {reply.seed}")
+
+
+def chat(
+    tokens: Annotated[int, typer.Option("--tokens", "-n", help="The most tokens in a reply.")] = 256,
+    temperature: Temperature = None,
+    penalty: Penalty = None,
+    top_k: TopK = None,
+    seed: Seed = None,
+    model: BoardModel = None,
+    port: Port = None,
+    emulator: Emulator = False,
+) -> None:
+    """Talk with the board, a line at a time. It keeps the conversation in its own memory.
+
+    /reset starts again, and /quit leaves.
+
+    Example: bitflow chat --emulator
+    """
+    from bitflow_host.client import Disconnected, open_board
+    from bitflow_host.conversation import Conversation
+
+    def connect() -> "Board":
+        return open_board(port, emulator, model, default_model="chat", priced=True)
+
+    def note_replay(turns: int) -> None:
+        _note(f"[The board lost the conversation: replaying {_count(turns, 'turn')}.]")
+
+    sampling = Sampling(temperature, penalty, top_k, seed)
+    format_request("", tokens, sampling)
+    conversation = Conversation(connect(), sampling, tokens, note_replay)
+    is_interactive = sys.stdin.isatty()
+    try:
+        _note(f"Model {conversation.board.info().model}, {conversation.board.time_source}. {_CHAT_HELP}")
+        for line in _typed_lines(is_interactive):
+            try:
+                if not conversation.board.port.is_open:
+                    conversation.board = connect()
+                _take_turn(conversation, line)
+            except (BitFlowError, KeyboardInterrupt) as error:
+                if not is_interactive:
+                    raise
+                _note(f"error: {error}" if isinstance(error, BitFlowError) else "[Stopped.]")
+                if isinstance(error, Disconnected):
+                    conversation.board.close()
+                    _note("The conversation is kept. Type your line again once the board is back.")
+    finally:
+        conversation.board.close()
+
+
+def _take_turn(conversation: "Conversation", line: str) -> None:
+    if line == "/reset":
+        conversation.reset()
+        _note("[A new conversation.]")
+    elif re.fullmatch(r"/[a-z]+", line):
+        _note(_CHAT_HELP)
+    else:
+        with closing(conversation.say(line)) as tokens:
+            _stream(token.text for token in tokens)
+        reply = conversation.board.latest_reply
+        assert reply
+        _note_unknown_characters(reply)
+        if len(conversation.turns) == 1:
+            if not reply.is_answer:
+                _note("This model continues text and does not answer it. The model `chat` does.")
+            _note(f"{_figures(conversation.board, reply)} To repeat the conversation: --seed {reply.seed}")
+
+
+def _typed_lines(is_interactive: bool) -> Iterator[str]:
+    while True:
+        if is_interactive:
+            typer.echo("> ", nl=False, err=True)
+        try:
+            line = sys.stdin.readline()
+        except UnicodeDecodeError as error:
+            raise BitFlowError(f"The input is not {error.encoding} text. Convert it and try again.") from error
+        if not line or line.strip() in ("/quit", "/exit"):
+            return
+        if line.strip():
+            yield line.strip()
+
+
+def _parse_ids(prompt: str) -> list[int]:
+    fields = prompt.replace(",", " ").split()
+    if not all(re.fullmatch(r"[0-9]{1,9}", field) for field in fields):
+        raise BitFlowError("With --ids, the prompt must be whole numbers with commas between, such as 1,2,3.")
+    return [int(field) for field in fields]
+
+
+def _stream(texts: Iterable[str], start: str = "") -> None:
+    """Print text as it comes, and end the line even if it breaks off."""
+    last = _show(start)
+    try:
+        for text in texts:
+            last = _show(text) or last
+    finally:
+        if not last.endswith("\n"):
+            _show("\n")
+
+
+def _show(text: str) -> str:
+    encoding = sys.stdout.encoding
+    shown = printable(text).encode(encoding, "replace").decode(encoding)
+    print(shown, end="", flush=True)
+    return shown
+
+
+def _note(text: str) -> None:
+    typer.echo(text, err=True)
+
+
+def _note_unknown_characters(reply: "Reply") -> None:
+    if reply.unknown_characters:
+        _note(f"The prompt has {_count(reply.unknown_characters, 'character')} that the model does not know.")
+
+
+def _figures(board: "Board", reply: "Reply") -> str:
+    rate = f", {reply.tokens_per_second:.0f} a second" if reply.tokens_per_second else ""
+    return f"{_count(len(reply.tokens), 'token')} in {reply.seconds:.2f} s of board time{rate} ({board.time_source})."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
