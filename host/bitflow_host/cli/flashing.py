@@ -39,7 +39,7 @@ def flash(
 
 
 def put(
-    file: Annotated[Path | None, typer.Argument(metavar="[PROGRAM.py]", help="The program to run.")] = None,
+    file: Annotated[Path | None, typer.Argument(metavar="PROGRAM.py", help="The program to run.")] = None,
     module: Annotated[bool, typer.Option("--module", help="Keep the file's name, for main.py to import.")] = False,
     server: Annotated[bool, typer.Option("--server", help="Go back to BitFlow's serial server.")] = False,
     port: Port = None,

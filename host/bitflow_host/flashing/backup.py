@@ -13,7 +13,9 @@ from bitflow_host.build.shrink import firmware_files
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import write_whole
 from bitflow_host.flashing.board_files import BoardFiles, Fingerprint
+from bitflow_host.flashing.drives import Drive
 
+_DATA_LOG = "MY_DATA.HTM"  # on the drive, once a MakeCode or MicroPython program has logged data
 _LONGEST_NAME = 140  # the board allows 120 bytes
 
 
@@ -29,6 +31,13 @@ def read_own_files(board: BoardFiles, listing: dict[bytes, Fingerprint]) -> dict
         for name, fingerprint in listing.items()
         if not is_unchanged_firmware(name, fingerprint)
     }
+
+
+def read_data_log(drive: Drive) -> dict[bytes, bytes]:
+    try:
+        return {_DATA_LOG.encode(): (drive.path / _DATA_LOG).read_bytes()}
+    except FileNotFoundError:
+        return {}
 
 
 def save(files: dict[bytes, bytes]) -> Path:

@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 
 from bitflow_host.errors import BitFlowError
+from bitflow_host.ports import BoardPort
 
 _V1_IDS = ("9900", "9901")
 _V2_IDS = ("9903", "9904", "9905", "9906")
@@ -32,6 +33,9 @@ class Drive:
     kind: Kind
     unique_id: str  # also the USB serial number of the board's port
     remount_count: int
+
+    def is_behind(self, port: BoardPort) -> bool:
+        return port.serial_number == self.unique_id.lower()
 
     @property
     def refusal(self) -> str | None:

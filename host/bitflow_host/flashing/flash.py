@@ -10,12 +10,11 @@ import typer
 from bitflow_host import ports
 from bitflow_host.client import Board, NotServing
 from bitflow_host.errors import BitFlowError
-from bitflow_host.flashing.backup import read_own_files, save
+from bitflow_host.flashing.backup import read_data_log, read_own_files, save
 from bitflow_host.flashing.board_files import stopped
 from bitflow_host.flashing.drives import Drive
 from bitflow_host.flashing.transfer import copy_hex
 
-_DATA_LOG = "MY_DATA.HTM"  # on the drive, once a MakeCode or MicroPython program has logged data
 _BLUETOOTH = "BitFlow turns Bluetooth flashing off. Flashing any ordinary hex over USB turns it on again."
 
 
@@ -63,16 +62,12 @@ def flash_boards(drives: list[Drive], firmware: Firmware, port: str | None, yes:
 
 def _require_same_board(drive: Drive, port: str | None) -> None:
     """Or we would save one board's files and erase another's."""
-    if any(board.device == port and not _belongs(board, drive) for board in ports.find_boards()):
+    if any(board.device == port and not drive.is_behind(board) for board in ports.find_boards()):
         raise BitFlowError(f"{port} and {drive.path} are different boards. Leave out --port.")
 
 
-def _belongs(board: ports.BoardPort, drive: Drive) -> bool:
-    return board.serial_number == drive.unique_id.lower()
-
-
 def _open_port(drive: Drive, port: str | None) -> serial.SerialBase:
-    device = port or next((board.device for board in ports.find_boards() if _belongs(board, drive)), None)
+    device = port or next((board.device for board in ports.find_boards() if drive.is_behind(board)), None)
     if not device:
         raise BitFlowError("The board's serial port was not found. Name it with --port, or run `bitflow doctor`.")
     return ports.open_port(device)
@@ -83,8 +78,7 @@ def _save_files(drive: Drive, port: str | None) -> bool:
     files: dict[bytes, bytes] = {}
     is_complete = False
     try:
-        if (log := drive.path / _DATA_LOG).exists():
-            files[_DATA_LOG.encode()] = log.read_bytes()
+        files |= read_data_log(drive)
         with _open_port(drive, port) as opened, stopped(opened) as board:
             files |= read_own_files(board, board.listing())
             is_complete = True

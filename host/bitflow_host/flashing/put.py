@@ -8,8 +8,10 @@ import typer
 from bitflow_host.build.program import read_program
 from bitflow_host.build.shrink import firmware_files
 from bitflow_host.errors import BitFlowError
-from bitflow_host.flashing.backup import is_unchanged_firmware, read_own_files, save
+from bitflow_host.flashing.backup import is_unchanged_firmware, read_data_log, read_own_files, save
 from bitflow_host.flashing.board_files import Fingerprint, stopped
+from bitflow_host.flashing.drives import find_drives
+from bitflow_host.ports import find_boards
 
 MAIN = "main.py"
 _CHUNKS, _CHUNK_DATA_BYTES = 160, 126
@@ -45,11 +47,25 @@ def put_files(port: serial.SerialBase, files: dict[str, bytes] | None) -> None:
         }
         _require_room(listing, changes)
         replaced = {name: listing[name] for name in map(str.encode, changes) if name in listing}
-        if old := read_own_files(board, replaced):
+        old = read_own_files(board, replaced)
+        if MAIN in changes:  # MicroPython clears the data log when main.py is written
+            old |= _data_log(port)
+        if old:
             typer.echo(f"Saved the board's old {b', '.join(old).decode()} in {save(old)}", err=True)
         # main.py goes first, since the server's modules may need the room that the old one took.
         for name in sorted(changes, key=lambda name: name != MAIN):
             board.write(name, changes[name])
+
+
+def _data_log(port: serial.SerialBase) -> dict[bytes, bytes]:
+    drives = (
+        drive
+        for board in find_boards()
+        if board.device == port.name
+        for drive in find_drives()
+        if drive.is_behind(board)
+    )
+    return next(map(read_data_log, drives), {})
 
 
 def _server_files(listing: dict[bytes, Fingerprint]) -> dict[str, bytes]:
