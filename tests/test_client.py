@@ -41,6 +41,12 @@ def test_info_names_the_model(board):
     assert (info.model, info.checksum, info.vocabulary_size) == ("random", STORY_MODEL.checksum, len(VOCABULARY))
 
 
+def test_a_board_that_was_booting_has_no_answers_left_over(board):
+    board.emulator.reset()
+    board.info()
+    assert board.port.read(1) == b""
+
+
 def test_text_and_ids_give_the_same_tokens(board, story):
     assert story.context == (VOCABULARY.end, *VOCABULARY.encode(PROMPT))
     assert board.generate(VOCABULARY.encode(PROMPT), 60, Sampling(seed=story.seed)).read().ids == story.ids
@@ -134,6 +140,13 @@ def test_a_reply_that_lost_bytes_is_not_passed_off_as_whole(board, story, fault)
     with pytest.raises(ReplyLost, match="lost on the way"):
         retell(board, story).read()
     assert retell(board, story).read().ids == story.ids
+
+
+def test_a_reply_that_something_else_cancelled_is_not_passed_off_as_whole(board, story):
+    reply = retell(board, story)
+    board.port.write(b"\x18")
+    with pytest.raises(ReplyLost):
+        reply.read()
 
 
 def test_a_reset_in_mid_reply_keeps_the_text_so_far(board, story):

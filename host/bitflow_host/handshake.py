@@ -51,11 +51,14 @@ def discard_stale_lines(link: Link) -> None:
 def greet(link: Link, patience: float) -> Info:
     """Leave the board idle and serving, and say what it runs."""
     deadline = link.now() + patience
-    was_at_prompt = False
+    was_at_prompt = is_repeated = False
     while link.now() < deadline:
         answer = _probe(link)
         if isinstance(answer, Info):
+            if is_repeated:  # a board that was busy answers every probe that it has queued
+                discard_stale_lines(link)
             return answer
+        is_repeated = True
         if answer is _Heard.PROMPT:
             if was_at_prompt:
                 raise NotServing(

@@ -63,7 +63,7 @@ class Reply:
     @property
     def has_ended(self) -> bool:
         """Whether the model ended its text by itself."""
-        return self._is_text and self.ids[-1:] == [self._info.vocabulary_size - 2]
+        return self._is_text and self._is_at_end_token()
 
     @property
     def tokens_per_second(self) -> float | None:
@@ -89,7 +89,7 @@ class Reply:
                 self.seconds = self._link.now() - self._started
                 self._first_token_seconds = self._first_token_seconds or self.seconds
                 return self.tokens[-1]
-            case Output(ids) if list(ids) == self.ids:
+            case Output(ids) if list(ids) == self.ids and (len(ids) == self._most or self._is_at_end_token()):
                 self.written, self._is_open = ids, False
                 raise StopIteration
             case Started():
@@ -125,6 +125,9 @@ class Reply:
         self._is_open = False
         with suppress(Disconnected):
             self._link.write(CANCEL)
+
+    def _is_at_end_token(self) -> bool:
+        return self.ids[-1:] == [self._info.vocabulary_size - 2]
 
     def _is_expected(self, token: Token) -> bool:
         return (
