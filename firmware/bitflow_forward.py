@@ -87,25 +87,32 @@ def plan(session: int, counts: int) -> "tuple[array[int], list[bytearray], list[
     key_bytes = 4 * BLOCK * blocks(key_width)
     queries, features = allocate(3 * key_bytes), allocate(12 * key_width)  # the keys and gates follow the queries
     hidden, scores = floats(widest), floats(experts)
-    narrowed = allocate(NARROW_VALUES + 2 * BLOCK * blocks(widest))
+    narrowed, narrowed_norm = (allocate(NARROW_VALUES + 2 * BLOCK * blocks(count)) for count in (widest, width))
     factors = array("f", (1, 0, 0))
     scratch.append(factors)
     one = address_of(factors)
     confidence, later_expert = one + 4, one + 8
 
-    def multiply(source: int, *products: "tuple[int, int]") -> None:
-        """For each (out, matrix), out = matrix @ source."""
-        emit(narrow, narrowed, source, mem8[products[0][1] + TENSOR_COLUMN_BLOCKS])
-        for out, matrix in products:
-            emit(multiply_int4 if mem8[matrix + TENSOR_BITS] == 4 else multiply_int8, out, matrix, narrowed)
+    def multiply(out: int, matrix: int, source: int = 0) -> None:
+        """out = matrix @ source. Products want their input narrowed; with no source, it is the latest norm's."""
+        if source:
+            emit(narrow, narrowed, source, mem8[matrix + TENSOR_COLUMN_BLOCKS])
+        kernel = multiply_int4 if mem8[matrix + TENSOR_BITS] == 4 else multiply_int8
+        emit(kernel, out, matrix, narrowed if source else narrowed_norm)
+
+    def norm(gain: int, bias: int, shift: int = 0) -> None:
+        emit(layer_norm, normed, x, gain, bias, width)
+        if shift:
+            emit(token_shift, normed, floats(width, state), shift)
+        emit(narrow, narrowed_norm, normed, blocks(width))
 
     def add_change(gain: int = one) -> None:
         emit(add_scaled, x, change, gain, blocks(width))
 
     def feed_forward(up: int, down: int, gain: int = one) -> None:
-        multiply(normed, (hidden, up))
+        multiply(hidden, up)
         emit(gelu, hidden, mem16[up + TENSOR_ROW_BLOCKS])
-        multiply(hidden, (change, down))
+        multiply(change, down, hidden)
         add_change(gain)
 
     def branch(choice: int, plan_expert: "Callable[[int], None]") -> None:
@@ -121,25 +128,23 @@ def plan(session: int, counts: int) -> "tuple[array[int], list[bytearray], list[
 
     def layer(index: int, block: range) -> None:
         gain, bias, decay, query, key, value, gate, output, feed_gain, feed_bias, up, down = block[:12]
-        emit(layer_norm, normed, x, gain, bias, width)
-        if shifts:
-            emit(token_shift, normed, floats(width, state), block[12])
-        multiply(normed, (queries, query), (queries + key_bytes, key), (queries + 2 * key_bytes, gate), (values, value))
+        norm(gain, bias, shifts and block[12])
+        multiply(queries, query)
+        multiply(queries + key_bytes, key)
+        multiply(queries + 2 * key_bytes, gate)
+        multiply(values, value)
         emit(attention_features, features, queries, key_bytes, decay, key_width)
         for head in range(heads):
             first = 4 * head * head_values
             emit(attend, read + first, values + first, features + 12 * head * head_keys)
             emit(memories[index] + head * head_bytes, head_keys, blocks(head_values))
-        multiply(read, (change, output))
+        multiply(change, output, read)
         add_change()
 
-        emit(layer_norm, normed, x, feed_gain, feed_bias, width)
-        if shifts:
-            emit(token_shift, normed, floats(width, state), block[13])
+        norm(feed_gain, feed_bias, shifts and block[13])
         feed_forward(up, down)
         if not router_width:
-            router = block[12 + 2 * shifts]
-            multiply(normed, (scores, router))
+            multiply(scores, block[12 + 2 * shifts])
             pairs = block[13 + 2 * shifts :]
             branch(
                 later_expert if index else session + EXPERT,
@@ -160,9 +165,9 @@ def plan(session: int, counts: int) -> "tuple[array[int], list[bytearray], list[
         expert_blocks = [tensors(12) for _ in range(experts)]
         up, up_bias, down, down_bias = tensors(4)
         emit(running_mean, normed, x, floats(width + BLOCK, state), blocks(width))
-        multiply(normed, (hidden, up))
+        multiply(hidden, up, normed)
         emit(add_bias, hidden, up_bias, relu, hidden, router_width)
-        multiply(hidden, (scores, down))
+        multiply(scores, down, hidden)
         emit(add_bias, scores, down_bias)
 
         def every_layer(expert: int) -> None:
@@ -174,20 +179,19 @@ def plan(session: int, counts: int) -> "tuple[array[int], list[bytearray], list[
         for index in range(layers):
             layer(index, tensors(13 + 2 * shifts + 2 * experts))
 
-    gain, bias = tensors(2)
-    emit(layer_norm, normed, x, gain, bias, width)
+    norm(*tensors(2))
     head = embedding if mem32[TIED_HEAD_AT] else tensors(1)[0]
     if window:
         signals, recalled = floats(RECALL_SIGNALS), floats(window)
         slots, keys = allocate(window * RECALL_SLOT_SIZE, state), allocate(window * RECALL_KEY_SIZE, state)
-        multiply(normed, (signals, tensors(1)[0]))
+        multiply(signals, tensors(1)[0])
         emit(recall_note, signals, slots, keys, window, session + TOKEN)
 
     # A prompt's tokens go no further.
     aim(emit(take_prompt_token, session, 0), 0)
     emit(0)
 
-    multiply(normed, (logits, head))
+    multiply(logits, head)
     if window:
         emit(recall_score, recalled, signals, slots, keys, logits - 4, window)
         emit(recall_mix, recalled, slots, window, logits - 4)

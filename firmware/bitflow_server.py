@@ -2,7 +2,7 @@
 
 import gc
 from array import array
-from time import ticks_diff, ticks_ms
+from time import sleep_us, ticks_diff, ticks_ms
 
 import bitflow_requests as requests
 from bitflow_flash import address_of, call, read_setting
@@ -12,6 +12,8 @@ from microbit import Image, button_a, button_b, display, sleep, uart
 from micropython import const
 
 _IDS_AT_ONCE = const(64)
+_SEND_BUFFER = const(19)  # bytes that go out on the wire while the next token is worked out
+_BYTE_US = const(87)
 _line = bytearray(5 * _IDS_AT_ONCE)  # also holds the longest T: line
 
 try:
@@ -87,7 +89,14 @@ def _write_tokens(ids: "array[int]", tokens: int, is_text: bool) -> int:
             return count
         started = ticks_ms()
         ids[count] = token = step()
-        write(line, call(line, session, 2 * ticks_diff(ticks_ms(), started) + is_text, format_token_line))
+        size = call(line, session, 2 * ticks_diff(ticks_ms(), started) + is_text, format_token_line)
+        if size > _SEND_BUFFER:
+            # A full buffer would make the write wait until it is empty, where we need wait only for enough room.
+            write(line, _SEND_BUFFER)
+            sleep_us(_BYTE_US * (size - _SEND_BUFFER))
+            write(line, _SEND_BUFFER, size - _SEND_BUFFER)
+        else:
+            write(line, size)
         if token == end_token:
             return count + 1
     return tokens

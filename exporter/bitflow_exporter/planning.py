@@ -28,6 +28,7 @@ _LONGEST_KEPT = 8_000  # characters of one held-out or calibration text
 # Below this size a model starts to learn its text by heart, so a run stops after so many readings of it.
 _SMALL_TEXT, _MOST_READINGS, _FEWEST_STEPS = 4_000_000, 16, 200
 _LONG_RUN_MINUTES, _LONG_RUN_STEPS = 20, 15_000
+_FINE_TUNING_RATE, _LONG_RUN_RATE = 0.3, 0.6
 
 
 def read_text(options: Options) -> Corpus:
@@ -91,6 +92,7 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, dict[str, Tensor]
         rows=rows,
         time=time,
         most_steps=most_steps,
+        rate=_FINE_TUNING_RATE if options.start_from else _LONG_RUN_RATE if is_long else 1.0,
         held_out=held_out,
         calibration=list(_first_bytes(training, _CALIBRATION_BYTES)),
     )

@@ -35,7 +35,7 @@ def sized(width: int, layers: int, vocabulary_size: int, experts: int = 3) -> Co
         layers=layers,
         heads=2 - width % 2,
         key_width=16,
-        dense_width=min(width * 7 // 4, 512),
+        dense_width=width * 9 // 8,
         experts=experts,
         expert_width=max(width // 2, 1),
         recall_window=256,
@@ -44,7 +44,7 @@ def sized(width: int, layers: int, vocabulary_size: int, experts: int = 3) -> Co
     )
 
 
-LARGEST = sized(width=64, layers=4, vocabulary_size=1024)
+LARGEST = sized(width=64, layers=4, vocabulary_size=1280)
 PRESETS = {
     "auto": Preset(),
     "stories": Preset(LARGEST, temperature=0.6, penalty=0.05, leave_out=_GRIM),

@@ -53,6 +53,7 @@ class Plan:
     rows: int
     time: int
     most_steps: int | None
+    rate: float  # a share of the full learning rate
     # A little of the text, so that `export` needs nothing but the run.
     held_out: list[Document]
     calibration: list[Document]

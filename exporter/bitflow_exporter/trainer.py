@@ -24,7 +24,6 @@ from bitflow_host.errors import BitFlowError
 _WARM_UP_STEPS = 20
 _DECAY_SHARE = 0.7  # the last part of the run, over which the rate falls to zero
 _ROUNDING_FROM = 0.3  # where quantisation-aware training starts
-_FINE_TUNING_RATE = 0.3
 _BALANCE_WEIGHT = 0.01
 _CHECKS, _CHECKING_SHARE = 16, 0.08  # the most checks in a run, and the most of its time that they may take
 _SAVE_EVERY_SECONDS = 20
@@ -97,7 +96,7 @@ class Trainer:
             raise BitFlowError(f"The loss stopped being a number. The best model so far is safe in {self.folder}.")
         progress.steps += 1
         rate = min(progress.steps / _WARM_UP_STEPS, 1, (1 - progress.fraction) / _DECAY_SHARE)
-        self.optimiser.step(rate * (_FINE_TUNING_RATE if is_fine_tuning else 1))
+        self.optimiser.step(rate * plan.rate)
         return value
 
     def save(self) -> None:

@@ -8,6 +8,8 @@ of two such sums is exactly one row's. No weight is ever unpacked.
 A block of eight rows holds its words column pair by column pair, then, at 4 bits, a scale byte for each row.
 """
 
+from collections.abc import Sequence
+
 import micropython
 from assembler_types import Register
 from kernels.macros import FLOATS, load_float, repeat, to_float
@@ -77,14 +79,15 @@ def narrow(r0: int) -> None:
     str_w(total, [header, NARROW_SUM])
 
 
-weights, inputs, pair = r0, r1, r2
+weights, inputs = r0, r1
 SUMS = (r6, r7, r8, r9, r10, r11, r12, lr)  # one for each row of a block
 # All the core registers are taken, so the loops keep these in floating-point ones.
-out, out_end, inputs_start, inputs_end, scale, top_scale = s8, s9, s10, s11, s12, s13
+out, out_end, inputs_start, inputs_end, scale = s8, s9, s10, s11, s12
 OFFSETS = (s14, s15, s16)  # what the stored offsets add to each row's sum, negated
+SCALES = (s17, s18, s19, s20)  # the scale, over each row's place value
 
 
-def begin_product(*offsets: int) -> None:
+def begin_product(offsets: Sequence[int], places: Sequence[float]) -> None:
     """Read the arguments of either product: out, tensor, narrowed."""
     target, tensor, narrowed, total = r3, r4, r5, r6
     ldm(r0, {target, tensor, narrowed})
@@ -108,13 +111,15 @@ def begin_product(*offsets: int) -> None:
         movw(r2, offset)
         mul(r2, total)
         vmov(register, r2)
+    for register, place in zip(SCALES, places, strict=False):
+        load_float(register, 1 / place, r2)
+        vmul(register, register, scale)
 
 
-def end_of_columns(weight_bytes: int) -> None:
+def end_of_columns(weight_bytes: int, end: Register) -> None:
     add(weights, weight_bytes)
     add(inputs, 2 * BLOCK)
-    vmov(pair, inputs_end)
-    cmp(inputs, pair)
+    cmp(inputs, end)
     bne_w(COLUMNS)
 
 
@@ -128,43 +133,50 @@ def end_of_rows() -> None:
     pop({r0, pc})
 
 
-def add_two_rows(word: Register, index: int) -> None:
+def add_two_rows(pair: Register, word: Register, index: int) -> None:
     low, high = SUMS[2 * index : 2 * index + 2]
     smlad(high, word, pair, high)
     uxtb16(word, word)
     smlad(low, word, pair, low)
 
 
+def add_words(pair: Register, first_word: int, *words: Register) -> None:
+    """Load some words of weights, one straight after another so that each takes a cycle, and add them in."""
+    for index, word in enumerate(words, first_word):
+        ldr(word, [weights, 4 * index])
+    for index, word in enumerate(words, first_word):
+        add_two_rows(pair, word, index % 4)
+
+
 @micropython.asm_thumb
 def multiply_int8(r0: int) -> None:
-    begin_product(0x80)
-    load_float(top_scale, 1 / 0x100, r2)
-    vmul(top_scale, top_scale, scale)
+    begin_product(offsets=(0x80,), places=(1, 0x100))
     label(ROWS)
     vmov(inputs, inputs_start)
     for total in SUMS:
         vmov(total, OFFSETS[0])
 
     label(COLUMNS)
-    for step in range(BLOCK // 2):
-        ldr(pair, [inputs, 4 * step])
-        for index, word in enumerate((r3, r4, r5)):
-            ldr(word, [weights, 16 * step + 4 * index])
-        for index, word in enumerate((r3, r4, r5)):
-            add_two_rows(word, index)
-        ldr(r3, [weights, 16 * step + 12])
-        add_two_rows(r3, 3)
-    end_of_columns(BLOCK * BLOCK)
+    for step in (0, 2):  # two column pairs take ten loads, which four registers allow in three runs
+        ldr(r2, [inputs, 4 * step])
+        add_words(r2, 4 * step, r3, r4, r5)
+        ldr(r3, [inputs, 4 * step + 4])
+        ldr(r4, [weights, 16 * step + 16])
+        add_words(r2, 4 * step + 3, r5)
+        add_two_rows(r3, r4, 0)
+        add_words(r3, 4 * step + 5, r2, r4, r5)
+    vmov(r2, inputs_end)
+    end_of_columns(BLOCK * BLOCK, r2)
 
     for row, total in enumerate(SUMS):
         if row % 2:
             sub_w(total, total, SUMS[row - 1])
         to_float(FLOATS[row], total)
-        vmul(FLOATS[row], FLOATS[row], top_scale if row % 2 else scale)
+        vmul(FLOATS[row], FLOATS[row], SCALES[row % 2])
     end_of_rows()
 
 
-def add_four_rows(word: Register, index: int) -> None:
+def add_four_rows(pair: Register, word: Register, index: int) -> None:
     first, second, third, fourth = SUMS[4 * index : 4 * index + 4]
     smlad(fourth, word, pair, fourth)
     bic_w(word, word, 0xF000F000)
@@ -177,20 +189,22 @@ def add_four_rows(word: Register, index: int) -> None:
 
 @micropython.asm_thumb
 def multiply_int4(r0: int) -> None:
-    begin_product(0x8, 0x88, 0x888)
+    # The upper two rows times their scales would overflow, so `smulwb` drops their lowest 16 bits.
+    begin_product(offsets=(0x8, 0x88, 0x888), places=(1, 0x10, 0x100 / 2**16, 0x1000 / 2**16))
     label(ROWS)
     vmov(inputs, inputs_start)
+    vmov(r5, inputs_end)
     for row, total in enumerate(SUMS):
         vmov(total, OFFSETS[min(row % 4, 2)])
 
     label(COLUMNS)
     for step in range(BLOCK // 2):
-        ldr(pair, [inputs, 4 * step])
+        ldr(r2, [inputs, 4 * step])
         ldr(r3, [weights, 8 * step])
         ldr(r4, [weights, 8 * step + 4])
-        add_four_rows(r3, 0)
-        add_four_rows(r4, 1)
-    end_of_columns(BLOCK * BLOCK // 2)
+        add_four_rows(r2, r3, 0)
+        add_four_rows(r2, r4, 1)
+    end_of_columns(BLOCK * BLOCK // 2, r5)
 
     for first in (0, 4):
         row_scales = (r2, r3, r4, r5)
@@ -200,10 +214,9 @@ def multiply_int4(r0: int) -> None:
             row = first + place
             if place:
                 sub_w(SUMS[row], SUMS[row], SUMS[row - 1])
-                mov_w(SUMS[row], SUMS[row], asr=4 * place)
-            mul_w(SUMS[row], SUMS[row], row_scales[place])
+            (smulwb if place >= 2 else mul_w)(SUMS[row], SUMS[row], row_scales[place])
             to_float(FLOATS[row], SUMS[row])
-            vmul(FLOATS[row], FLOATS[row], scale)
+            vmul(FLOATS[row], FLOATS[row], SCALES[place])
     add(weights, BLOCK)
     end_of_rows()
 

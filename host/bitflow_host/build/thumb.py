@@ -118,6 +118,7 @@ ENCODERS: dict[str, Callable[..., Halfwords]] = {
     "mls": partial(_multiply, 0xFB00, 1),
     "smuad": partial(_multiply, 0xFB20, 0),
     "smlad": partial(_multiply, 0xFB20, 0),
+    "smulwb": partial(_multiply, 0xFB30, 0),
     "smmla": partial(_multiply, 0xFB50, 0),
     "uxtb16": lambda rd, rm: (0xFA3F, 0xF080 | rd << 8 | rm),
     "ssat": lambda rd, bits, rn: (0xF300 | rn, rd << 8 | bits - 1),

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bitflow_host.cli import building, doctor, emulate, flashing, talking, training
+from bitflow_host.cli import bench, building, doctor, emulate, flashing, talking, training, web
 from bitflow_host.errors import BitFlowError
 
 app = typer.Typer(
@@ -19,12 +19,14 @@ app.command()(talking.generate)
 app.command()(talking.chat)
 app.command()(doctor.doctor)
 app.command()(emulate.emulate)
+app.command()(web.web)
 app.command("hex")(building.hex_file)
 app.command()(flashing.flash)
 app.command()(flashing.put)
 app.command()(training.train)
 app.command()(training.export)
 app.command("eval")(training.evaluate)
+app.command()(bench.bench)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""Measuring the firmware. docs/performance.md gives the method."""
