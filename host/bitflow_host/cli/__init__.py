@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bitflow_host.cli import bench, building, doctor, emulate, flashing, talking, training, web
+from bitflow_host.cli import bench, building, doctor, emulate, flashing, inspecting, talking, training, web
 from bitflow_host.errors import BitFlowError
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ app.command()(flashing.put)
 app.command()(training.train)
 app.command()(training.export)
 app.command("eval")(training.evaluate)
+app.command()(inspecting.inspect)
 app.command()(bench.bench)
 
 

@@ -1,0 +1,49 @@
+"""The `web` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bitflow_host.cli.options import BoardModel, Emulator, Port
+from bitflow_host.errors import BitFlowError
+
+
+def web(
+    model: BoardModel = None,
+    port: Port = None,
+    emulator: Emulator = False,
+    http_port: Annotated[
+        int, typer.Option(min=0, max=65535, help="Where the page is served on this computer. 0 takes any free port.")
+    ] = 8642,
+    export: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write the page and the hex files for an HTTPS host, instead.")
+    ] = None,
+) -> None:
+    """Serve the browser page on this computer, connected to a board. It runs until Ctrl-C.
+
+    Example: bitflow web --emulator
+    """
+    from bitflow_host.client import open_board
+    from bitflow_host.web.lines import EmulatedLine, SerialLine
+    from bitflow_host.web.server import listen, make_app, serve
+    from bitflow_host.web.site import export_site, offered_models, site_files
+
+    if (export is not None) + (port is not None) + emulator > 1:
+        raise BitFlowError("--port, --emulator and --export do not go together. Give only one of them.")
+    models = offered_models(model or "stories")
+    if export is not None:
+        export_site(export, site_files(models))
+        typer.echo(f"Wrote the page and {', '.join(models)} to {export}. Put that folder on any HTTPS host.", err=True)
+        return
+
+    with listen(http_port) as listener:
+        if model and not emulator:
+            open_board(port, model=model).close()  # refuses a board that runs another model
+        elif port is not None:
+            with SerialLine(port):  # a mistyped name is better reported here than in the page
+                pass
+        files = site_files(models, bridge="emulator" if emulator else "board")
+        line = EmulatedLine(files[next(iter(models))].decode()) if emulator else SerialLine(port)
+        typer.echo("Open this address in a browser. Ctrl-C stops the server.", err=True)
+        serve(make_app(files, line), listener)
