@@ -5,8 +5,9 @@ for piece in bitflow.generate("The cat", tokens=30, seed=2):
     print(piece, end="")
 """
 
-import bitflow_engine as engine
 from typing import TYPE_CHECKING
+
+import bitflow_engine as engine
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -14,14 +15,15 @@ if TYPE_CHECKING:
 
 def generate(
     prompt: str = "",
-    tokens: int = 400,
+    tokens: int = 1024,
     seed: "int | None" = None,
     temperature: "float | None" = None,
     penalty: "float | None" = None,
     top_k: int = 0,
 ) -> "Iterator[str]":
     """Yield the text that follows the prompt, in whole characters, until the model ends it or `tokens` are made."""
-    ids, length = engine.begin(prompt.encode(), True, tokens, False, temperature, penalty, top_k, seed)
+    # A piece carries the space before its word, so the model has seldom seen one by itself.
+    ids, length = engine.begin(prompt.rstrip(" ").encode(), True, tokens, False, temperature, penalty, top_k, seed)
     engine.read(ids, 1, length)
     del ids
     engine.owner = this_call = object()

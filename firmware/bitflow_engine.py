@@ -9,6 +9,9 @@ import sys
 from array import array
 from random import getrandbits
 
+from machine import mem16, mem32
+from micropython import const
+
 from bitflow_flash import address_of, call, is_intact, read_bytes, read_setting
 from kernels.control import run
 from kernels.text import encode, parse_ids
@@ -25,8 +28,6 @@ from layout import (
     UNREAD,
     VOCABULARY_SIZE_AT,
 )
-from machine import mem16, mem32
-from micropython import const
 
 _LONGEST_PROMPT = const(2048)
 _MOST_TOKENS = const(1024)

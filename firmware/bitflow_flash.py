@@ -1,9 +1,11 @@
 """Reaching the model and the kernels in flash."""
 
-import micropython
-from layout import HIGH_END, HIGH_START, INTACT, LOW_END, LOW_START
-from machine import mem8, mem32
 from typing import TYPE_CHECKING
+
+import micropython
+from machine import mem8, mem32
+
+from layout import HIGH_END, HIGH_START, INTACT, LOW_END, LOW_START
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -1,6 +1,9 @@
 """The forward pass. It runs once, at boot, and writes down the kernel calls that the assembler loop makes per token."""
 
 from array import array
+from typing import TYPE_CHECKING
+
+from machine import mem8, mem16, mem32
 
 from bitflow_flash import address_of
 from kernels.attention import attend, attention_features
@@ -36,8 +39,6 @@ from layout import (
     VOCABULARY_SIZE_AT,
     WIDTH_AT,
 )
-from machine import mem8, mem16, mem32
-from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Callable

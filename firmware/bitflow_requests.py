@@ -1,8 +1,9 @@
 """Requests: from bytes on the wire to a prompt and its options."""
 
+from typing import TYPE_CHECKING
+
 from microbit import uart
 from micropython import const
-from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from typing import Any

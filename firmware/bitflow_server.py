@@ -2,14 +2,15 @@
 
 import gc
 from array import array
-from time import sleep_us, ticks_diff, ticks_ms
+
+from microbit import Image, button_a, button_b, display, sleep, uart
+from micropython import const
+from utime import sleep_us, ticks_diff, ticks_ms
 
 import bitflow_requests as requests
 from bitflow_flash import address_of, call, read_setting
 from kernels.text import format_ids, format_token_line
 from layout import IDENTITY_AT
-from microbit import Image, button_a, button_b, display, sleep, uart
-from micropython import const
 
 _IDS_AT_ONCE = const(64)
 _SEND_BUFFER = const(19)  # bytes that go out on the wire while the next token is worked out
@@ -53,7 +54,7 @@ def serve() -> None:
 
 def _free() -> str:
     gc.collect()
-    return "free=%d" % gc.mem_free()
+    return "free=%d" % gc.mem_free()  # type: ignore[attr-defined]  # MicroPython adds it
 
 
 def _answer(line: bytes) -> None:

@@ -1,11 +1,11 @@
 """What the buttons do: A scrolls a new story across the LEDs, and B speaks one."""
 
-from time import ticks_add, ticks_diff, ticks_ms
-
-import bitflow
 import speech
 from microbit import button_a, button_b, display, sleep, uart
 from micropython import const
+from utime import ticks_add, ticks_diff, ticks_ms
+
+import bitflow
 
 _COLUMN_MS = const(80)
 _LONGEST_WORD = const(20)  # text without spaces is told in parts, since speech refuses long input
@@ -39,5 +39,6 @@ def _tell(word: str, aloud: bool) -> bool:
         if ticks_diff(end, ticks_ms()) <= 0:
             return True
         sleep(2)
+    display.scroll("", 0)  # clear() would leave the word scrolling
     display.clear()
     return False

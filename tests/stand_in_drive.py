@@ -17,7 +17,6 @@ from serial.tools.list_ports_common import ListPortInfo
 from bitflow_host import ports
 from bitflow_host.emulator import EmulatedSerial, Microbit
 from bitflow_host.flashing import transfer
-from stand_in_interface_chip import BusWithInterfaceChip
 
 # The number that a board shows, with the message and types that DAPLink's error.c gives it.
 FAILURES = {
@@ -156,7 +155,6 @@ class Desk:
         monkeypatch.setattr(list_ports, "comports", self._ports)
         monkeypatch.setattr(ports.serial, "serial_for_url", self._open_port)
         monkeypatch.setattr(os, "fsync", self._fsync)
-        monkeypatch.setattr("bitflow_host.emulator.board.MotionSensor", BusWithInterfaceChip)
         monkeypatch.setattr(transfer, "time", self.clock)
         monkeypatch.setattr(microfs, "time", SimpleNamespace(sleep=lambda _: self._open.flush()))
         monkeypatch.setattr(platformdirs, "user_data_path", lambda name, **_: folder / "data" / name)

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from random_models import random_model
-from raw_board import TINY, RawBoard, ids_in
 
 from bitflow_exporter.model import Model
 from bitflow_host.config import ORIGINAL, Config
 from bitflow_host.fit import estimate_fit
 from bitflow_host.models import load_model, shipped_models
 from bitflow_host.weights import LARGEST_SCALE
+from random_models import random_model
+from raw_board import TINY, RawBoard, ids_in
 
 ODD = Config(101, 21, 2, 3, 9, 19, 3, expert_width=5, recall_window=13, token_shift=True, tied_head=True)
 SHAPES = {

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from random_models import random_original
-from raw_board import RawBoard, ids_in
 
 from bitflow_exporter.model import Model
 from bitflow_exporter.scan import chunked_scan, recurrence
 from bitflow_host.build.assembler import assemble_kernels
+from random_models import random_original
+from raw_board import RawBoard, ids_in
 
 TOLERANCE = 0.02
 

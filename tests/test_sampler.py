@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from random_models import random_model
-from raw_board import RawBoard, ids_in
 
 from bitflow_host.config import Config
 from bitflow_host.weights import Quantised
+from random_models import random_model
+from raw_board import RawBoard, ids_in
 
 LOGITS = np.array([2.0, 0.5, 1.5, -1.0, 0.0, 1.0, 2.5, -12, -12, -12])  # the last three are the markers
 CHI_SQUARED_LIMIT = 22.5  # with up to six degrees of freedom, passed by chance once in a thousand

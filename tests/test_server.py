@@ -7,12 +7,12 @@ from urllib.parse import unquote_to_bytes
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from random_models import random_model, random_original
-from raw_board import TINY, RawBoard, ids_in
 
 from bitflow_exporter.learn_vocabulary import learn_vocabulary
 from bitflow_host.build.assembler import layout
 from bitflow_host.weights import Template
+from random_models import random_model, random_original
+from raw_board import TINY, RawBoard, ids_in
 
 TEXT = "The cat sat.\nThen 50% | of them\tran. Café naïve. Привет, мир! 床前明月光，疑是地上霜。 🙂🙂 שלום"
 VOCABULARY = learn_vocabulary([TEXT] * 3, 150)

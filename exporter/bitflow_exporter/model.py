@@ -6,6 +6,7 @@ the state is fresh, so a row may hold several documents.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -46,7 +47,10 @@ class Model(nn.Module):
 
     def compile_parts(self) -> None:
         """Compile one layer and the head, which is several times quicker than compiling the whole."""
-        options = {"cpp.enable_floating_point_contract_flag": "fast", "cpp.enable_unsafe_math_opt_flag": True}
+        options: dict[str, Any] = {
+            "cpp.enable_floating_point_contract_flag": "fast",
+            "cpp.enable_unsafe_math_opt_flag": True,
+        }
         self._layer = torch.compile(_layer, dynamic=False, options=options)
         self._losses = torch.compile(_losses, dynamic=False, options=options)
 

@@ -48,7 +48,7 @@ LARGEST = sized(width=64, layers=4, vocabulary_size=1280)
 PRESETS = {
     "auto": Preset(),
     "stories": Preset(LARGEST, temperature=0.6, penalty=0.05, leave_out=_GRIM),
-    "chat": Preset(LARGEST, temperature=0.3),
+    "chat": Preset(sized(width=64, layers=4, vocabulary_size=1216), temperature=0.3),
     "original": Preset(ORIGINAL, temperature=0.6),
 }
 

@@ -26,7 +26,7 @@ def split_text(text: str, split: Split | None) -> tuple[list[str], str]:
     else:
         text = _END_MARKER.sub("\n\n", text)
         split = split or _guess(text[:_SAMPLE_CHARACTERS])
-        parts = {"lines": str.splitlines, "paragraphs": _BLANK_LINES.split, "passages": _passages}[split](text)
+        parts = _passages(text) if split == "passages" else re.split("\n" if split == "lines" else _BLANK_LINES, text)
         explanation = _EXPLANATIONS[split]
     return [document for part in parts if (document := part.strip())], explanation
 

@@ -21,7 +21,7 @@ _PICTURE_SECONDS = 1.5
 
 def train(
     folder: Path, options: Options, resume: bool = False, device: str | None = None, started: float | None = None
-) -> Progress:
+) -> None:
     """`started` is the `time.monotonic()` from which the minutes count."""
     started = started or time.monotonic()
     worker = join_workers(device)
@@ -42,14 +42,14 @@ def train(
     if not is_finished:
         raise BitFlowError(f"Stopped, and saved. To go on: bitflow train --resume -o {folder}")
     progress = trainer.progress
-    if worker.rank == 0:
-        save_picture(folder / PICTURE_FILE, progress)
+    if worker.rank > 0:
+        return
+    save_picture(folder / PICTURE_FILE, progress)
     display.say(
         f"Kept the best model: {progress.best_bits_per_byte:.3f} bits per byte on held-out text, after "
         f"{progress.steps:,} steps in {progress.seconds:.0f} s. {folder / PICTURE_FILE} shows the run.\n"
         f"Next: bitflow export {folder} -o weights.bin"
     )
-    return progress
 
 
 def _begun(folder: Path, options: Options, worker: Worker, display: Display) -> tuple[Plan, Checkpoint, Corpus]:

@@ -1,6 +1,7 @@
 """Gated linear attention."""
 
 import micropython
+
 from kernels.macros import FLOATS, POWER_PER_UNIT, exp, load_float, prepare_exp, repeat, times_sigmoid, widen
 from layout import BLOCK, TENSOR_DATA, TENSOR_SCALE
 

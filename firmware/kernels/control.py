@@ -6,6 +6,7 @@ A jump is a byte offset from just after the word that holds it.
 """
 
 import micropython
+
 from kernels.macros import FLOATS, POWER_PER_UNIT, compare_floats, exp, load_float, prepare_exp, repeat
 from layout import CURSOR, TOKEN, UNREAD
 

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 import micropython
 from assembler_types import Register
+
 from kernels.macros import FLOATS, load_float, repeat, to_float
 from layout import (
     BLOCK,

@@ -1,6 +1,7 @@
 """Recall over a window of recent tokens, newest first. Empty slots cost the same as full ones, so time is constant."""
 
 import micropython
+
 from kernels.macros import FLOATS, POWER_PER_UNIT, exp, load_float, prepare_exp, repeat, to_float
 from layout import RECALL_KEY_SIZE, RECALL_LONGEST_MATCH, RECALL_SLOT_SIZE
 

@@ -1,6 +1,7 @@
 """Choosing the next token."""
 
 import micropython
+
 from kernels.macros import FLOATS, POWER_PER_UNIT, compare_floats, exp, load_float, prepare_exp, repeat, to_float
 from layout import PENALTY, RANDOM, TEMPERATURE, TOKEN, TOP_K
 

@@ -2,6 +2,7 @@
 
 import micropython
 from assembler_types import Label, Register
+
 from kernels.macros import repeat
 from layout import EXPERT, MARKERS, PIECES_AT, TOKEN, VOCABULARY_SIZE_AT
 
@@ -72,7 +73,7 @@ def format_ids(r0: int, r1: int, r2: int) -> None:
 
 @micropython.asm_thumb
 def format_token_line(r0: int, r1: int, r2: int) -> None:
-    """Write the T: line of the session at r1 into r0. r2 is twice the milliseconds, plus one to add the token's bytes."""
+    """Write the T: line of the session at r1 into r0. r2 is twice the milliseconds, plus one for the token's bytes."""
     session, timing, start, end, byte, digit = r1, r2, r2, r3, r4, r5
     push({out, lr})
     write_text(b"T:")

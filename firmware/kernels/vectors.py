@@ -2,6 +2,7 @@
 
 import micropython
 from assembler_types import Register
+
 from kernels.macros import FLOATS, POWER_PER_UNIT, load_float, prepare_exp, repeat, times_sigmoid, to_float, widen
 from layout import BLOCK, TENSOR_COLUMN_BLOCKS, TENSOR_DATA, TENSOR_SCALE
 

@@ -8,7 +8,7 @@ from bitflow_host.errors import BitFlowError
 from bitflow_host.weights import Weights
 
 HEAP_BYTES = 64_512
-CYCLES_PER_SECOND = 64_000_000
+_CYCLES_PER_SECOND = 64_000_000
 # The server needs this much for the longest request, and the compiler for the buttons' module.
 LEAST_FREE_HEAP = 16_000
 _FIRMWARE_HEAP = 11_000
@@ -30,10 +30,11 @@ class Fit:
         return None
 
     def __str__(self) -> str:
+        share = self.flash_used / self.flash_capacity
         return (
-            f"flash {self.flash_used:,} of {self.flash_capacity:,} bytes ({self.flash_used / self.flash_capacity:.0%}), "
+            f"flash {self.flash_used:,} of {self.flash_capacity:,} bytes ({share:.1%}), "
             f"about {max(self.heap_free, 0) // 1000} KB of heap left, "
-            f"about {CYCLES_PER_SECOND / self.cycles_per_token:.0f} tokens a second"
+            f"about {_CYCLES_PER_SECOND / self.cycles_per_token:.0f} tokens a second"
         )
 
 

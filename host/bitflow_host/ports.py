@@ -10,7 +10,7 @@ from bitflow_host.errors import BitFlowError
 from bitflow_host.protocol import BAUD_RATE
 
 _DAPLINK = (0x0D28, 0x0204)  # other makers' boards have this USB id too, so the serial number decides
-_VERSIONS = {"9900": 1, "9901": 1, "9903": 2, "9904": 2, "9905": 2, "9906": 2}
+VERSIONS_BY_ID = {"9900": 1, "9901": 1, "9903": 2, "9904": 2, "9905": 2, "9906": 2}
 _WRITE_SECONDS = 5.0
 
 NO_BOARD = (
@@ -30,9 +30,9 @@ class BoardPort:
 def find_boards() -> list[BoardPort]:
     """Every micro:bit that is plugged in, V1 included."""
     return [
-        BoardPort(port.device, number.lower(), _VERSIONS[number[:4]])  # Windows gives the number in capitals
+        BoardPort(port.device, number.lower(), VERSIONS_BY_ID[number[:4]])  # Windows gives the number in capitals
         for port in sorted(list_ports.comports())
-        if (port.vid, port.pid) == _DAPLINK and (number := port.serial_number or "")[:4] in _VERSIONS
+        if (port.vid, port.pid) == _DAPLINK and (number := port.serial_number or "")[:4] in VERSIONS_BY_ID
     ]
 
 

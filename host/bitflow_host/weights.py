@@ -60,7 +60,7 @@ class Weights:
     config: Config
     tensors: dict[str, Quantised]
     vocabulary: Vocabulary | None = None
-    template: Template = Template(after_prompt=(ORIGINAL.vocabulary_size - 1,))  # noqa: RUF009 (frozen)
+    template: Template = Template(after_prompt=(ORIGINAL.vocabulary_size - 1,))
     temperature: float = 0.3
     penalty: float = 2.0
     name: str = "original"
@@ -107,7 +107,9 @@ def pack(weights: Weights) -> bytes:
         "temperature": weights.temperature,
         "penalty": weights.penalty,
     }
-    packed += _MAGIC + struct.pack("<H", VERSION) + zlib.compress(json.dumps(description, separators=",:").encode(), 9)
+    packed += (
+        _MAGIC + struct.pack("<H", VERSION) + zlib.compress(json.dumps(description, separators=(",", ":")).encode(), 9)
+    )
     return packed + struct.pack("<I", zlib.crc32(packed))
 
 

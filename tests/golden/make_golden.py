@@ -17,9 +17,8 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
-from random_models import random_original
-
 from bitflow_host.weights import pack
+from random_models import random_original
 
 SEEDS = (1, 17)  # whose routers use all three experts
 PROMPT, TOKENS = (5, 77, 130, 0, 21), 120

@@ -33,7 +33,7 @@ class Image:
         at, kernels = layout(), assemble_kernels()
         self._low = _Region(at.LOW_START, at.LOW_END, bytearray(at.KERNELS_START - at.LOW_START) + kernels.code)
         self._high = _Region(at.HIGH_START, at.HIGH_END - 4, bytearray(at.SETTINGS_END - at.HIGH_START))
-        self.capacity = at.LOW_END - at.LOW_START + at.HIGH_END - at.HIGH_START
+        self.capacity: int = at.LOW_END - at.LOW_START + at.HIGH_END - at.HIGH_START
 
         tensors = {name: weights.tensors[name] for name in weights.config.tensor_shapes()}
         parts = {name: _tensor_data(tensor) for name, tensor in tensors.items()}
@@ -109,7 +109,7 @@ def _tensor_data(tensor: Quantised) -> bytes:
     data = halfwords.reshape(rows // block, -1).view(np.uint8)
     if tensor.row_scales is not None:
         data = np.hstack([data, np.pad(tensor.row_scales, (0, rows - len(tensor.row_scales))).reshape(-1, block)])
-    return data.tobytes()
+    return bytes(data.tobytes())
 
 
 def _piece_table(weights: Weights) -> bytes:

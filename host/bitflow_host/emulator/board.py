@@ -16,10 +16,11 @@ from bitflow_host.emulator.housekeeping import (
     RandomNumbers,
     Thermometer,
 )
+from bitflow_host.emulator.interface_chip import BusWithInterfaceChip
 from bitflow_host.emulator.interrupts import SystemControl
 from bitflow_host.emulator.keyboard_interrupt import deferred_ctrl_c
 from bitflow_host.emulator.memory import PAGE_SIZE, RAM_START, Memory, clear_it_state
-from bitflow_host.emulator.motion import I2cController, MotionSensor
+from bitflow_host.emulator.motion import I2cController
 from bitflow_host.emulator.peripheral import PERIPHERALS_START, Chip, Peripheral
 from bitflow_host.emulator.pins import BUTTON_PINS, PINS_START, PinEvents, Pins
 from bitflow_host.emulator.pricing import Profile
@@ -60,7 +61,7 @@ class Microbit:
         self._radio = Radio(chip, 0x4000_1000)
         self._flash = FlashController(chip, 0x4001_E000)
         self._pwms = [Pwm(chip, address) for address in _PWMS]
-        self._sensor = MotionSensor(chip.clock)
+        self._sensor = BusWithInterfaceChip(chip.clock)
         addresses = range(PERIPHERALS_START, PERIPHERALS_START + _PERIPHERALS_SIZE, PAGE_SIZE)
         self._peripherals = {address: Peripheral(chip, address) for address in addresses}
         modelled = [

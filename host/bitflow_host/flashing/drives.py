@@ -8,10 +8,8 @@ from pathlib import Path
 import psutil
 
 from bitflow_host.errors import BitFlowError
-from bitflow_host.ports import BoardPort
+from bitflow_host.ports import VERSIONS_BY_ID, BoardPort
 
-_V1_IDS = ("9900", "9901")
-_V2_IDS = ("9903", "9904", "9905", "9906")
 _LONGEST_REPORT = 4096  # DAPLink's text files are a few hundred characters
 
 
@@ -67,9 +65,9 @@ def read_drive(path: Path) -> Drive | None:
     unique_id, remounts = details.get("Unique ID", ""), details.get("Remount count", "")
     if details.get("Daplink Mode") == "Bootloader" or path.name.startswith("MAINTENANCE"):
         kind = Kind.MAINTENANCE
-    elif unique_id.startswith(_V1_IDS) or is_early_v1:
+    elif VERSIONS_BY_ID.get(unique_id[:4]) == 1 or is_early_v1:
         kind = Kind.V1
-    elif unique_id.startswith(_V2_IDS):
+    elif VERSIONS_BY_ID.get(unique_id[:4]) == 2:
         kind = Kind.V2
     else:
         return None

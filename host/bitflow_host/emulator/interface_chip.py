@@ -1,5 +1,6 @@
 """The interface chip's side of the I2C bus. MicroPython clears the data log there when main.py is opened to write."""
 
+from bitflow_host.emulator.clock import Clock
 from bitflow_host.emulator.motion import MotionSensor
 
 _CONTROL, _STORAGE = 0x70, 0x72
@@ -12,18 +13,18 @@ _SECTORS, _SECTOR_BYTES = 127, 1024
 class BusWithInterfaceChip(MotionSensor):
     """The chip shares the sensor's bus and its interrupt line, which it holds low until its reply is read."""
 
-    def __init__(self, clock):
+    def __init__(self, clock: Clock) -> None:
         super().__init__(clock)
-        self._replies = {}
+        self._replies: dict[int, bytes] = {}
         self._storage = bytearray(b"\xff" * _SECTORS * _SECTOR_BYTES)
 
-    def has_sample(self):
+    def has_sample(self) -> bool:
         return bool(self._replies) or super().has_sample()
 
-    def answers(self, address):
+    def answers(self, address: int) -> bool:
         return address in (_CONTROL, _STORAGE) or super().answers(address)
 
-    def write(self, address, data):
+    def write(self, address: int, data: bytes) -> None:
         if address == _STORAGE and data:
             self._replies[address] = self._serve_storage(data)
         elif address not in (_CONTROL, _STORAGE):
@@ -31,12 +32,12 @@ class BusWithInterfaceChip(MotionSensor):
         elif data and data[0] == _READ_PROPERTY:
             self._replies[address] = bytes([_PROPERTY, data[1], 2]) + _PROPERTIES.get(data[1], 0).to_bytes(2, "little")
 
-    def read(self, address, size):
+    def read(self, address: int, size: int) -> bytes:
         if address in (_CONTROL, _STORAGE):
             return self._replies.pop(address, b"")[:size].ljust(size, b"\0")
         return super().read(address, size)
 
-    def _serve_storage(self, request):
+    def _serve_storage(self, request: bytes) -> bytes:
         command, start, extent = request[0], int.from_bytes(request[1:4]), int.from_bytes(request[4:8])
         if command == _DISK_SIZE:
             return request + bytes([_SECTORS])

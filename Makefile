@@ -1,0 +1,43 @@
+# Every target sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+MODELS := $(basename $(notdir $(wildcard weights/*.bin)))
+
+.PHONY: demo test lint dist hex browser
+
+demo: .venv/host
+	$(BIN)/bitflow generate "Once upon a time" --emulator
+
+test: lint browser
+	$(BIN)/pytest -n auto --dist loadfile
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy --config-file firmware/mypy.ini
+
+dist: .venv/dev
+	$(BIN)/python -m build --wheel
+	for model in $(MODELS); do $(BIN)/bitflow hex --model $$model -o dist/$$model.hex || exit 1; done
+	rm -rf dist/page
+	$(BIN)/bitflow web --export dist/page
+
+# Run this after changing the firmware or the model. A test fails until you do.
+hex: .venv/dev
+	$(BIN)/bitflow hex --model stories -o weights/stories.hex
+
+browser:
+	@command -v chromium >/dev/null || { \
+	  sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+	  $$sudo apt-get update && $$sudo apt-get install -y chromium; } || \
+	  { echo "The page's tests need chromium on PATH. Install it and run make again."; exit 1; }
+
+.venv/host: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/dev: .venv/host constraints.txt
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[train,dev]"
+	touch $@

@@ -1,0 +1,17 @@
+"""Shake the board, and it tells the start of a new story aloud."""
+
+import speech
+from microbit import Image, accelerometer, display, sleep
+
+import bitflow
+
+START = "Once upon a time"
+
+while True:
+    display.show(Image.HAPPY)
+    if accelerometer.was_gesture("shake"):
+        story = START + "".join(bitflow.generate(START, tokens=40))
+        print(story)
+        for word in story.split():
+            speech.say(word)
+    sleep(20)

@@ -1,0 +1,3 @@
+from bitflow_host.cli import main
+
+main()

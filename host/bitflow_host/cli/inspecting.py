@@ -1,0 +1,50 @@
+"""The `inspect` command."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bitflow_host.cli.options import Model
+
+
+def inspect(
+    model: Model = "stories",
+    folder: Annotated[
+        Path | None, typer.Option("--dump", metavar="FOLDER", help="Also write every tensor out, with a YAML manifest.")
+    ] = None,
+) -> None:
+    """Show a model's config, its tensors, and its use of flash and RAM.
+
+    Example: bitflow inspect --model chat --dump chat-tensors
+    """
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from bitflow_host.dump import MANIFEST, dump
+    from bitflow_host.fit import estimate_fit
+    from bitflow_host.models import load_model
+
+    weights = load_model(model)
+    if folder:
+        dump(weights, folder)
+        typer.echo(f"Wrote {folder / MANIFEST} and a file for each tensor.", err=True)
+
+    settings = Table(box=None, show_header=False, pad_edge=False)
+    defaults = {"temperature": weights.temperature, "penalty": weights.penalty, **asdict(weights.template)}
+    for name, value in {
+        "name": weights.name,
+        "checksum": weights.checksum,
+        **asdict(weights.config),
+        **defaults,
+    }.items():
+        settings.add_row(name, str(value))
+    tensors = Table("tensor", "shape", "encoding", Column("scale", justify="right"), box=None, pad_edge=False)
+    for name, tensor in weights.tensors.items():
+        tensors.add_row(name, " x ".join(map(str, tensor.values.shape)), f"int{tensor.bits}", f"{tensor.scale:.3g}")
+    fit, count = estimate_fit(weights), sum(tensor.values.size for tensor in weights.tensors.values())
+    summary = f"It does not fit the board: {fit.problem}." if fit.problem else f"On the board: {fit}."
+    Console(markup=False, highlight=False, emoji=False).print(
+        settings, "", tensors, "", f"{count:,} weights. {summary}"
+    )

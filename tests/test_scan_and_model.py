@@ -1,0 +1,105 @@
+"""The fast forms in torch against the plain ones that define them."""
+
+import math
+
+import pytest
+import torch
+
+from bitflow_exporter.evaluate import evaluate
+from bitflow_exporter.model import Model
+from bitflow_exporter.quantise import to_4_bits, to_4_bits_compensated, to_8_bits, with_4_bit_rounding
+from bitflow_exporter.recall import match_lengths
+from bitflow_exporter.routing import Routing
+from bitflow_exporter.scan import chunked_scan, recurrence
+from bitflow_host.config import ORIGINAL
+from random_models import random_model
+from raw_board import TINY
+
+GATES = {
+    "anywhere": torch.rand,
+    "near 0": lambda shape: torch.rand(shape) * 1e-6,
+    "near 1": lambda shape: 1 - torch.rand(shape) * 1e-6,
+    "0 or 1": lambda shape: torch.rand(shape).round(),
+}
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize("time", [1, 16, 75])
+@pytest.mark.parametrize("gates", GATES)
+def test_the_chunked_scan_is_the_recurrence(gates, time):
+    keys, values = (2, 3, time, 5), (2, 3, time, 7)
+    inputs = [torch.rand(keys) + 0.2, torch.rand(keys) + 0.2, torch.randn(values), GATES[gates](keys).logit(1e-9)]
+    pull = torch.randn(values)
+    results = []
+    for scan in (recurrence, chunked_scan):
+        query, key, value, gate = leaves = [tensor.clamp(max=30).requires_grad_() for tensor in inputs]
+        read, state = scan(query, key, value, gate.sigmoid())
+        results.append([read, state, *torch.autograd.grad((read * pull).sum() + state.sum(), leaves)])
+    tolerance = 1e-4 if gates == "near 1" else 1e-2 if gates != "anywhere" else 2e-3  # the scan's floor on gates
+    for plain, fast in zip(*results, strict=True):
+        torch.testing.assert_close(fast, plain, atol=tolerance, rtol=1e-3)
+
+
+@pytest.mark.parametrize("experts", [1, 3, 8])
+def test_routing_is_each_token_through_its_own_expert(experts):
+    x, matrices = torch.randn(3, 50, 4, requires_grad=True), torch.randn(experts, 6, 4, requires_grad=True)
+    routing = Routing(torch.randn(3, 50, experts) + torch.arange(experts))
+    fast = routing.unsort(routing.project(routing.sort(x), matrices))
+    plain = (matrices[routing.choice] @ x[..., None])[..., 0]
+    torch.testing.assert_close(fast, plain)
+    gradients = [torch.autograd.grad(result.square().sum(), (x, matrices)) for result in (fast, plain)]
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
+
+
+def test_match_lengths_by_their_definition():
+    tokens, window = torch.randint(2, (40,)).tolist(), 12
+    lengths = match_lengths(torch.tensor([tokens]), torch.arange(40)[None], window)[0]
+    for now in range(40):
+        for then in range(40):
+            matches = [n for n in range(min(then, 4) + 1) if tokens[then - n : then] == tokens[now + 1 - n : now + 1]]
+            assert lengths[now, then] == (max(matches) if 0 <= now - then < window else -1)
+
+
+@pytest.mark.parametrize("config", [TINY, ORIGINAL], ids=["ours", "original"])
+def test_the_loss_of_packed_and_long_rows_is_that_of_the_logits(config):
+    model = Model.from_weights(random_model(config))
+    documents = [torch.randint(6, (length,)) for length in (30, 1100, 9)]
+    expected = [
+        -model.logits(tokens[None, :-1])[0][0].log_softmax(-1).gather(1, tokens[1:, None])[:, 0] for tokens in documents
+    ]
+    row = [
+        torch.cat(parts)[None]
+        for parts in zip(*((d[:-1], torch.arange(len(d) - 1), d[1:]) for d in documents), strict=True)
+    ]
+    torch.testing.assert_close(model(*row)[0][0], torch.cat(expected), atol=5e-3, rtol=0)
+
+
+def test_bits_per_byte_counts_every_token_and_no_end_marker():
+    weights, texts = random_model(TINY), ["a cat", "aa ab é"]
+    model, vocabulary, bits = Model.from_weights(weights), weights.vocabulary, 0
+    for text in texts:
+        ids = vocabulary.encode(text)
+        log_odds = model.logits(torch.tensor([[vocabulary.end, *ids]]))[0][0].log_softmax(-1)
+        bits -= sum(log_odds[place, token].item() for place, token in enumerate(ids)) / math.log(2)
+    score = evaluate(model, [(text,) for text in texts], vocabulary, weights.template)
+    assert (score.bytes, score.unknown_characters) == (13, 1)
+    assert score.bits_per_byte == pytest.approx(bits / 13, abs=1e-3)
+
+
+def test_export_rounds_exactly_as_training_did():
+    matrix = torch.randn(20, 30) * torch.rand(20, 1)
+    torch.testing.assert_close(torch.from_numpy(to_4_bits(matrix).dequantise()), with_4_bit_rounding(matrix))
+    assert (torch.from_numpy(to_8_bits(matrix).dequantise()) - matrix).abs().max() <= matrix.abs().max() / 253
+
+
+def test_compensated_rounding_beats_plain_rounding_on_correlated_inputs():
+    matrix, inputs = torch.randn(20, 32), torch.randn(500, 8) @ torch.randn(8, 32) + 0.3 * torch.randn(500, 32)
+    plain, compensated = (
+        (inputs @ (torch.from_numpy(to_4_bits_compensated(matrix, covariance).dequantise()) - matrix).T).norm()
+        for covariance in (None, inputs.T @ inputs)
+    )
+    assert compensated < 0.6 * plain
