@@ -31,6 +31,7 @@ _LIST = re.compile(r"<(\w+)>")
 _SHORTHAND = {
     "you": "u", "are": "r", "your": "ur", "you're": "ur", "please": "pls", "what": "wat", "because": "cos",
     "to": "2", "why": "y", "really": "rly", "people": "ppl", "friend": "freind", "know": "no", "don't": "do not",
+    "i'm": "i am", "can't": "cannot", "so": "sooo", "mum": "mam", "favourite": "favrite", "something": "somthing",
 }  # fmt: skip
 
 
@@ -40,6 +41,7 @@ class Topic:
     patterns: list[str]
     replies: list[str]
     adopts: re.Pattern[str] | None
+    is_serious: bool
     public_prompts: list[str] = field(default_factory=list)
 
 
@@ -56,6 +58,7 @@ class Writer:
                 topic["prompts"].splitlines(),
                 topic["replies"].splitlines(),
                 re.compile(topic["adopts"]) if "adopts" in topic else None,
+                topic.get("serious", False),
             )
             for name, topic in repertoire["topics"].items()
         }
@@ -65,7 +68,7 @@ class Writer:
                 if topic.adopts and topic.adopts.search(f"{prompt} => {reply}"):
                     topic.public_prompts.append(prompt)
                     break
-        self._words = sorted({word for prompt in public for word in re.findall("[a-z]{3,}", prompt)})
+        self._words: list[str] = sorted({word for prompt in public for word in re.findall("[a-z]{3,}", prompt)})
         self._names = [name for (name,) in read_corpus([folder / NAMES_FILE], "lines").documents]
         if not self._words:
             raise BitFlowError(f"The conversations in {folder} have no usable prompts. Give the folder of whole files.")
@@ -86,7 +89,10 @@ class Writer:
             return self._random.choice(public)
         # A pattern with more choices needs more examples.
         weights = [(1 + pattern.count("|") + 8 * pattern.count("<")) ** 0.7 for pattern in topic.patterns]
-        return self._expand(self._random.choices(topic.patterns, weights)[0])
+        pattern = self._random.choices(topic.patterns, weights)[0]
+        if topic.is_serious and self._chance(0.25):
+            pattern = self._random.choice((f"<small_talk>( but| and|,|.|) {pattern}", f"{pattern} <rambling>"))
+        return self._expand(pattern)
 
     def _expand(self, pattern: str) -> str:
         replaced = 1
@@ -129,7 +135,7 @@ class Writer:
         if "\0" in word:
             return word
         at = self._random.randrange(1, len(word) - 1)
-        this, following = word[at : at + 2]
+        this, following = word[at], word[at + 1]
         slip = self._random.choice(string.ascii_lowercase)
         dropped_doubled_swapped_or_wrong = (following, this, this * 2 + following, following + this, slip + following)
         return word[:at] + self._random.choice(dropped_doubled_swapped_or_wrong) + word[at + 2 :]
@@ -139,18 +145,17 @@ class Writer:
 
 
 def _public_exchanges(folder: Path, leave_out: re.Pattern[str]) -> Iterator[tuple[str, str]]:
-    """The last sentence of each prompt, with the reply. The reply only helps to sort the prompt into a topic."""
+    """Each short sentence of each prompt, with the reply, which only helps to sort the sentence into a topic."""
     for prompt, reply, *_ in read_corpus([folder / name for name in CONVERSATION_FILES]).documents:
-        last_sentence = re.split(r"(?<=[.?!]) ", prompt.lower())[-1]
-        is_plain = last_sentence.isascii() and 0 < len(last_sentence) <= _LONGEST_PUBLIC_PROMPT
-        if is_plain and not leave_out.search(last_sentence):
-            yield last_sentence, reply
+        for sentence in re.split(r"(?<=[.?!]) ", prompt.lower()):
+            if sentence.isascii() and 0 < len(sentence) <= _LONGEST_PUBLIC_PROMPT and not leave_out.search(sentence):
+                yield sentence, reply
 
 
 def main(
     folder: Annotated[Path, typer.Argument(help=f"Holds {', '.join(CONVERSATION_FILES)} and {NAMES_FILE}.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The .jsonl file to write.")],
-    count: Annotated[int, typer.Option(min=1, max=5_000_000, help="How many exchanges to write.")] = 300_000,
+    count: Annotated[int, typer.Option(min=1, max=5_000_000, help="How many exchanges to write.")] = 500_000,
     seed: int = 0,
 ) -> None:
     """Write the chat model's training text."""
