@@ -21,7 +21,6 @@ from bitflow_host.web.site import export_site, site_files
 from bitflow_host.weights import pack
 from faulty_port import CHAT_MODEL, STORY_MODEL, FaultyPort
 from random_models import random_model
-from stand_in_interface_chip import BusWithInterfaceChip
 from web_browser import WebSerialStandIn, bitflow_web, chromium, finish, say, set_sampling
 
 MARKUP = b"<img src=x>"
@@ -119,7 +118,8 @@ def test_the_bridge_serves_one_page_by_keyboard_on_a_phone(page, tmp_path):
         expect(other.locator("#board-status")).to_contain_text("Another page is using the board")
         page.click("#connect")
         expect(page.locator("#board-status")).to_have_text("Not connected.")
-        assert run(other, "print(1)\nprint(2))").startswith("Line 2 has a mistake")
+        assert run(other, "print('<i>', 6 * 7, __name__)").startswith("Finished")
+        assert other.text_content("#output").strip() == "<i> 42 __main__"
 
         server.send_signal(signal.SIGINT)
         expect(other.locator("#board-status")).to_contain_text("lost `bitflow web`")
@@ -188,8 +188,7 @@ def test_a_conversation_stays_on_the_board_and_outlives_a_restart(page, exported
     assert replies(page) == expected[:1]
 
 
-def test_a_pupils_program_is_checked_run_and_never_lost(page, exported, monkeypatch):
-    monkeypatch.setattr("bitflow_host.emulator.board.MotionSensor", BusWithInterfaceChip)
+def test_a_pupils_program_is_checked_run_and_never_lost(page, exported):
     earlier = "# Zoë's \\ \"own\"\t\r\nfrom microbit import *\nwhile True:\n    print('.', end='')\n    sleep(99)\n"
     port = FaultyPort()
     Board(port).info()
@@ -221,9 +220,6 @@ def test_a_pupils_program_is_checked_run_and_never_lost(page, exported, monkeypa
     assert page.text_content("#output").startswith(printed)
     assert not stand_in.write_faults
     assert stand_in.longest_repl_write < 128
-
-    assert run(page, "print('<i>', 6 * 7, __name__)").startswith("Finished")
-    assert page.text_content("#output").strip() == "<i> 42 __main__"
 
     looping = "print('looping')\nwhile True: pass\n"
     page.fill("#program", looping)

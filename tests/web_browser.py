@@ -22,7 +22,7 @@ def chromium():
 @contextmanager
 def bitflow_web(*arguments):
     """Yields the server's process and the page's address."""
-    command = [sys.executable, "-c", "from bitflow_host.cli import main; main()", "web", "--http-port=0", *arguments]
+    command = [sys.executable, "-m", "bitflow_host", "web", "--http-port=0", *arguments]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server, server.stdout.readline().strip()

@@ -2,11 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from enum import StrEnum
 from typing import Protocol
+
+import serial
 
 from bitflow_host.emulator import EmulatedSerial, Microbit
 from bitflow_host.errors import BitFlowError
@@ -27,10 +27,10 @@ class Pace(StrEnum):
 
 
 class Line(Protocol):
-    """It is open inside a `with`, and raises BitFlowError if the board is lost."""
+    """It is open inside a `with`, which raises BitFlowError if the board is lost."""
 
     def __enter__(self) -> None: ...
-    def __exit__(self, *_: object) -> None: ...
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object, /) -> None: ...
     async def write(self, data: bytes) -> None: ...
     async def read(self, pace: Pace) -> bytes:
         """What arrives in one short turn."""
@@ -44,20 +44,19 @@ class SerialLine:
 
     def __enter__(self) -> None:
         self._port = open_port(self._name)
-        with _reporting_loss():
-            self._port.timeout = 0
+        self._port.timeout = 0
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         self._port.close()
+        if isinstance(error, serial.SerialException):
+            raise BitFlowError("The board was unplugged. Check its cable, then connect again.") from error
 
     async def write(self, data: bytes) -> None:
-        with _reporting_loss():
-            await asyncio.to_thread(self._port.write, data)
+        await asyncio.to_thread(self._port.write, data)
 
     async def read(self, pace: Pace) -> bytes:
         await asyncio.sleep(_IDLE_TURN_SECONDS if pace is Pace.IDLE else _TURN_SECONDS)
-        with _reporting_loss():
-            return self._port.read(_READ_BYTES)
+        return self._port.read(_READ_BYTES)
 
 
 class EmulatedLine:
@@ -96,11 +95,3 @@ class EmulatedLine:
             raise BitFlowError(f"{error} It has been reset: connect again.") from error
         time.sleep(max(0.0, self.board.seconds - board_start - (time.monotonic() - wall_start)))
         return arrived
-
-
-@contextmanager
-def _reporting_loss() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:  # pyserial's own errors are OSErrors too
-        raise BitFlowError("The board was unplugged. Check its cable, then connect again.") from error

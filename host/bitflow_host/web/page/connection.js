@@ -13,28 +13,31 @@ export function tell(area, message, isProblem = false) {
 
 export class Connection {
   link = null;
-  area = null; // the part of the page whose job is running
   #openTransport;
   #queue = Promise.resolve();
-  #latestJob = null;
+  #latestTicket = {};
 
   constructor(bridge) {
     this.#openTransport = bridge ? (...listeners) => openBridge(...listeners, bridge === "emulator") : openWebSerial;
   }
 
-  /** Runs job(link), connecting first if need be. What goes wrong is told in `area`. */
+  /** Runs job(link), connecting first if need be. What goes wrong is told in `area`, a part of the page. */
   perform(area, job) {
-    const ticket = (this.#latestJob = {});
     this.stop();
-    this.#queue = this.#queue.then(() => ticket === this.#latestJob && this.#run(area, job));
+    const ticket = (this.#latestTicket = { isStopped: false });
+    showBusy(area);
+    this.#queue = this.#queue.then(async () => {
+      await this.#run(area, job, ticket);
+      if (ticket === this.#latestTicket) showBusy(null);
+    });
   }
 
   stop() {
-    if (this.area) this.link?.stop();
+    this.#latestTicket.isStopped = true;
+    this.link?.stop();
   }
 
   disconnect() {
-    this.#latestJob = null;
     this.stop();
     this.#queue = this.#queue.then(async () => {
       await this.link?.close();
@@ -42,19 +45,19 @@ export class Connection {
     });
   }
 
-  async #run(area, job) {
-    this.#setArea(area);
+  async #run(area, job, ticket) {
     try {
-      if (!this.link) {
+      if (!this.link && !ticket.isStopped) {
         tell(area, "Connecting…");
         const link = await Link.open(this.#openTransport, (why) => this.#setLink(null, why, true));
         this.#setLink(link, "Connected.");
       }
+      if (ticket.isStopped) throw new Stopped();
       this.link.forgetStop();
       this.link.setPace("busy");
       await job(this.link);
     } catch (error) {
-      if (error instanceof Stopped) tell(area, "Stopped.");
+      if (error instanceof Stopped) tell(area, area === "board" && this.link ? "Connected." : "Stopped.");
       else if (error instanceof Problem) tell(area, error.message, true);
       else {
         tell(area, `The page has a fault (${error}). Reload it.`, true);
@@ -62,7 +65,6 @@ export class Connection {
       }
     }
     this.link?.setPace("idle");
-    this.#setArea(null);
   }
 
   #setLink(link, message, isProblem) {
@@ -72,17 +74,13 @@ export class Connection {
     document.body.classList.toggle("connected", Boolean(link));
     tell("board", message, isProblem);
   }
+}
 
-  #setArea(area) {
-    this.area = area;
-    for (const [name, field] of [
-      ["talk", "prompt"],
-      ["program", "run"],
-    ]) {
-      const stop = byId(`${name}-stop`);
-      if (document.activeElement === stop) byId(field).focus(); // a disabled button would drop the focus
-      stop.disabled = area !== name;
-    }
-    byId("transcript").ariaBusy = area === "talk"; // so that a screen reader reads a reply whole
+function showBusy(area) {
+  for (const [name, field] of Object.entries({ talk: "prompt", program: "run" })) {
+    const stop = byId(`${name}-stop`);
+    if (document.activeElement === stop) byId(field).focus(); // a disabled button would drop the focus
+    stop.disabled = area !== name;
   }
+  byId("transcript").ariaBusy = area === "talk"; // so that a screen reader reads a reply whole
 }
