@@ -23,6 +23,7 @@ SAMPLES = {
     "chat.jsonl": ("\n".join(map(json.dumps, MESSAGES)), CHAT),
     "pairs.JSONL": ("\n\n".join(json.dumps({"Prompt": q, "Reply": a}) for q, a in CHAT), CHAT),
     "bare.csv": ('"Hi, you",Hello\nWho?,"A ""bot"""', CHAT),
+    "wide.tsv": ('id\tuser\tbot\n1\tHi, you\tHello\n2\tWho?\tA "bot"', CHAT),
     "titled.csv": ('My chat;\n;\nAnswers;Questions\nHello;Hi, you\n\n"A ""bot""";Who?;', CHAT),
 }
 

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterator
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import Any
 
 from bitflow_host.errors import BitFlowError
@@ -25,34 +25,39 @@ def read_json_lines(text: str) -> Iterator[tuple[str, ...]]:
 
 
 def read_table(text: str) -> Iterator[tuple[str, ...]]:
-    """Prompts and replies. Titles above the table and a row of column names are left out."""
+    """Prompts and replies: the two filled cells of each row or, below a row of column names, the two so named."""
     try:
-        delimiter = max(",;\t", key=lambda mark: sum(len(cells) == 2 for _, cells in islice(_rows(text, mark), 200)))
-        has_begun = is_swapped = False
-        for number, cells in _rows(text, delimiter):
-            if len(cells) == 1 and not has_begun:
-                continue
-            if len(cells) != 2:
-                raise BitFlowError(
-                    f"line {number} has {len(cells)} filled cells. Give each row a prompt and a reply, "
-                    f"and put quotes around any that holds {delimiter!r}."
-                )
-            first, second = (cell.lower().removesuffix("s") for cell in cells)
-            if {first, second} & _PROMPT_NAMES and {first, second} & _REPLY_NAMES:
-                is_swapped = first in _REPLY_NAMES
-            else:
-                yield tuple(cells[::-1] if is_swapped else cells)
-            has_begun = True
+        delimiter = max(",;\t", key=lambda mark: sum(len(cells) > 1 for _, cells in islice(_rows(text, mark), 200)))
+        rows = list(dropwhile(lambda row: len(row[1]) == 1, _rows(text, delimiter)))  # titles above the table
     except csv.Error as error:
         raise BitFlowError(f"it is not a table ({error}). Save it again as CSV.") from error
-    if not has_begun and text.strip():
+    if not rows and text.strip():
         raise BitFlowError("it has one column. Give each row a prompt and a reply, or rename a plain list to .txt.")
 
+    header = next((cells for _, cells in rows[:5] if len(_named_columns(cells)) == 2), {})
+    named = _named_columns(header)
+    for number, cells in dropwhile(lambda row: header and row[1] != header, rows):
+        turns = [cells[column] for column in named or cells if column in cells]
+        if len(turns) != 2 or (header and max(cells) > max(header)):
+            raise BitFlowError(
+                f"line {number} has {len(cells)} filled cells. Give each row a prompt and a reply, "
+                f"and put quotes around any that holds {delimiter!r}."
+            )
+        if cells != header:
+            yield tuple(turns)
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+
+def _named_columns(cells: dict[int, str]) -> list[int]:
+    columns = {cell.lower().removesuffix("s"): column for column, cell in cells.items()}
+    found = [[columns[name] for name in names & columns.keys()] for names in (_PROMPT_NAMES, _REPLY_NAMES)]
+    return [min(each) for each in found if each]
+
+
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, dict[int, str]]]:
+    """Each row's line number, and its filled cells by column."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     for row in reader:
-        if cells := [cell.strip() for cell in row if cell.strip()]:
+        if cells := {column: cell.strip() for column, cell in enumerate(row) if cell.strip()}:
             yield reader.line_num, cells
 
 
@@ -69,6 +74,8 @@ def _turns(record: dict[str, Any]) -> tuple[str, ...]:
     in_turn = all(role in (_PROMPT_NAMES, _REPLY_NAMES)[place % 2] for place, (role, _) in enumerate(said))
     if not said or len(said) % 2 or not in_turn:
         raise ValueError("the user and the assistant must take turns, the user first and the assistant last")
+    if not all(isinstance(content, str) for _, content in said):
+        raise ValueError("what is said must be text in quotes")
     turns = tuple(content.strip() for _, content in said)
     "".join(turns).encode()  # JSON can spell half a character
     return turns

@@ -1,0 +1,113 @@
+"""BitFlow for 2.5 minutes against a plain transformer of its size for 5, on the first nine tenths of a text.
+
+    python benchmarks/against_transformer.py tinyshakespeare.txt
+
+Both use BitFlow's vocabulary and are scored on the last tenth. The transformer is given that tenth to choose its
+learning rate and its best checkpoint; BitFlow never sees it, and is scored after quantising.
+"""
+
+import math
+import random
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from bitflow_exporter.batches import Batch, Span, Tokenised
+from bitflow_exporter.corpus import read_corpus, size_in_bytes
+from bitflow_exporter.devices import Worker
+from bitflow_exporter.evaluate import evaluate
+from bitflow_exporter.export import quantise_model
+from bitflow_exporter.model import Model
+from bitflow_exporter.run import Options, load_run
+from bitflow_exporter.train import train
+
+RATES = (1e-3, 3e-3, 1e-2, 2e-2)
+TUNING_MINUTES, MINUTES = 1, 5
+WIDTH, LAYERS, HEADS, LONGEST, ROWS, CHECKS = 64, 3, 4, 512, 8, 10
+
+
+class Transformer(nn.Module):
+    def __init__(self, vocabulary_size: int, hidden: int) -> None:
+        super().__init__()
+        self.embedding, self.position = nn.Embedding(vocabulary_size, WIDTH), nn.Embedding(LONGEST, WIDTH)
+        for table in (self.embedding, self.position):
+            nn.init.normal_(table.weight, std=0.02)
+        self.layers = nn.ModuleList(
+            nn.TransformerEncoderLayer(WIDTH, HEADS, hidden, 0.0, "gelu", batch_first=True, norm_first=True)
+            for _ in range(LAYERS)
+        )
+        self.norm = nn.LayerNorm(WIDTH)
+
+    def forward(self, batch: Batch) -> Tensor:
+        x = self.embedding(batch.tokens) + self.position(batch.positions.clamp(max=LONGEST - 1))
+        mask = nn.Transformer.generate_square_subsequent_mask(x.shape[1])
+        for layer in self.layers:
+            x = layer(x, mask, is_causal=True)
+        logits = self.norm(x) @ self.embedding.weight.T
+        return nn.functional.cross_entropy(logits.flatten(0, 1), batch.targets.flatten(), reduction="none")
+
+
+def size_of(model: nn.Module) -> int:
+    return sum(tensor.numel() for tensor in model.parameters())
+
+
+def batch_of(text: Tokenised, spans: list[Span]) -> Batch:
+    return text.batch([[span] for span in spans], max(end - start for start, end in spans))
+
+
+def best_nats(model: Transformer, text: Tokenised, validation: Batch, rate: float, minutes: float) -> float:
+    """`validation.scored` marks the tokens that count. Scoring them is not charged to the transformer's time."""
+    optimiser = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), weight_decay=0.1, fused=True)
+    fraction, best, checks = 0.0, math.inf, 0
+    while fraction < 1:
+        started = time.monotonic()
+        optimiser.param_groups[0]["lr"] = rate * min(fraction / 0.02, 1, (1 - fraction) / 0.7)
+        batch = batch_of(text, random.sample(text.spans, ROWS))
+        with torch.autocast("cpu", enabled=Worker(torch.device("cpu")).has_fast_bfloat16):
+            model(batch)[batch.scored.flatten()].mean().backward()
+        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimiser.step()
+        optimiser.zero_grad()
+        fraction += (time.monotonic() - started) / 60 / minutes
+        if fraction * CHECKS >= checks + 1:
+            with torch.no_grad():
+                best, checks = min(best, model(validation)[validation.scored.flatten()].sum().item()), checks + 1
+    return best
+
+
+def main(path: Path, folder: Path) -> None:
+    whole = path.read_text(encoding="utf-8")
+    cut = whole.index("\n", len(whole) * 9 // 10)
+    (folder / "train.txt").write_text(whole[:cut], encoding="utf-8")
+    (folder / "valid.txt").write_text(whole[cut:], encoding="utf-8")
+    training, validation = (read_corpus([folder / name]).documents for name in ("train.txt", "valid.txt"))
+
+    train(folder / "run", Options([str(folder / "train.txt")], minutes=MINUTES / 2), device="cpu")
+    plan, checkpoint = load_run(folder / "run")
+    ours = Model.from_weights(quantise_model(plan, checkpoint.best, plan.bits))
+    score = evaluate(ours, validation, plan.vocabulary, plan.template).bits_per_byte
+    print(f"BitFlow, {size_of(ours):,} weights, {MINUTES / 2} minutes: {score:.3f} bits per byte", flush=True)
+
+    text, scored = (Tokenised(documents, plan.vocabulary, plan.template) for documents in (training, validation))
+    batch = batch_of(scored, scored.spans)
+    batch.scored.logical_and_(batch.targets != plan.vocabulary.end)
+    hidden = min(range(8, 512, 8), key=lambda n: abs(size_of(Transformer(len(plan.vocabulary), n)) - size_of(ours)))
+
+    def bits_per_byte(rate: float, minutes: float) -> float:
+        torch.manual_seed(0)
+        random.seed(0)
+        model = Transformer(len(plan.vocabulary), hidden)
+        bits = best_nats(model, text, batch, rate, minutes) / math.log(2) / size_in_bytes(validation)
+        print(f"transformer, {size_of(model):,} weights, rate {rate}, {minutes} minutes: {bits:.3f}", flush=True)
+        return bits
+
+    bits_per_byte(min(RATES, key=lambda rate: bits_per_byte(rate, TUNING_MINUTES)), MINUTES)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1]), Path(scratch))

@@ -1,0 +1,27 @@
+"""Draw where a token's cycles go.
+
+bitflow bench --emulator --json | python benchmarks/plot_cycles.py docs/cycles.png
+"""
+
+import json
+import sys
+
+from matplotlib.figure import Figure
+
+SMALLEST_SHARE = 0.008
+
+results = json.load(sys.stdin)["results"]
+figure = Figure(figsize=(11, 4.2), layout="constrained")
+for axes, result in zip(figure.subplots(1, len(results), squeeze=False)[0], results, strict=True):
+    total, kernels = result["cycles_per_token"], result["cycles_by_kernel"]
+    parts = {name: cycles for name, cycles in kernels.items() if cycles > SMALLEST_SHARE * total}
+    parts["other kernels"] = sum(kernels.values()) - sum(parts.values())
+    parts["Python, serial, interrupts"] = total - sum(kernels.values())
+    colours = ["tab:blue"] * (len(parts) - 1) + ["tab:orange"]
+    bars = axes.barh(list(parts), [cycles / 1000 for cycles in parts.values()], color=colours)
+    axes.bar_label(bars, [f"{cycles / total:.0%}" for cycles in parts.values()], padding=3)
+    axes.set(title=f"{result['model']}: {total:,.0f} priced cycles a token", xlabel="thousands of cycles")
+    axes.margins(x=0.12)
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+figure.savefig(sys.argv[1], dpi=100)

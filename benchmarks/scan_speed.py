@@ -1,0 +1,45 @@
+"""Training steps with the chunked scan against the plain recurrence, on one core.
+
+python benchmarks/scan_speed.py
+"""
+
+import time
+
+import torch
+
+from bitflow_exporter.devices import Worker
+from bitflow_exporter.model import Model
+from bitflow_exporter.optimiser import Optimiser
+from bitflow_exporter.presets import LARGEST
+from bitflow_exporter.scan import Scan, chunked_scan, recurrence
+from bitflow_host.config import ORIGINAL, Config
+
+ROWS, TIME, STEPS = 8, 256, 8
+
+
+def tokens_a_second(config: Config, scan: Scan, compiled: bool = False) -> float:
+    model = Model(config)
+    model.scan = scan
+    if compiled:
+        model.compile_parts()
+    optimiser = Optimiser(model)
+    tokens, positions = torch.randint(config.vocabulary_size, (ROWS, TIME)), torch.arange(TIME).repeat(ROWS, 1)
+    seconds = []
+    for _ in range(STEPS):
+        started = time.process_time()
+        with torch.autocast("cpu", enabled=Worker(torch.device("cpu")).has_fast_bfloat16):
+            losses, imbalance, _ = model(tokens, positions, tokens.roll(-1, 1))
+        (losses.mean() + imbalance).backward()
+        optimiser.step(0.1)
+        seconds.append(time.process_time() - started)
+    return ROWS * TIME / min(seconds)
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    for name, config in (("stories", LARGEST), ("original", ORIGINAL)):
+        plain = tokens_a_second(config, recurrence)
+        print(f"{name}: recurrence {plain:,.0f} tokens a second")
+        for compiled in (False, True):
+            fast = tokens_a_second(config, chunked_scan, compiled)
+            print(f"{name}: chunked scan{', compiled' * compiled} {fast:,.0f}, {fast / plain:.1f} times as fast")
