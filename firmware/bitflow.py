@@ -23,9 +23,8 @@ def generate(
 ) -> "Iterator[str]":
     """Yield the text that follows the prompt, in whole characters, until the model ends it or `tokens` are made."""
     # A piece carries the space before its word, so the model has seldom seen one by itself.
-    ids, length = engine.begin(prompt.rstrip(" ").encode(), True, tokens, False, temperature, penalty, top_k, seed)
-    engine.read(ids, 1, length)
-    del ids
+    length = engine.begin(prompt.rstrip(" ").encode(), True, tokens, False, temperature, penalty, top_k, seed)
+    engine.read(1, length)
     engine.owner = this_call = object()
     unfinished = b""
     for _ in range(tokens):

@@ -19,7 +19,9 @@ from kernels.vectors import clear
 from layout import (
     AFTER_PROMPT_AT,
     DEFAULTS_AT,
+    LONGEST_PROMPT,
     MARKERS,
+    MOST_TOKENS,
     PIECES_AT,
     RANDOM,
     SESSION_SIZE,
@@ -29,20 +31,18 @@ from layout import (
     VOCABULARY_SIZE_AT,
 )
 
-_LONGEST_PROMPT = const(2048)
-_MOST_TOKENS = const(1024)
 _LARGEST_SETTING = const(1000)
-_TEMPLATE_ROOM = const(9)  # ids: a whole template, or the last token and the end of one
 
 if not is_intact():
     raise OSError("weights missing or damaged: flash the BitFlow hex again")
 
+gc.collect()  # each of these keeps what lasts low in the heap, leaving one large gap above
 import bitflow_forward  # noqa: E402  (only worth compiling once there is a model)
 
 session = bytearray(SESSION_SIZE)
 _counts = bytearray((2 * mem32[VOCABULARY_SIZE_AT] + 3) & ~3)
-gc.collect()  # so that the large buffers do not land between the compiler's leavings
-schedule, _state, _scratch = bitflow_forward.plan(address_of(session), address_of(_counts))
+gc.collect()
+schedule, context, _state, _scratch = bitflow_forward.plan(address_of(session), address_of(_counts))
 del bitflow_forward, sys.modules["bitflow_forward"]
 
 end_token = mem32[VOCABULARY_SIZE_AT] - MARKERS + 1 if mem32[PIECES_AT] else -1
@@ -50,7 +50,7 @@ owner: object = None  # whoever last read a whole prompt, and so may go on from 
 
 
 def begin(
-    prompt: bytes,
+    prompt: "bytes | memoryview",
     is_text: bool,
     tokens: int,
     keep: bool = False,
@@ -58,10 +58,10 @@ def begin(
     penalty: "float | None" = None,
     top_k: int = 0,
     seed: "int | None" = None,
-) -> "tuple[array[int], int]":
+) -> int:
     """Get ready for a request, or raise ValueError and change nothing.
 
-    Returns an array that starts with the context and has room for `tokens` ids, and the context's length.
+    Returns how many ids are now at the address `context`, where they last until the first step.
     """
     global owner
     default_temp, default_penalty = struct.unpack("ff", read_setting(DEFAULTS_AT))
@@ -71,32 +71,31 @@ def begin(
         _within("temp", default_temp if temp is None else temp, _LARGEST_SETTING, float),
         _within("penalty", default_penalty if penalty is None else penalty, _LARGEST_SETTING, float),
     )
-    _within("the token count", tokens, _MOST_TOKENS, int)
-    _within("the prompt's length", len(prompt), _LONGEST_PROMPT, int)
+    _within("the token count", tokens, MOST_TOKENS, int)
+    _within("the prompt's length", len(prompt), LONGEST_PROMPT, int)
     if is_text and end_token < 0:
         raise ValueError("this model has no vocabulary: send ids")
 
-    ids = array("H", range(max(len(prompt) + _TEMPLATE_ROOM, tokens)))
-    length = _append(ids, 0, session[TOKEN : TOKEN + 2] if keep else read_setting(START_AT))
-    size = call(address_of(ids) + 2 * length, prompt, len(prompt), encode if is_text else parse_ids)
+    length = _append(0, session[TOKEN : TOKEN + 2] if keep else read_setting(START_AT))
+    size = call(context + 2 * length, prompt, len(prompt), encode if is_text else parse_ids)
     if size < 0:
         raise ValueError("ids must be whole numbers below %d, with commas between" % mem32[VOCABULARY_SIZE_AT])
     length += size // 2
     if size or not keep:
-        length = _append(ids, length, read_setting(AFTER_PROMPT_AT))
+        length = _append(length, read_setting(AFTER_PROMPT_AT))
 
     owner = None
     for buffer in [_counts] if keep else [_counts] + _state:
         call(buffer, len(buffer), 0, clear)
-    mem32[address_of(session) + TOKEN] = ids[0]
+    mem32[address_of(session) + TOKEN] = mem16[context]
     struct.pack_into("IIff", session, RANDOM, *settings)
-    return ids, length
+    return length
 
 
-def read(ids: "array[int]", start: int, end: int) -> None:
-    """Move on through ids[start:end]. The last one waits in the session for the next step."""
+def read(start: int, end: int) -> None:
+    """Move on through these ids of the context. The last one waits in the session for the next step."""
     if start < end:
-        struct.pack_into("II", session, UNREAD, end - start, address_of(ids) + 2 * start)
+        struct.pack_into("II", session, UNREAD, end - start, context + 2 * start)
         step()
 
 
@@ -115,8 +114,8 @@ def _within(name: str, value: float, most: int, kind: type) -> float:
     return value
 
 
-def _append(ids: "array[int]", length: int, halfwords: "bytes | bytearray") -> int:
+def _append(length: int, halfwords: "bytes | bytearray") -> int:
     for token in array("H", halfwords):
-        ids[length] = token
+        mem16[context + 2 * length] = token
         length += 1
     return length

@@ -1,5 +1,6 @@
 """The forward pass. It runs once, at boot, and writes down the kernel calls that the assembler loop makes per token."""
 
+import gc
 from array import array
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ from layout import (
     HEADS_AT,
     KEY_WIDTH_AT,
     LAYERS_AT,
+    LONGEST_CONTEXT,
     NARROW_VALUES,
     POSITIONS_AT,
     RECALL_KEY_SIZE,
@@ -48,8 +50,8 @@ def blocks(count: int) -> int:
     return (count + BLOCK - 1) // BLOCK
 
 
-def plan(session: int, counts: int) -> "tuple[array[int], list[bytearray], list[object]]":
-    """Returns the schedule, the buffers that hold the recurrent state, and the others that it needs kept alive."""
+def plan(session: int, counts: int) -> "tuple[array[int], int, list[bytearray], list[object]]":
+    """Returns the schedule, room for a prompt's ids, the buffers of the recurrent state, and others to keep alive."""
     vocabulary_size, width, layers = mem32[VOCABULARY_SIZE_AT], mem32[WIDTH_AT], mem32[LAYERS_AT]
     heads, key_width, experts = mem32[HEADS_AT], mem32[KEY_WIDTH_AT], mem32[EXPERTS_AT]
     router_width, positions, window = mem32[ROUTER_WIDTH_AT], mem32[POSITIONS_AT], mem32[RECALL_WINDOW_AT]
@@ -82,7 +84,8 @@ def plan(session: int, counts: int) -> "tuple[array[int], list[bytearray], list[
     def floats(count: int, owner: "list[bytearray] | list[object]" = scratch) -> int:
         return allocate(4 * BLOCK * blocks(count), owner)
 
-    logits = floats(vocabulary_size + BLOCK) + 4  # recall's empty slots use the float before
+    # Reading a prompt makes no logits, so its ids can lie here. Recall's empty slots use the float before.
+    logits = floats(max(vocabulary_size, LONGEST_CONTEXT // 2) + BLOCK) + 4
     x, normed, change = floats(width), floats(width), floats(width)
     values, read = floats(width + BLOCK), floats(width + BLOCK)  # attend works in whole blocks from each head's start
     key_bytes = 4 * BLOCK * blocks(key_width)
@@ -128,6 +131,7 @@ def plan(session: int, counts: int) -> "tuple[array[int], list[bytearray], list[
             aim(after_jump, len(schedule))
 
     def layer(index: int, block: range) -> None:
+        gc.collect()  # or the schedule's old copies would push each new one further up the heap
         gain, bias, decay, query, key, value, gate, output, feed_gain, feed_bias, up, down = block[:12]
         norm(gain, bias, shifts and block[12])
         multiply(queries, query)
@@ -197,4 +201,4 @@ def plan(session: int, counts: int) -> "tuple[array[int], list[bytearray], list[
         emit(recall_score, recalled, signals, slots, keys, logits - 4, window)
         emit(recall_mix, recalled, slots, window, logits - 4)
     emit(sample, logits, vocabulary_size, session, counts, 0)
-    return schedule, state, scratch
+    return schedule, logits, state, scratch

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _LONGEST_REQUEST = const(2048)
+_LONGEST_OPTIONS = const(256)
 _LINE_OVERHEAD = const(32)  # heap bytes for each waiting line, besides its text
 CANCEL = b"\x18"
 
@@ -32,32 +33,37 @@ def receive() -> None:
                 _partial += part
 
 
-def parse(line: bytes) -> "tuple[bytes, bool, int, dict[str, Any]] | None":
+def parse(line: bytes) -> "tuple[memoryview, bool, int, dict[str, Any]] | None":
     """Returns the prompt, whether it is text, the token count and the options, or None for INFO."""
     if len(line) > _LONGEST_REQUEST:
         raise ValueError("request longer than 2048 bytes")
-    fields = line.split(b"|", 8)
+    # The heap has few gaps of 2 KB, so the prompt is not copied.
+    bar = line.find(b"|")
+    end, fields = (len(line), []) if bar < 0 else (bar, line[bar + 1 : bar + _LONGEST_OPTIONS].split(b"|", 7))
+    if len(line) - end > _LONGEST_OPTIONS:
+        raise ValueError("options longer than 256 bytes")
     options: dict[str, Any] = {}
-    for field in fields[2:]:
+    for field in fields[1:]:
         pair = field.split(b"=", 1)
         key = pair[0].strip()
         if len(pair) < 2 or key not in (b"temp", b"penalty", b"top_k", b"seed", b"keep", b"sum"):
             raise ValueError("unknown option: use temp=, penalty=, top_k=, seed=, keep= or sum=")
         options[key.decode()] = _number(pair[1], key.decode())
-    total = sum(fields[0])
+    total = sum(memoryview(line)[:end])
     if options.pop("sum", total) != total:
         raise ValueError("sum does not match: bytes were lost, send it again")
     if options.get("keep", 0) not in (0, 1):
         raise ValueError("keep must be 0 or 1")
 
-    if line.strip() == b"INFO":
+    start = line.find(b":", 0, end) + 1
+    verb = line[: start or len(line)].strip()
+    if verb == b"INFO":
         return None
-    head = fields[0].lstrip()
-    is_text = head.startswith(b"ASK:")
-    if not (is_text or head.startswith(b"GEN:")):
+    is_text = verb == b"ASK:"
+    if not (is_text or verb == b"GEN:"):
         raise ValueError("unknown request: send GEN:, ASK: or INFO")
-    tokens = _number(fields[1], "the token count") if len(fields) > 1 else 10
-    return _text(head) if is_text else head[4:], is_text, tokens, options
+    tokens = _number(fields[0], "the token count") if fields else 10
+    return _text(line, start, end) if is_text else memoryview(line)[start:end], is_text, tokens, options
 
 
 def _number(field: bytes, name: str) -> "Any":
@@ -70,19 +76,29 @@ def _number(field: bytes, name: str) -> "Any":
     raise ValueError(name + " must be a number")
 
 
-def _text(head: bytes) -> bytes:
-    text, start = bytearray(), 4
+def _text(line: bytes, start: int, end: int) -> memoryview:
+    text = memoryview(line)[start:end]
     try:
-        if min(head) < 0x20:
+        if text and min(text) < 0x20:
             raise ValueError
-        while (escape := head.find(b"%", start)) >= 0:
-            digits = head[escape + 1 : escape + 3]
-            if len(digits) < 2 or digits.strip(b"0123456789abcdefABCDEF"):
-                raise ValueError
-            text.extend(head[start:escape])
-            text.append(int(digits, 16))
-            start = escape + 3
-        text.extend(head[start:])
-        return text.decode().encode()
+        if line.find(b"%", start, end) >= 0:
+            text = _unescaped(line, start, end)
+        str(text, "utf-8")
     except ValueError:
         raise ValueError("text must be UTF-8, with %, | and control bytes percent-encoded")  # noqa: B904
+    return text
+
+
+def _unescaped(line: bytes, at: int, end: int) -> memoryview:
+    text, length = bytearray(end - at), 0
+    while at < end:
+        byte = line[at]
+        if byte == ord("%"):
+            digits = line[at + 1 : at + 3]
+            if len(digits) < 2 or digits.strip(b"0123456789abcdefABCDEF"):
+                raise ValueError
+            byte = int(digits, 16)
+            at += 2
+        text[length] = byte
+        at, length = at + 1, length + 1
+    return memoryview(text)[:length]

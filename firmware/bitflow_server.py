@@ -10,18 +10,20 @@ from utime import sleep_us, ticks_diff, ticks_ms
 import bitflow_requests as requests
 from bitflow_flash import address_of, call, read_setting
 from kernels.text import format_ids, format_token_line
-from layout import IDENTITY_AT
+from layout import IDENTITY_AT, MOST_TOKENS
 
 _IDS_AT_ONCE = const(64)
 _SEND_BUFFER = const(19)  # bytes that go out on the wire while the next token is worked out
 _BYTE_US = const(87)
 _line = bytearray(5 * _IDS_AT_ONCE)  # also holds the longest T: line
+_written = array("H", range(MOST_TOKENS))
 
+gc.collect()
 try:
     import bitflow_engine as engine
 
     _problem = ""
-except OSError as error:
+except (OSError, MemoryError) as error:
     _problem = str(error)
 
 
@@ -69,27 +71,27 @@ def _answer(line: bytes) -> None:
     prompt, is_text, tokens, options = request
     if options.get("keep") and engine.owner is not serve:
         raise ValueError("keep has no earlier request to go on from")
-    ids, length = engine.begin(prompt, is_text, tokens, **options)
+    length = engine.begin(prompt, is_text, tokens, **options)
 
-    _write_ids(b"S:", ids, length)
+    _write_ids(b"S:", engine.context, length)
     for start in range(1, length, _IDS_AT_ONCE):
         if start > 1 and _is_cancelled():
             tokens = 0
             break
-        engine.read(ids, start, min(start + _IDS_AT_ONCE, length))
+        engine.read(start, min(start + _IDS_AT_ONCE, length))
     else:
         engine.owner = serve
-    _write_ids(b"O:", ids, _write_tokens(ids, tokens, is_text))
+    _write_ids(b"O:", address_of(_written), _write_tokens(tokens, is_text))
 
 
-def _write_tokens(ids: "array[int]", tokens: int, is_text: bool) -> int:
+def _write_tokens(tokens: int, is_text: bool) -> int:
     # Looked up once: this loop is the only Python that runs for each token, and it allocates nothing.
     step, session, end_token, write, line = engine.step, engine.session, engine.end_token, uart.write, _line
     for count in range(tokens):
         if _is_cancelled():
             return count
         started = ticks_ms()
-        ids[count] = token = step()
+        _written[count] = token = step()
         size = call(line, session, 2 * ticks_diff(ticks_ms(), started) + is_text, format_token_line)
         if size > _SEND_BUFFER:
             # A full buffer would make the write wait until it is empty, where we need wait only for enough room.
@@ -109,10 +111,10 @@ def _is_cancelled() -> bool:
     return requests.CANCEL in requests.waiting
 
 
-def _write_ids(prefix: bytes, ids: "array[int]", length: int) -> None:
+def _write_ids(prefix: bytes, address: int, length: int) -> None:
     uart.write(prefix)
     for start in range(0, length, _IDS_AT_ONCE):
         count = min(_IDS_AT_ONCE, length - start)
-        size = call(_line, address_of(ids) + 2 * start, count, format_ids)
+        size = call(_line, address + 2 * start, count, format_ids)
         uart.write(_line, size - (start + count == length))  # no comma after the last
     uart.write(b"\r\n")

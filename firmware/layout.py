@@ -62,6 +62,11 @@ TEMPERATURE = const(24)  # float
 PENALTY = const(28)  # float
 SESSION_SIZE = const(32)
 
+# A request's ids: 2,048 bytes of prompt, and a whole template or the last token and the end of one.
+LONGEST_PROMPT = const(2048)
+LONGEST_CONTEXT = const(2057)
+MOST_TOKENS = const(1024)
+
 # Recall. A slot is a halfword for its token plus one, where 0 is empty, and a halfword for its match length.
 RECALL_LONGEST_MATCH = const(4)
 RECALL_SLOT_SIZE = const(4)

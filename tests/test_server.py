@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from bitflow_exporter.learn_vocabulary import learn_vocabulary
 from bitflow_host.build.assembler import layout
+from bitflow_host.fit import estimate_fit
 from bitflow_host.weights import Template
 from random_models import random_model, random_original
 from raw_board import TINY, RawBoard, ids_in
@@ -117,7 +118,8 @@ def test_an_original_file_has_the_originals_defaults():
         ("GEN:1|2|seed=4294967296", "seed"),
         ("GEN:1|2|keep=2", "keep"),
         ("GEN:1|2|colour=red", "unknown option"),
-        ("GEN:1|2" + "|" * 2000, "unknown option"),
+        ("GEN:1|2" + "|" * 200, "unknown option"),
+        ("GEN:1|2" + "|" * 2000, "longer"),
         ("GEN:1|2|sum=5", "sum"),
         (b"ASK:\xff", "UTF-8"),
         ("ASK:%FE", "UTF-8"),
@@ -184,6 +186,13 @@ def test_line_endings_spaces_and_slow_typing(board):
 def test_the_longest_request_arrives_whole(board, prompt):
     expected = prompt.count("1") or len(VOCABULARY.encode(unquote_to_bytes(prompt[4:]).decode()))
     assert len(ids_in(board.request(prompt + "|1")[0])) == 1 + expected
+
+
+def test_the_fullest_heap_still_takes_the_longest_requests():
+    models = (random_model(replace(TINY, width=64, key_width=keys), bits=4) for keys in range(120, 0, -2))
+    board = RawBoard(next(model for model in models if not estimate_fit(model).problem))
+    for prompt in ["GEN:" + "1," * 1020, "ASK:%0A" + "x" * 2038, "ASK:" + "é" * 1020] * 2:
+        assert board.request(prompt + "|1\n\x18")[-1] == b"O:"
 
 
 def test_requests_sent_together_are_answered_in_turn(board):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bitflow_host.build.assembler import layout
 from bitflow_host.build.image import Image, blocks
 from bitflow_host.config import Config
 from bitflow_host.errors import BitFlowError
@@ -9,9 +10,11 @@ from bitflow_host.weights import Weights
 
 HEAP_BYTES = 64_512
 _CYCLES_PER_SECOND = 64_000_000
-# The server needs this much for the longest request, and the compiler for the buttons' module.
-LEAST_FREE_HEAP = 16_000
-_FIRMWARE_HEAP = 11_000
+# For the user's program or the longest request, in a heap that compiling has left full of small gaps.
+LEAST_FREE_HEAP = 20_000
+_FIRMWARE_HEAP = 13_100
+# The schedule is copied as it grows, so a longer one may find no gap in the heap.
+_LONGEST_SCHEDULE = 6_000
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Fit:
     flash_used: int
     flash_capacity: int
     heap_free: int
+    schedule_bytes: int
     cycles_per_token: int
 
     @property
@@ -27,6 +31,8 @@ class Fit:
             return f"it needs {self.flash_used:,} bytes of flash, and the board has {self.flash_capacity:,}"
         if self.heap_free < LEAST_FREE_HEAP:
             return f"it needs {LEAST_FREE_HEAP - self.heap_free:,} bytes more RAM than the board has"
+        if self.schedule_bytes > _LONGEST_SCHEDULE:
+            return "it has too many layers, heads and experts together for the board's RAM"
         return None
 
     def __str__(self) -> str:
@@ -39,8 +45,8 @@ class Fit:
 
 
 def estimate_fit(weights: Weights) -> Fit:
-    image = Image(weights)
-    return Fit(image.used, image.capacity, HEAP_BYTES - _heap_used(weights.config), _cycles(weights.config))
+    image, config = Image(weights), weights.config
+    return Fit(image.used, image.capacity, HEAP_BYTES - _heap_used(config), _schedule_bytes(config), _cycles(config))
 
 
 def require_fit(weights: Weights) -> Fit:
@@ -54,18 +60,20 @@ def _state_floats(config: Config) -> int:
     return config.layers * config.key_width * (1 + 8 * blocks(config.width // config.heads))
 
 
+def _schedule_bytes(config: Config) -> int:
+    layer_words = 74 + 7 * config.heads
+    if config.router_width:
+        return 4 * config.experts * config.layers * layer_words
+    return 4 * config.layers * (layer_words + 17 + 23 * config.experts)
+
+
 def _heap_used(config: Config) -> int:
     widest = max(config.width, config.dense_width, config.expert_width, config.router_width)
-    vectors = 4 * (6 * config.width + 6 * config.key_width) + 6 * widest + 6 * config.vocabulary_size
-    shifts = config.token_shift * config.layers * 2 * (4 * config.width + 48)
-    layer_words = 84 + 7 * config.heads
-    if config.router_width:
-        schedule_words = config.experts * config.layers * layer_words
-    else:
-        schedule_words = config.layers * (layer_words + 21 + 27 * config.experts)
-    return (
-        _FIRMWARE_HEAP + 4 * _state_floats(config) + vectors + shifts + 24 * config.recall_window + 4 * schedule_words
-    )
+    vectors = 22 * config.width + 24 * config.key_width + 6 * widest
+    logits_and_counts = max(4 * config.vocabulary_size, 2 * layout().LONGEST_CONTEXT) + 2 * config.vocabulary_size
+    shifts = config.token_shift * config.layers * 2 * (4 * config.width + 32)
+    state = 4 * _state_floats(config) + shifts + 24 * config.recall_window
+    return _FIRMWARE_HEAP + state + vectors + logits_and_counts + _schedule_bytes(config)
 
 
 def _cycles(config: Config) -> int:
