@@ -28,11 +28,12 @@ SHAPES = {
 
 def differences(board, tokens):
     """For each token, the largest gap between the board's logits and torch's. Also both first-layer experts."""
-    board.request("GEN:|0")
+    already_fed = ids_in(board.request("GEN:|0")[0])[:-1]
     on_board, experts = board.logits_after(tokens)
     with torch.no_grad():
-        in_torch, choices = Model.from_weights(board.weights).logits(torch.tensor([tokens]))
-    return np.abs(on_board - in_torch[0].numpy()).max(axis=1), np.array(experts), choices[0, 0].numpy()
+        in_torch, choices = Model.from_weights(board.weights).logits(torch.tensor([already_fed + tokens]))
+    ours = slice(len(already_fed), None)
+    return np.abs(on_board - in_torch[0, ours].numpy()).max(axis=1), np.array(experts), choices[0, 0, ours].numpy()
 
 
 @pytest.mark.parametrize("name", SHAPES)
