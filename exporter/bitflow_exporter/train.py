@@ -32,7 +32,10 @@ def train(
 
     minutes = plan.options.minutes or (math.inf if plan.options.steps else DEFAULT_MINUTES)
     deadline = started + 60 * minutes - start.progress.seconds - _PICTURE_SECONDS
-    text = Tokenised(hold_out(corpus.documents)[0], plan.vocabulary, plan.template, practise_prompts=True)
+    training, _ = hold_out(corpus.documents)
+    if len(training) == len(corpus.documents):
+        display.say("There are too few documents to hold any out, so the scores below are on the training text.")
+    text = Tokenised(training, plan.vocabulary, plan.template, practise_prompts=True)
     precision = "bfloat16" if worker.has_fast_bfloat16 else "float32"
     display.say(f"Training on {len(text.ids):,} tokens, on {worker.device} in {precision}.")
     trainer = Trainer(folder, plan, start, worker, display)

@@ -18,7 +18,7 @@ from bitflow_host.vocabulary import Vocabulary
 
 VERSION = 1
 LARGEST_FILE = 4_000_000
-LARGEST_SCALE = 1000.0  # far above any trained model, and low enough that squares of activations stay finite
+LARGEST_SCALE = 1000.0  # far above any trained model's, and low enough that logits stay finite
 LARGEST_SETTING = 1000.0  # of temperature and penalty
 LONGEST_NAME = 32
 LONGEST_TEMPLATE = 8
@@ -82,22 +82,29 @@ class Weights:
 
     @property
     def checksum(self) -> str:
-        """How a board names the file that it runs."""
-        return f"{zlib.adler32(pack(self)):08x}"
+        """How a board names the model that it runs. It is taken before compressing, which differs between zlibs."""
+        return f"{zlib.crc32(_tensor_bytes(self) + _describe(self)):08x}"
 
 
 def pack(weights: Weights) -> bytes:
-    shapes = weights.config.tensor_shapes()
-    entries = [entry for name in shapes for entry in _entries(weights.tensors[name])]
-    table = struct.pack(
-        f"<{len(entries) + 1}H{len(entries)}f",
-        len(entries),
-        *(len(data) for data, _ in entries),
-        *(scale for _, scale in entries),
-    )
-    packed = table + b"".join(data for data, _ in entries)
-    if weights.vocabulary is None:
+    packed, description = _tensor_bytes(weights), _describe(weights)
+    if not description:
         return packed
+    packed += _MAGIC + struct.pack("<H", VERSION) + zlib.compress(description, 9)
+    return packed + struct.pack("<I", zlib.crc32(packed))
+
+
+def _tensor_bytes(weights: Weights) -> bytes:
+    entries = [entry for name in weights.config.tensor_shapes() for entry in _entries(weights.tensors[name])]
+    parts, scales = zip(*entries, strict=True)
+    table = struct.pack(f"<{len(parts) + 1}H{len(parts)}f", len(parts), *map(len, parts), *scales)
+    return table + b"".join(parts)
+
+
+def _describe(weights: Weights) -> bytes:
+    if weights.vocabulary is None:
+        return b""
+    shapes = weights.config.tensor_shapes()
     description = {
         "name": weights.name,
         "config": asdict(weights.config),
@@ -107,10 +114,7 @@ def pack(weights: Weights) -> bytes:
         "temperature": weights.temperature,
         "penalty": weights.penalty,
     }
-    packed += (
-        _MAGIC + struct.pack("<H", VERSION) + zlib.compress(json.dumps(description, separators=(",", ":")).encode(), 9)
-    )
-    return packed + struct.pack("<I", zlib.crc32(packed))
+    return json.dumps(description, separators=(",", ":")).encode()
 
 
 def unpack(data: bytes) -> Weights:
@@ -135,7 +139,7 @@ def unpack(data: bytes) -> Weights:
             raise BitFlowError("The file has no trailer, and its tensors are not the original model's 45.")
         return Weights(ORIGINAL, {name: _tensor(entries, shape, "int8") for name, shape in shapes.items()})
     try:
-        return _described(_description(data, ends[-1]), entries)
+        return _described(_read_trailer(data, ends[-1]), entries)
     except (KeyError, TypeError, ValueError, AttributeError, StopIteration, RecursionError, zlib.error) as error:
         raise BitFlowError(f"The file's trailer does not describe its tensors ({error!r}).") from error
 
@@ -146,7 +150,7 @@ def with_name(weights: Weights, name: str) -> Weights:
     return replace(weights, name=word.encode()[:LONGEST_NAME].decode(errors="ignore") or "model")
 
 
-def _description(data: bytes, start: int) -> Any:
+def _read_trailer(data: bytes, start: int) -> Any:
     trailer = data[start:]
     if not _MAGIC.startswith(trailer[: len(_MAGIC)]):
         raise BitFlowError(f"The file has {len(trailer):,} bytes after its tensors that are not a BitFlow trailer.")

@@ -1,12 +1,13 @@
 """One hex file from the official MicroPython, our firmware and a model."""
 
-import io
-
-from intelhex import IntelHex
-from micropython_microbit_fs import File, StorageFullError, add_files, get_bundled_hex
+from micropython_microbit_fs import StorageFullError, get_bundled_hex
+from micropython_microbit_fs.device_info import get_device_info_ih
+from micropython_microbit_fs.filesystem import add_files_to_hex
+from micropython_microbit_fs.hex_utils import hex_to_string, load_hex
 
 from bitflow_host.build.assembler import layout
 from bitflow_host.build.image import VECTOR_TABLE_SIZE, Image
+from bitflow_host.build.program import FILE_SYSTEM_BYTES
 from bitflow_host.build.shrink import firmware_files
 from bitflow_host.errors import BitFlowError
 from bitflow_host.fit import require_fit
@@ -22,19 +23,17 @@ def build_hex(weights: Weights, program: bytes | None = None) -> str:
     if program is not None:
         files = {name: source for name, source in files.items() if name not in _SERVER_FILES}
         files["main.py"] = program or b"\n"  # the file system has no empty files
+    flash = load_hex(get_bundled_hex(2).content)
     try:
-        with_files = add_files(get_bundled_hex(2).content, [File(name, source) for name, source in files.items()])
+        add_files_to_hex(flash, get_device_info_ih(flash), files)
     except StorageFullError as error:
         taken = sum(len(source) for name, source in files.items() if name != "main.py")
         raise BitFlowError(
             f"The program is too large: it has {len(files['main.py']):,} bytes, and BitFlow's own files take "
-            f"{taken:,} of the board's 20,160. Shorten it."
+            f"{taken:,} of the board's {FILE_SYSTEM_BYTES:,}. Shorten it."
         ) from error
 
-    flash = IntelHex(io.StringIO(with_files))
     flash.start_addr = None
     for address, data in Image(weights).regions(flash.gets(layout().LOW_END, VECTOR_TABLE_SIZE)).items():
         flash.puts(address, data)
-    text = io.StringIO()
-    flash.write_hex_file(text, byte_count=16)
-    return text.getvalue()
+    return hex_to_string(flash)

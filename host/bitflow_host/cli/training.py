@@ -74,6 +74,8 @@ def export(
 
     plan, checkpoint = load_run(run)
     refuse_to_overwrite(output, [*run.iterdir(), *map(Path, plan.options.texts or ())])
+    if checkpoint.progress.fraction < 1:
+        typer.echo(f"This run is {checkpoint.progress.fraction:.0%} done. `train --resume` finishes it.", err=True)
     plan = replace(
         plan,
         temperature=plan.temperature if temperature is None else temperature,
