@@ -49,19 +49,13 @@ def test_public_prompts_go_to_their_topics_or_are_left_out(folder):
 
 
 def test_the_trainer_reads_the_output_and_every_reply_is_from_the_repertoire(folder):
-    assert run(folder, "-o", folder / "out.jsonl", "--count", 4000).exit_code == 0
+    assert run(folder, "-o", folder / "out.jsonl", "--count", 8000).exit_code == 0
     exchanges = read_corpus([folder / "out.jsonl"]).documents
-    assert len(exchanges) == 4000
+    assert len(exchanges) == 8000
     repertoire = {reply for topic in RECIPE["Writer"](folder, 0).topics.values() for reply in topic.replies}
-    assert {re.sub("(?i)zorblat|quillow", "<name>", reply) for _, reply in exchanges} == repertoire
-    assert not [prompt for prompt, _ in exchanges if not prompt or "\0" in prompt]
-
-
-def test_a_greeting_copies_the_name_as_it_was_typed(folder):
-    exchanges = RECIPE["Writer"](folder, 0).exchanges(2000)
-    greeted = [(found[1], prompt) for prompt, reply in exchanges if (found := re.match(r"Hello, (\w+)!", reply))]
-    assert {name for name, _ in greeted} == {"zorblat", "Zorblat", "quillow", "Quillow"}
-    assert all(name in prompt for name, prompt in greeted)
+    assert {reply for _, reply in exchanges} == repertoire
+    assert all(prompt for prompt, _ in exchanges)
+    assert all(any(word in prompt for prompt, _ in exchanges) for word in ("Zorblat", "zebras", "ahoy"))
 
 
 def test_patterns_have_matching_brackets_and_name_only_lists_that_exist(folder):

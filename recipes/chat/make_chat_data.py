@@ -69,21 +69,16 @@ class Writer:
                     topic.public_prompts.append(prompt)
                     break
         self._words: list[str] = sorted({word for prompt in public for word in re.findall("[a-z]{3,}", prompt)})
-        self._names = [name for (name,) in read_corpus([folder / NAMES_FILE], "lines").documents]
+        self._names: list[str] = [name for (name,) in read_corpus([folder / NAMES_FILE], "lines").documents]
         if not self._words:
             raise BitFlowError(f"The conversations in {folder} have no usable prompts. Give the folder of whole files.")
 
     def exchanges(self, count: int) -> Iterator[tuple[str, str]]:
         topics = list(self.topics.values())
         for topic in self._random.choices(topics, [topic.share for topic in topics], k=count):
-            name = self._random.choice(self._names)
-            name = name.title() if self._chance(0.5) else name
-            reply = self._random.choice(topic.replies)
-            prompt = self._as_typed(self._prompt(topic))
-            yield prompt.replace("\0", name), reply.replace("<name>", name)
+            yield self._as_typed(self._prompt(topic)), self._random.choice(topic.replies)
 
     def _prompt(self, topic: Topic) -> str:
-        """A zero byte stands for the name, which no typo may touch because the reply may copy it."""
         public = topic.public_prompts
         if self._chance(min(len(public) / 200, _MOST_PUBLIC_SHARE)):
             return self._random.choice(public)
@@ -103,7 +98,8 @@ class Writer:
     def _entry(self, list_name: str) -> str:
         match list_name:
             case "name":
-                return "\0"
+                name = self._random.choice(self._names)
+                return name.title() if self._chance(0.5) else name
             case "word":
                 return self._random.choice(self._words)
             case "number":
@@ -125,15 +121,13 @@ class Writer:
             words = [_SHORTHAND.get(word, word) if self._chance(0.7) else word for word in words]
         text = " ".join(self._misspelt(word) if len(word) > 3 and self._chance(0.05) else word for word in words)
         text = text.replace("'", self._random.choices(("'", "", "’"), (10, 10, 1))[0])
-        if self._chance(0.03):
+        if self._chance(0.06):
             text = text.upper()
         elif self._chance(0.3):
             text = re.sub(r"^.|\bi\b", lambda found: found[0].upper(), text)
         return text + self._random.choices(("", "?", ".", "!", "!!!", "??"), (60, 18, 10, 8, 2, 2))[0]
 
     def _misspelt(self, word: str) -> str:
-        if "\0" in word:
-            return word
         at = self._random.randrange(1, len(word) - 1)
         this, following = word[at], word[at + 1]
         slip = self._random.choice(string.ascii_lowercase)
@@ -155,7 +149,7 @@ def _public_exchanges(folder: Path, leave_out: re.Pattern[str]) -> Iterator[tupl
 def main(
     folder: Annotated[Path, typer.Argument(help=f"Holds {', '.join(CONVERSATION_FILES)} and {NAMES_FILE}.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The .jsonl file to write.")],
-    count: Annotated[int, typer.Option(min=1, max=5_000_000, help="How many exchanges to write.")] = 500_000,
+    count: Annotated[int, typer.Option(min=1, max=5_000_000, help="How many exchanges to write.")] = 260_000,
     seed: int = 0,
 ) -> None:
     """Write the chat model's training text."""
