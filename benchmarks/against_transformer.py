@@ -18,7 +18,6 @@ from torch import Tensor, nn
 
 from bitflow_exporter.batches import Batch, Span, Tokenised
 from bitflow_exporter.corpus import read_corpus, size_in_bytes
-from bitflow_exporter.devices import Worker
 from bitflow_exporter.evaluate import evaluate
 from bitflow_exporter.export import quantise_model
 from bitflow_exporter.model import Model
@@ -67,8 +66,7 @@ def best_nats(model: Transformer, text: Tokenised, validation: Batch, rate: floa
         started = time.monotonic()
         optimiser.param_groups[0]["lr"] = rate * min(fraction / 0.02, 1, (1 - fraction) / 0.7)
         batch = batch_of(text, random.sample(text.spans, ROWS))
-        with torch.autocast("cpu", enabled=Worker(torch.device("cpu")).has_fast_bfloat16):
-            model(batch)[batch.scored.flatten()].mean().backward()
+        model(batch)[batch.scored.flatten()].mean().backward()  # in float32, which for these layers beats bfloat16
         nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimiser.step()
         optimiser.zero_grad()

@@ -4,6 +4,7 @@ python benchmarks/scan_speed.py
 """
 
 import time
+import timeit
 
 import torch
 
@@ -35,9 +36,18 @@ def tokens_a_second(config: Config, scan: Scan, compiled: bool = False) -> float
     return ROWS * TIME / min(seconds)
 
 
+def scan_seconds(config: Config, scan: Scan) -> float:
+    """The scan by itself, forward and backward."""
+    keys, values = ((ROWS, config.heads, TIME, width // config.heads) for width in (config.key_width, config.width))
+    inputs = [torch.rand(shape, requires_grad=True) for shape in (keys, keys, values, keys)]
+    return min(timeit.repeat(lambda: scan(*inputs)[0].sum().backward(), timer=time.process_time, number=1))
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
     for name, config in (("stories", LARGEST), ("original", ORIGINAL)):
+        alone = scan_seconds(config, recurrence) / scan_seconds(config, chunked_scan)
+        print(f"{name}: by itself, the chunked scan is {alone:.1f} times as fast")
         plain = tokens_a_second(config, recurrence)
         print(f"{name}: recurrence {plain:,.0f} tokens a second")
         for compiled in (False, True):

@@ -1,16 +1,19 @@
 """`train`, `export` and `eval`, from text to the emulated board."""
 
 import json
+import random
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import torch
 from typer.testing import CliRunner
 
-from bitflow_exporter.run import load_run
+from bitflow_exporter.corpus import Corpus
+from bitflow_exporter.planning import make_plan
+from bitflow_exporter.presets import LARGEST
+from bitflow_exporter.run import Options, load_run
 from bitflow_exporter.trainer import Trainer
 from bitflow_host.cli import app
 from bitflow_host.config import ORIGINAL
@@ -19,7 +22,6 @@ from bitflow_host.models import load_model
 from raw_board import RawBoard, ids_in
 
 SENTENCES = "The red fox ran home. A blue bird sang all day. Mum baked a cake for Zoë. We saw the moon at night."
-FIXTURES = Path(__file__).parent / "fixtures"
 SMALL = ("--width", 16, "--layers", 1)
 
 
@@ -74,8 +76,9 @@ def test_the_original_preset_keeps_the_originals_layout_and_marker(text, tmp_pat
 
 
 def test_conversations_become_a_model_that_answers(tmp_path):
-    (tmp_path / "chat.csv").write_text("question,answer\n" + "hello,Hi there!\nwho are you,A tiny bot.\n" * 60)
-    bitflow("train", tmp_path / "chat.csv", "--steps", 80, "-o", tmp_path / "run")
+    others = "".join(f"question {number},answer {number}\n" for number in range(20))
+    (tmp_path / "chat.csv").write_text("question,answer\n" + "hello,Hi there!\nwho are you,A tiny bot.\n" + others)
+    bitflow("train", tmp_path / "chat.csv", "--steps", 120, "-o", tmp_path / "run")
     bitflow("export", tmp_path / "run", "-o", tmp_path / "weights.bin")
     arguments = ["chat", "--emulator", "--temperature", "0", "--model", str(tmp_path / "weights.bin")]
     answers = CliRunner().invoke(app, arguments, input="who are you\nhello\n").stdout
@@ -136,6 +139,14 @@ def test_a_model_too_large_is_refused_with_one_that_fits(text, tmp_path):
     suggestion = str(refusal.value).rstrip(".").split()[-4:]
     bitflow("train", text, *suggestion, "--steps", 1, "-o", tmp_path / "run")
     assert load_run(tmp_path / "run")[0].bits == 4
+
+
+def test_a_script_with_long_pieces_still_fits_with_no_options():
+    chance = random.Random(0)
+    words = ["".join(chance.choices("абвгдежзиклмнопрстуф", k=7)) for _ in range(700)]
+    corpus = Corpus([(" ".join(chance.choices(words, k=60)),) for _ in range(800)], "")
+    plan, _, fit = make_plan(Options(steps=1), corpus)
+    assert fit.problem is None and plan.config.dense_width < LARGEST.dense_width
 
 
 def test_nothing_is_overwritten_and_wrong_options_are_named(text, run, tmp_path):

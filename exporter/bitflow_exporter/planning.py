@@ -18,7 +18,7 @@ from bitflow_exporter.run import Options, Plan
 from bitflow_host.config import ORIGINAL, Config
 from bitflow_host.errors import BitFlowError
 from bitflow_host.fit import Fit, estimate_fit
-from bitflow_host.weights import Template
+from bitflow_host.weights import LONGEST_NAME, Template
 
 DEFAULT_MINUTES = 5.0
 _SHAPE_OPTIONS = ("width", "layers", "vocabulary_size", "experts")
@@ -26,7 +26,9 @@ _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 150_000
 _CALIBRATION_BYTES = 50_000
 _LONGEST_KEPT = 8_000  # characters of one held-out or calibration text
 # Below this size a model starts to learn its text by heart, so a run stops after so many readings of it.
-_SMALL_TEXT, _MOST_READINGS, _FEWEST_STEPS = 4_000_000, 16, 200
+_SMALL_TEXT, _MOST_READINGS, _FEWEST_STEPS = 4_000_000, 16, 100
+# A few conversations are too few to learn a language from. What their author wants is to get those very replies.
+_SCRIPT_BYTES, _SCRIPT_READINGS, _FEWEST_SCRIPT_STEPS, _SCRIPT_TEMPERATURE = 100_000, 100, 300, 0.3
 _LONG_RUN_MINUTES, _LONG_RUN_STEPS = 20, 15_000
 _FINE_TUNING_RATE, _LONG_RUN_RATE = 0.3, 0.6
 
@@ -42,10 +44,10 @@ def read_text(options: Options) -> Corpus:
     return Corpus(kept, f"{corpus.description} Left out {len(corpus.documents) - len(kept):,} as grim.")
 
 
-def hold_out(documents: Sequence[Document]) -> tuple[list[Document], list[Document]]:
+def hold_out(corpus: Corpus) -> tuple[list[Document], list[Document]]:
     """Returns the documents to train on and the others. With too few to spare, the two are the same."""
-    shuffled = random.Random(0).sample(documents, len(documents))
-    spare = shuffled[: int(len(documents) * _HELD_OUT_SHARE)]
+    shuffled = random.Random(0).sample(corpus.documents, len(corpus.documents))
+    spare = [] if _is_script(corpus) else shuffled[: int(len(shuffled) * _HELD_OUT_SHARE)]
     held_out = list(_first_bytes(spare or shuffled, _MOST_HELD_OUT))
     return shuffled[len(held_out) if spare else 0 :], held_out
 
@@ -56,12 +58,12 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, dict[str, Tensor]
     changes = {name: value for name in _SHAPE_OPTIONS if (value := getattr(options, name)) is not None}
     if changes and (options.start_from or preset.config == ORIGINAL):
         raise BitFlowError("--from and --preset original fix the model's shape. Leave out the options that change it.")
-    texts, size = corpus.texts(), size_in_bytes(corpus.documents)
+    texts, size, is_script = corpus.texts(), size_in_bytes(corpus.documents), _is_script(corpus)
     tensors = None
     if options.start_from:
         config, vocabulary, tensors = starting_point(options.start_from, texts)
     else:
-        config = preset.config or config_for(size)
+        config = preset.config or config_for(max(size, _SCRIPT_BYTES) if is_script else size)
         config = reshaped(config, **changes) if changes else config
         vocabulary = learn_vocabulary(texts, config.vocabulary_size)
         vocabulary = padded(vocabulary, config.vocabulary_size) if config == ORIGINAL else vocabulary
@@ -72,13 +74,14 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, dict[str, Tensor]
         start=(vocabulary.end,) * (corpus.is_conversation or config != ORIGINAL),
         after_prompt=(vocabulary.prompt_end,) * (corpus.is_conversation or config == ORIGINAL),
     )
-    training, held_out = hold_out(corpus.documents)
+    training, held_out = hold_out(corpus)
     is_long = (options.minutes or 0) >= _LONG_RUN_MINUTES or (options.steps or 0) >= _LONG_RUN_STEPS
     rows, time = (4, 256) if size < 600_000 else (8, 512 if is_long else 256)
     most_steps = options.steps
     if most_steps is None and size < _SMALL_TEXT:
         tokens = sum(len(vocabulary.encode(text)) + 1 for text in texts)
-        most_steps = max(_MOST_READINGS * tokens // (rows * time), _FEWEST_STEPS)
+        readings, fewest = (_SCRIPT_READINGS, _FEWEST_SCRIPT_STEPS) if is_script else (_MOST_READINGS, _FEWEST_STEPS)
+        most_steps = max(readings * tokens // (rows * time), fewest)
 
     plan = Plan(
         options=options,
@@ -86,7 +89,7 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, dict[str, Tensor]
         config=config,
         vocabulary=vocabulary,
         template=template,
-        temperature=preset.temperature,
+        temperature=_SCRIPT_TEMPERATURE if is_script else preset.temperature,
         penalty=preset.penalty,
         bits=8,
         rows=rows,
@@ -98,10 +101,17 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, dict[str, Tensor]
     )
     if _fit(plan).problem:
         plan = replace(plan, bits=4)
+    # Some scripts need more bytes for their vocabulary. Unless the shape was asked for, the dense blocks give way.
+    while _fit(plan).problem and not (changes or tensors) and plan.config.dense_width > 8:
+        plan = replace(plan, config=replace(plan.config, dense_width=plan.config.dense_width - 8))
     if (fit := _fit(plan)).problem:
         raise BitFlowError(f"That model will not fit the board: {fit.problem}. {_nearest_that_fits(plan)}")
     torch.manual_seed(options.seed or 0)
-    return plan, tensors or dict(Model(config).tensors), fit
+    return plan, tensors or dict(Model(plan.config).tensors), fit
+
+
+def _is_script(corpus: Corpus) -> bool:
+    return corpus.is_conversation and size_in_bytes(corpus.documents) < _SCRIPT_BYTES
 
 
 def _first_bytes(documents: Sequence[Document], budget: int) -> Iterator[Document]:
@@ -115,7 +125,7 @@ def _first_bytes(documents: Sequence[Document], budget: int) -> Iterator[Documen
 
 def _fit(plan: Plan) -> Fit:
     zeros = {name: torch.zeros(shape) for name, shape in plan.config.tensor_shapes().items()}
-    return estimate_fit(quantise_model(plan, zeros, plan.bits))
+    return estimate_fit(replace(quantise_model(plan, zeros, plan.bits), name="x" * LONGEST_NAME))
 
 
 def _nearest_that_fits(plan: Plan) -> str:

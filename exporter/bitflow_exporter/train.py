@@ -32,7 +32,7 @@ def train(
 
     minutes = plan.options.minutes or (math.inf if plan.options.steps else DEFAULT_MINUTES)
     deadline = started + 60 * minutes - start.progress.seconds - _PICTURE_SECONDS
-    training, _ = hold_out(corpus.documents)
+    training, _ = hold_out(corpus)
     if len(training) == len(corpus.documents):
         display.say("There are too few documents to hold any out, so the scores below are on the training text.")
     text = Tokenised(training, plan.vocabulary, plan.template, practise_prompts=True)
