@@ -158,13 +158,16 @@ def _candidates(
 
 def _losses(config: Config, head: Shared, hidden: Tensor, tokens: Tensor, positions: Tensor, targets: Tensor) -> Tensor:
     logits, scores = _candidates(config, head, hidden, tokens, positions)
-    every = logits.logsumexp(-1)
+    losses = functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none").view_as(targets)
+    if scores is None:
+        return losses
+    # Measured from the target's own logit, the whole vocabulary adds up to `losses`.
     right = (hidden * functional.embedding(targets, head.tensors["head"])).sum(-1)
-    if scores is not None:
-        is_wrong = tokens.float()[:, None, :] != targets.float()[:, :, None]
-        every = every.logaddexp(scores.logsumexp(-1))
-        right = right.logaddexp(scores.masked_fill(is_wrong, IMPOSSIBLE).logsumexp(-1))
-    return every - right
+    is_wrong = tokens.float()[:, None, :] != targets.float()[:, :, None]
+    recalled, recalled_right = (
+        each.logsumexp(-1) - right for each in (scores, scores.masked_fill(is_wrong, IMPOSSIBLE))
+    )
+    return losses.logaddexp(recalled) - functional.softplus(recalled_right)
 
 
 def _norm(tensors: Shared | Routed, name: str, x: Tensor) -> Tensor:
