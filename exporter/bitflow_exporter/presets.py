@@ -47,7 +47,7 @@ def sized(width: int, layers: int, vocabulary_size: int, experts: int = 3) -> Co
 LARGEST = sized(width=64, layers=4, vocabulary_size=1280)
 PRESETS = {
     "auto": Preset(),
-    "stories": Preset(LARGEST, temperature=0.6, penalty=0.05, leave_out=_GRIM),
+    "stories": Preset(LARGEST, temperature=0.5, penalty=0.35, leave_out=_GRIM),
     "chat": Preset(sized(width=64, layers=4, vocabulary_size=1216), temperature=0.3),
     "original": Preset(ORIGINAL, temperature=0.6),
 }
