@@ -17,7 +17,7 @@ _Result = TypeVar("_Result")
 _ATTEMPTS = 3
 _INTERRUPTS = 6
 _PROMPT_SECONDS = 0.7
-_COMMAND_SECONDS = 5.0  # the longest commands checksum a full file system, or make it sweep its pages
+_COMMAND_SECONDS = 20.0  # opening main.py can sweep a full file system and clear the data log, which takes up to 7 s
 _READ_BYTES = 512
 _PRIME = 10**18 + 9
 # The board has no hashes, but it has long integers: a file's checksum is the file, as one number, modulo a prime.
