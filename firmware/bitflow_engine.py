@@ -20,11 +20,11 @@ from layout import (
     AFTER_PROMPT_AT,
     DEFAULTS_AT,
     LONGEST_PROMPT,
+    MAILBOX_SIZE,
     MARKERS,
     MOST_TOKENS,
     PIECES_AT,
     RANDOM,
-    SESSION_SIZE,
     START_AT,
     TOKEN,
     UNREAD,
@@ -39,10 +39,10 @@ if not is_intact():
 gc.collect()  # each of these keeps what lasts low in the heap, leaving one large gap above
 import bitflow_forward  # noqa: E402  (only worth compiling once there is a model)
 
-session = bytearray(SESSION_SIZE)
+mailbox = bytearray(MAILBOX_SIZE)
 _counts = bytearray((2 * mem32[VOCABULARY_SIZE_AT] + 3) & ~3)
 gc.collect()
-schedule, context, _state, _scratch = bitflow_forward.plan(address_of(session), address_of(_counts))
+schedule, context, _state, _scratch = bitflow_forward.plan(address_of(mailbox), address_of(_counts))
 del bitflow_forward, sys.modules["bitflow_forward"]
 
 end_token = mem32[VOCABULARY_SIZE_AT] - MARKERS + 1 if mem32[PIECES_AT] else -1
@@ -76,7 +76,7 @@ def begin(
     if is_text and end_token < 0:
         raise ValueError("this model has no vocabulary: send ids")
 
-    length = _append(0, session[TOKEN : TOKEN + 2] if keep else read_setting(START_AT))
+    length = _append(0, mailbox[TOKEN : TOKEN + 2] if keep else read_setting(START_AT))
     size = call(context + 2 * length, prompt, len(prompt), encode if is_text else parse_ids)
     if size < 0:
         raise ValueError("ids must be whole numbers below %d, with commas between" % mem32[VOCABULARY_SIZE_AT])
@@ -87,20 +87,20 @@ def begin(
     owner = None
     for buffer in [_counts] if keep else [_counts] + _state:
         call(buffer, len(buffer), 0, clear)
-    mem32[address_of(session) + TOKEN] = mem16[context]
-    struct.pack_into("IIff", session, RANDOM, *settings)
+    mem32[address_of(mailbox) + TOKEN] = mem16[context]
+    struct.pack_into("IIff", mailbox, RANDOM, *settings)
     return length
 
 
 def read(start: int, end: int) -> None:
-    """Move on through these ids of the context. The last one waits in the session for the next step."""
+    """Move on through these ids of the context. The last one waits in the mailbox for the next step."""
     if start < end:
-        struct.pack_into("II", session, UNREAD, end - start, context + 2 * start)
+        struct.pack_into("II", mailbox, UNREAD, end - start, context + 2 * start)
         step()
 
 
 def step() -> int:
-    return call(schedule, session, 0, run)
+    return call(schedule, mailbox, 0, run)
 
 
 def piece(token: int) -> bytes:

@@ -50,7 +50,7 @@ def blocks(count: int) -> int:
     return (count + BLOCK - 1) // BLOCK
 
 
-def plan(session: int, counts: int) -> "tuple[array[int], int, list[bytearray], list[object]]":
+def plan(mailbox: int, counts: int) -> "tuple[array[int], int, list[bytearray], list[object]]":
     """Returns the schedule, room for a prompt's ids, the buffers of the recurrent state, and others to keep alive."""
     vocabulary_size, width, layers = mem32[VOCABULARY_SIZE_AT], mem32[WIDTH_AT], mem32[LAYERS_AT]
     heads, key_width, experts = mem32[HEADS_AT], mem32[KEY_WIDTH_AT], mem32[EXPERTS_AT]
@@ -152,7 +152,7 @@ def plan(session: int, counts: int) -> "tuple[array[int], int, list[bytearray], 
             multiply(scores, block[12 + 2 * shifts])
             pairs = block[13 + 2 * shifts :]
             branch(
-                later_expert if index else session + EXPERT,
+                later_expert if index else mailbox + EXPERT,
                 lambda expert: feed_forward(pairs[2 * expert], pairs[2 * expert + 1], confidence),
             )
 
@@ -160,7 +160,7 @@ def plan(session: int, counts: int) -> "tuple[array[int], int, list[bytearray], 
     memories = [allocate(heads * head_bytes, state) for _ in range(layers)]
 
     (embedding,) = tensors(1)
-    emit(look_up, x, embedding, session + TOKEN)
+    emit(look_up, x, embedding, mailbox + TOKEN)
     if positions:
         position = allocate(4, state)
         emit(look_up, change, tensors(1)[0], position, count_up, position, positions - 1)
@@ -179,7 +179,7 @@ def plan(session: int, counts: int) -> "tuple[array[int], int, list[bytearray], 
             for index in range(layers):
                 layer(index, expert_blocks[expert])
 
-        branch(session + EXPERT, every_layer)
+        branch(mailbox + EXPERT, every_layer)
     else:
         for index in range(layers):
             layer(index, tensors(13 + 2 * shifts + 2 * experts))
@@ -190,15 +190,15 @@ def plan(session: int, counts: int) -> "tuple[array[int], int, list[bytearray], 
         signals, recalled = floats(RECALL_SIGNALS), floats(window)
         slots, keys = allocate(window * RECALL_SLOT_SIZE, state), allocate(window * RECALL_KEY_SIZE, state)
         multiply(signals, tensors(1)[0])
-        emit(recall_note, signals, slots, keys, window, session + TOKEN)
+        emit(recall_note, signals, slots, keys, window, mailbox + TOKEN)
 
     # A prompt's tokens go no further.
-    aim(emit(take_prompt_token, session, 0), 0)
+    aim(emit(take_prompt_token, mailbox, 0), 0)
     emit(0)
 
     multiply(logits, head)
     if window:
         emit(recall_score, recalled, signals, slots, keys, logits - 4, window)
         emit(recall_mix, recalled, slots, window, logits - 4)
-    emit(sample, logits, vocabulary_size, session, counts, 0)
+    emit(sample, logits, vocabulary_size, mailbox, counts, 0)
     return schedule, logits, state, scratch

@@ -86,13 +86,13 @@ def _answer(line: bytes) -> None:
 
 def _write_tokens(tokens: int, is_text: bool) -> int:
     # Looked up once: this loop is the only Python that runs for each token, and it allocates nothing.
-    step, session, end_token, write, line = engine.step, engine.session, engine.end_token, uart.write, _line
+    step, mailbox, end_token, write, line = engine.step, engine.mailbox, engine.end_token, uart.write, _line
     for count in range(tokens):
         if _is_cancelled():
             return count
         started = ticks_ms()
         _written[count] = token = step()
-        size = call(line, session, 2 * ticks_diff(ticks_ms(), started) + is_text, format_token_line)
+        size = call(line, mailbox, 2 * ticks_diff(ticks_ms(), started) + is_text, format_token_line)
         if size > _SEND_BUFFER:
             # A full buffer would make the write wait until it is empty, where we need wait only for enough room.
             write(line, _SEND_BUFFER)

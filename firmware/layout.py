@@ -51,7 +51,7 @@ NARROW_SCALE = const(0)  # float
 NARROW_SUM = const(4)  # word
 NARROW_VALUES = const(8)  # halfwords
 
-# The session: the words that Python and the kernels share.
+# The mailbox: the words that Python and the kernels share.
 TOKEN = const(0)  # the next token to be fed in
 EXPERT = const(4)  # the first layer's latest choice
 UNREAD = const(8)  # how many prompt tokens follow TOKEN
@@ -60,7 +60,7 @@ RANDOM = const(16)
 TOP_K = const(20)
 TEMPERATURE = const(24)  # float
 PENALTY = const(28)  # float
-SESSION_SIZE = const(32)
+MAILBOX_SIZE = const(32)
 
 # A request's ids: 2,048 bytes of prompt, and a whole template or the last token and the end of one.
 LONGEST_PROMPT = const(2048)

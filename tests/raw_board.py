@@ -50,10 +50,10 @@ class RawBoard:
 
     def logits_after(self, tokens):
         """Feed in the tokens from the last request's state. Returns the logits and the expert after each."""
-        logits_at, size, session = self._sampler_arguments
+        logits_at, size, mailbox = self._sampler_arguments
         logits, experts = [], []
         for token in tokens:
-            self.machine.write_memory(session + layout().TOKEN, struct.pack("<I", token))
+            self.machine.write_memory(mailbox + layout().TOKEN, struct.pack("<I", token))
             # Greedy sampling with no penalty leaves the logits as they were.
             experts.append(int(self.request("GEN:|1|keep=1|temp=0|penalty=0")[1].rsplit(b"E")[-1]))
             logits.append(np.frombuffer(self.machine.read_memory(logits_at, 4 * size), np.float32))

@@ -13,7 +13,7 @@ from layout import CURSOR, TOKEN, UNREAD
 
 @micropython.asm_thumb
 def run(r0: int, r1: int) -> None:
-    """Called from Python with a schedule and the session. Returns the session's token."""
+    """Called from Python with a schedule and the mailbox. Returns the mailbox's token."""
     push({r1, r8, r9, r10, r11, lr})
     vpush([s16, s31])
     b(NEXT)
@@ -37,17 +37,17 @@ def jump(r0: int) -> None:
 
 @micropython.asm_thumb
 def take_prompt_token(r0: int) -> None:
-    """While the prompt lasts, go back for its next token, or stop at its last. Arguments: session, jump, a zero."""
-    session, back, unread, cursor, token = r1, r2, r3, r4, r5
-    ldm(r0, {session, back})
-    ldr(unread, [session, UNREAD])
+    """While the prompt lasts, go back for its next token, or stop at its last. Arguments: mailbox, jump, a zero."""
+    mailbox, back, unread, cursor, token = r1, r2, r3, r4, r5
+    ldm(r0, {mailbox, back})
+    ldr(unread, [mailbox, UNREAD])
     sub(unread, 1)
     bmi(GENERATING)
-    ldr(cursor, [session, CURSOR])
+    ldr(cursor, [mailbox, CURSOR])
     ldrh_w(token, [cursor], 2)
-    str(token, [session, TOKEN])
-    str(cursor, [session, CURSOR])
-    str(unread, [session, UNREAD])
+    str(token, [mailbox, TOKEN])
+    str(cursor, [mailbox, CURSOR])
+    str(unread, [mailbox, UNREAD])
     beq(DONE)  # r0 is at the zero, which ends the run
     add(r0, r0, back)
     b(DONE)

@@ -8,16 +8,16 @@ from layout import PENALTY, RANDOM, TEMPERATURE, TOKEN, TOP_K
 
 @micropython.asm_thumb
 def sample(r0: int) -> None:
-    """Leave the choice in the session and count it. Arguments: logits, size, session, counts (halfwords).
+    """Leave the choice in the mailbox and count it. Arguments: logits, size, mailbox, counts (halfwords).
 
     The logits are overwritten. Whatever they hold, every loop is bounded and the choice is below `size`.
     """
-    logits, size, session, counts = r1, r2, r3, r4
+    logits, size, mailbox, counts = r1, r2, r3, r4
     value, term, best, penalty, sharpness, total, zero = FLOATS[:7]
-    ldm(r0, {logits, size, session, counts})
+    ldm(r0, {logits, size, mailbox, counts})
     push({r0, counts, lr})
     left, count, chosen = r0, r5, lr  # `chosen` counts from the end, as `left` does
-    vldr(penalty, [session, PENALTY])
+    vldr(penalty, [mailbox, PENALTY])
     load_float(zero, 0.0, count)
     load_float(best, float("-inf"), count)
     mov(left, size)
@@ -43,7 +43,7 @@ def sample(r0: int) -> None:
     mov(chosen, left)
     repeat(PENALISE, left)
     sub_w(logits, logits, size, lsl=2)
-    vldr(sharpness, [session, TEMPERATURE])
+    vldr(sharpness, [mailbox, TEMPERATURE])
     compare_floats(sharpness, zero)
     beq_w(CHOSEN)
 
@@ -67,7 +67,7 @@ def sample(r0: int) -> None:
 
     # Positive floats sort as integers do, so the least weight that top_k keeps is found one bit at a time.
     top_k, least, bit, trial, weight, kept = r4, r5, r6, r7, r8, r9
-    ldr(top_k, [session, TOP_K])
+    ldr(top_k, [mailbox, TOP_K])
     cmp(top_k, 0)
     beq(DRAW)
     mov(least, 0)
@@ -105,10 +105,10 @@ def sample(r0: int) -> None:
     # The random number is a hash of a counter (MurmurHash3's finaliser), so any seed is a good one.
     random, constant, target = r5, r6, r7
     label(DRAW)
-    ldr(random, [session, RANDOM])
+    ldr(random, [mailbox, RANDOM])
     movwt(constant, 0x9E3779B9)
     add(random, random, constant)
-    str(random, [session, RANDOM])
+    str(random, [mailbox, RANDOM])
     for shift, multiplier in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
         eor_w(random, random, random, lsr=shift)
         movwt(constant, multiplier)
@@ -135,7 +135,7 @@ def sample(r0: int) -> None:
     token = r2
     label(CHOSEN)
     sub_w(token, size, chosen)
-    str(token, [session, TOKEN])
+    str(token, [mailbox, TOKEN])
     pop({r0, counts})
     add_w(counts, counts, token, lsl=1)
     ldrh(count, [counts, 0])

@@ -73,23 +73,23 @@ def format_ids(r0: int, r1: int, r2: int) -> None:
 
 @micropython.asm_thumb
 def format_token_line(r0: int, r1: int, r2: int) -> None:
-    """Write the T: line of the session at r1 into r0. r2 is twice the milliseconds, plus one for the token's bytes."""
-    session, timing, start, end, byte, digit = r1, r2, r2, r3, r4, r5
+    """Write the T: line of the mailbox at r1 into r0. r2 is twice the milliseconds, plus one for the token's bytes."""
+    mailbox, timing, start, end, byte, digit = r1, r2, r2, r3, r4, r5
     push({out, lr})
     write_text(b"T:")
-    ldr(r4, [session, TOKEN])
+    ldr(r4, [mailbox, TOKEN])
     bl(DECIMAL)
     write_text(b" ")
     lsr(r4, timing, 1)
     bl(DECIMAL)
     write_text(b"ms E")
-    ldr(r4, [session, EXPERT])
+    ldr(r4, [mailbox, EXPERT])
     bl(DECIMAL)
     lsl(timing, timing, 31)
     beq(END)
 
     write_text(b" ")
-    ldr(r4, [session, TOKEN])
+    ldr(r4, [mailbox, TOKEN])
     read_setting(r5, PIECES_AT)
     find_piece(start, end, r5, r4)
     label(BYTE)

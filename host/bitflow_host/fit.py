@@ -10,6 +10,7 @@ from bitflow_host.weights import Weights
 
 HEAP_BYTES = 64_512
 _CYCLES_PER_SECOND = 64_000_000
+_CYCLES_TO_SEND_A_TOKEN = 100_000
 # For the user's program or the longest request, in a heap that compiling has left full of small gaps.
 LEAST_FREE_HEAP = 20_000
 _FIRMWARE_HEAP = 13_100
@@ -46,7 +47,8 @@ class Fit:
 
 def estimate_fit(weights: Weights) -> Fit:
     image, config = Image(weights), weights.config
-    return Fit(image.used, image.capacity, HEAP_BYTES - _heap_used(config), _schedule_bytes(config), _cycles(config))
+    cycles = max(_cycles(config), _CYCLES_TO_SEND_A_TOKEN)
+    return Fit(image.used, image.capacity, HEAP_BYTES - _heap_used(config), _schedule_bytes(config), cycles)
 
 
 def require_fit(weights: Weights) -> Fit:
