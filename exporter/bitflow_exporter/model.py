@@ -20,6 +20,7 @@ from bitflow_exporter.scan import Scan, chunked_scan, recurrence
 from bitflow_host.config import RECALL_LONGEST_MATCH, Config, Shape
 from bitflow_host.weights import Weights
 
+_CENTRING_RATE = 0.2
 _HEAD_SLICE = 1024  # tokens; recall compares all pairs in a slice, so long documents go in parts
 
 
@@ -41,7 +42,7 @@ class Model(nn.Module):
         # Only a foreign file can hold a decay that the chunked scan does not take.
         decays = torch.cat([tensor.detach() for name, tensor in self.tensors.items() if name.endswith("decay")])
         self.scan: Scan = chunked_scan if 0 <= decays.min() <= decays.max() <= 1.01 else recurrence
-        self.rounds_to_4_bits = False
+        self.rounds_to_4_bits = self.centres_router = False
         self.observe: Observer | None = None
         self._layer, self._losses = _layer, _losses
 
@@ -99,7 +100,15 @@ class Model(nn.Module):
 
         if config.router_width:
             up = shared.project(_running_mean(x, positions), "router_up") + tensors["router_up_bias"]
-            routing = Routing(shared.project(up.relu(), "router_down") + tensors["router_down_bias"])
+            scores = shared.project(up.relu(), "router_down").float() + tensors["router_down_bias"]
+            if self.centres_router and torch.is_grad_enabled():
+                # A running mean varies so little that any common offset hands one expert every token. Training
+                # routes without the offset, and moves the bias to cancel it for later.
+                offset = scores.flatten(0, 1).median(0).values.detach()
+                # The choice is the same at any scale. At a fixed one, shrinking the scores cannot pass for balance.
+                scores = functional.layer_norm(scores - offset, scores.shape[-1:])
+                tensors["router_down_bias"].data -= _CENTRING_RATE * offset
+            routing = Routing(scores)
             before = x
             for _ in range(config.layers):
                 x, _ = self._layer(config, Routed(blocks, routing, self.observe), self.scan, x, continuing)

@@ -36,6 +36,7 @@ class Trainer:
         self.folder, self.plan, self.worker, self.display = folder, plan, worker, display
         self.progress, self.best = start.progress, start.best
         self.model = Model(plan.config, start.latest).to(worker.device)
+        self.model.centres_router = True
         self.optimiser = Optimiser(self.model)
         self.optimiser.restore(start.optimiser)
         self._replica = nn.parallel.DistributedDataParallel(self.model) if worker.count > 1 else self.model
