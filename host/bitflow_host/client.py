@@ -73,6 +73,10 @@ class Board:
             return f"board on {self.port.name}"
         return f"emulated board, {'priced' if self.emulator.priced else 'estimated'} cycles"
 
+    def now(self) -> float:
+        """Board time in seconds."""
+        return self._link.now()
+
     def info(self) -> Info:
         """Ask what the board runs. This ends any reply in progress, and starts a server that was stopped."""
         if self.latest_reply:

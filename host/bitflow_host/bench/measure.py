@@ -1,8 +1,8 @@
 """Timing a board through its serial port, and on the emulator, pricing each kernel."""
 
 import re
-import time
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import count
@@ -16,11 +16,11 @@ from bitflow_host.client import Board, Refused, Reply, Sampling, Token
 from bitflow_host.config import ORIGINAL
 from bitflow_host.emulator import CYCLES_PER_SECOND, EmulatedSerial, Microbit
 from bitflow_host.errors import BitFlowError
-from bitflow_host.protocol import MOST_TOKENS
+from bitflow_host.protocol import BAUD_RATE, MOST_TOKENS
 from bitflow_host.weights import Quantised, Weights
 
 TOKENS = 120
-WIRE_BYTES_A_SECOND = 11_520
+WIRE_BYTES_A_SECOND = BAUD_RATE // 10  # a start bit and a stop bit go with each byte
 WAIT_STATES = 2
 _PROMPT_TOKENS = 64
 _LATE_TOKEN, _COMPARED_TOKENS = 10_000, 20
@@ -66,10 +66,6 @@ def measure_emulated(weights: Weights, long: bool = False) -> dict[str, Any]:
         return figures | ({"growth": _growth(board, machine)} if long else {})
 
 
-def _now(board: Board) -> float:
-    return board.emulator.seconds if board.emulator else time.perf_counter()
-
-
 def _reads_text(board: Board) -> bool:
     try:
         board.ask("", 0).read()
@@ -81,7 +77,7 @@ def _reads_text(board: Board) -> bool:
 def _sample(board: Board) -> _Sample:
     """A model that ends its text early is asked again, until there are enough tokens."""
     has_text = _reads_text(board)
-    sample, started, text_bytes = _Sample([], 0.0, 0.0, Counter()), _now(board), 0
+    sample, started, text_bytes = _Sample([], 0.0, 0.0, Counter()), board.now(), 0
     written = 0
     for seed in count():
         settings = (TOKENS - written, Sampling(seed=seed))
@@ -94,7 +90,7 @@ def _sample(board: Board) -> _Sample:
             sample.cycles_by_block.update(profile.cycles_by_block if profile else {})
         sample.seconds += reply.seconds - first_seconds
         written, text_bytes = written + len(reply.tokens), text_bytes + len(reply.text.encode())
-        sample.text_bytes_per_second = text_bytes / (_now(board) - started)
+        sample.text_bytes_per_second = text_bytes / (board.now() - started)
         reply.read()
         if written == TOKENS:
             break
@@ -124,10 +120,15 @@ def _line_length(token: Token) -> int:
     return len(f"T:{token.id} {token.milliseconds}ms E{token.expert}\r\n") + len(text)
 
 
-def _kernel_figures(weights: Weights, sample: _Sample) -> dict[str, Any]:
+def _cycles_by_kernel(cycles_by_block: Mapping[int, int]) -> Counter[str]:
     kernels: Counter[str] = Counter()
     for name, span in assemble_kernels().spans.items():
-        kernels[name] = sum(cycles for address, cycles in sample.cycles_by_block.items() if address in span)
+        kernels[name] = sum(cycles for address, cycles in cycles_by_block.items() if address in span)
+    return kernels
+
+
+def _kernel_figures(weights: Weights, sample: _Sample) -> dict[str, Any]:
+    kernels = _cycles_by_kernel(sample.cycles_by_block)
     by_kernel = {name: cycles / len(sample.tokens) for name, cycles in kernels.most_common() if cycles}
     compute = sum(by_kernel.values())
     multiplied = _weights_multiplied(weights)
@@ -171,8 +172,7 @@ def _growth(board: Board, machine: Microbit) -> list[dict[str, float]]:
         with machine.profile() as profile:
             tokens = len(go_on(_COMPARED_TOKENS).tokens)
         machine.priced = False
-        spans = assemble_kernels().spans.values()
-        cycles = sum(cycles for at, cycles in profile.cycles_by_block.items() if any(at in span for span in spans))
+        cycles = _cycles_by_kernel(profile.cycles_by_block).total()
         return {"token": written, "compute_cycles": cycles / tokens, "free_heap_bytes": board.info().free_bytes}
 
     written = len(board.generate([1], 10, Sampling(seed=0)).read().tokens)
