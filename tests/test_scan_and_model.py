@@ -55,13 +55,14 @@ def test_routing_is_each_token_through_its_own_expert(experts):
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
 
 
-def test_match_lengths_by_their_definition():
+@pytest.mark.parametrize("past", [0, 17])
+def test_match_lengths_by_their_definition(past):
     tokens, window = torch.randint(2, (40,)).tolist(), 12
-    lengths = match_lengths(torch.tensor([tokens]), torch.arange(40)[None], window)[0]
-    for now in range(40):
+    lengths = match_lengths(torch.tensor([tokens]), torch.arange(40)[None], window, past)[0]
+    for now in range(past, 40):
         for then in range(40):
             matches = [n for n in range(min(then, 4) + 1) if tokens[then - n : then] == tokens[now + 1 - n : now + 1]]
-            assert lengths[now, then] == (max(matches) if 0 <= now - then < window else -1)
+            assert lengths[now - past, then] == (max(matches) if 0 <= now - then < window else -1)
 
 
 @pytest.mark.parametrize("config", [TINY, ORIGINAL], ids=["ours", "original"])
@@ -75,7 +76,9 @@ def test_the_loss_of_packed_and_long_rows_is_that_of_the_logits(config):
         torch.cat(parts)[None]
         for parts in zip(*((d[:-1], torch.arange(len(d) - 1), d[1:]) for d in documents), strict=True)
     ]
-    torch.testing.assert_close(model(*row)[0][0], torch.cat(expected), atol=5e-3, rtol=0)
+    for is_training in (True, False):
+        with torch.set_grad_enabled(is_training):
+            torch.testing.assert_close(model(*row)[0][0], torch.cat(expected), atol=5e-3, rtol=0)
 
 
 def test_bits_per_byte_counts_every_token_and_no_end_marker():

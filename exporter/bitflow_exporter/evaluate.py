@@ -12,7 +12,7 @@ from bitflow_exporter.model import Model
 from bitflow_host.vocabulary import Vocabulary
 from bitflow_host.weights import Template
 
-_TOKENS_A_BATCH = 4096
+_TOKENS_A_BATCH = 8192
 
 
 @dataclass(frozen=True)

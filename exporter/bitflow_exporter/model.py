@@ -21,7 +21,9 @@ from bitflow_host.config import RECALL_LONGEST_MATCH, Config, Shape
 from bitflow_host.weights import Weights
 
 _CENTRING_RATE = 0.2
-_HEAD_SLICE = 1024  # tokens; recall compares all pairs in a slice, so long documents go in parts
+# Recall compares each token of a slice with the whole slice and the window before it, so short slices waste least.
+# Training takes a row in one, because it is compiled for one shape.
+_TRAINING_SLICE, _SCORING_SLICE = 1024, 64
 
 
 @dataclass
@@ -62,18 +64,18 @@ class Model(nn.Module):
     def forward(self, tokens: Tensor, positions: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each target's loss in nats, the routers' imbalance, and their choices."""
         trunk = self.trunk(tokens, positions)
-        losses = []
-        for start in range(0, tokens.shape[1], _HEAD_SLICE):
+        losses, size = [], _TRAINING_SLICE if torch.is_grad_enabled() else _SCORING_SLICE
+        for start in range(0, tokens.shape[1], size):
             earliest = max(start - self.config.recall_window - RECALL_LONGEST_MATCH, 0)
-            parts = (part[:, earliest : start + _HEAD_SLICE] for part in (trunk.hidden, tokens, positions, targets))
-            losses.append(self._losses(self.config, trunk.head, *parts)[:, start - earliest :])
+            parts = (part[:, earliest : start + size] for part in (trunk.hidden, tokens, positions, targets))
+            losses.append(self._losses(self.config, trunk.head, *parts, start - earliest))
         return torch.cat(losses, 1), trunk.imbalance, trunk.choices
 
     def logits(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """For one document a row, the (batch, time, vocabulary) logits that the board samples from, and the choices."""
         positions = torch.arange(tokens.shape[1], device=tokens.device).expand_as(tokens)
         trunk = self.trunk(tokens, positions)
-        logits, scores = _candidates(self.config, trunk.head, trunk.hidden, tokens, positions)
+        logits, scores = _candidates(self.config, trunk.head, trunk.hidden, tokens, positions, 0)
         if scores is not None:
             top = scores.amax(-1, keepdim=True)
             recalled = torch.zeros_like(logits).scatter_add(2, tokens[:, None].expand_as(scores), (scores - top).exp())
@@ -154,19 +156,22 @@ def _layer(
 
 
 def _candidates(
-    config: Config, head: Shared, hidden: Tensor, tokens: Tensor, positions: Tensor
+    config: Config, head: Shared, hidden: Tensor, tokens: Tensor, positions: Tensor, past: int
 ) -> tuple[Tensor, Tensor | None]:
-    """The logits of the vocabulary, and of the tokens in recall's window."""
-    logits = head.project(hidden, "head").float()
+    """The logits of the vocabulary, and of the tokens in recall's window, for all but the first `past` tokens."""
+    logits = head.project(hidden[:, past:], "head").float()
     if not config.recall_window:
         return logits, None
-    lengths = match_lengths(tokens, positions, config.recall_window)
+    lengths = match_lengths(tokens, positions, config.recall_window, past)
     rows = functional.embedding(tokens, head.tensors["head"])
-    return logits, recall_scores(hidden, head.project(hidden, "recall").float(), rows, lengths)
+    return logits, recall_scores(hidden, head.project(hidden, "recall").float(), rows, lengths, past)
 
 
-def _losses(config: Config, head: Shared, hidden: Tensor, tokens: Tensor, positions: Tensor, targets: Tensor) -> Tensor:
-    logits, scores = _candidates(config, head, hidden, tokens, positions)
+def _losses(
+    config: Config, head: Shared, hidden: Tensor, tokens: Tensor, positions: Tensor, targets: Tensor, past: int
+) -> Tensor:
+    logits, scores = _candidates(config, head, hidden, tokens, positions, past)
+    hidden, targets = hidden[:, past:], targets[:, past:]
     losses = functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none").view_as(targets)
     if scores is None:
         return losses
@@ -188,7 +193,9 @@ def _elu_plus_one(x: Tensor) -> Tensor:
 
 
 def _gelu(x: Tensor) -> Tensor:
-    return x * torch.sigmoid(2 * 0.7978845608 * (x + 0.044715 * x * x * x))  # compiles to faster code than tanh
+    if torch.compiler.is_compiling():  # the same function, in a form that compiles to faster code than tanh
+        return x * torch.sigmoid(2 * 0.7978845608 * (x + 0.044715 * x * x * x))
+    return functional.gelu(x, approximate="tanh")
 
 
 def _running_mean(x: Tensor, positions: Tensor) -> Tensor:
