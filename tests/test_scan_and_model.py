@@ -5,13 +5,15 @@ import math
 import pytest
 import torch
 
-from bitflow_exporter.evaluate import evaluate
+from bitflow_exporter.evaluate import LARGEST_DOCUMENT, evaluate
 from bitflow_exporter.model import Model
 from bitflow_exporter.quantise import to_4_bits, to_4_bits_compensated, to_8_bits, with_4_bit_rounding
 from bitflow_exporter.recall import match_lengths
 from bitflow_exporter.routing import Routing
 from bitflow_exporter.scan import chunked_scan, recurrence
 from bitflow_host.config import ORIGINAL
+from bitflow_host.errors import BitFlowError
+from bitflow_host.models import load_model
 from random_models import random_model
 from raw_board import TINY
 
@@ -90,7 +92,19 @@ def test_bits_per_byte_counts_every_token_and_no_end_marker():
         bits -= sum(log_odds[place, token].item() for place, token in enumerate(ids)) / math.log(2)
     score = evaluate(model, [(text,) for text in texts], vocabulary, weights.template)
     assert (score.bytes, score.unknown_characters) == (13, 1)
-    assert score.bits_per_byte == pytest.approx(bits / 13, abs=1e-3)
+    assert score.bits_per_byte == pytest.approx((bits + 8 * len("é".encode())) / 13, abs=1e-3)
+
+
+def test_text_that_a_model_cannot_spell_scores_worse_than_storing_it():
+    weights = load_model("stories")
+    score = evaluate(Model.from_weights(weights), [("床前明月光" * 20,)], weights.vocabulary, weights.template)
+    assert score.bits_per_byte > 8
+
+
+def test_a_document_too_long_to_score_is_refused():
+    weights = random_model(TINY)
+    with pytest.raises(BitFlowError, match="--split passages"):
+        evaluate(Model.from_weights(weights), [("a" * (LARGEST_DOCUMENT + 1),)], weights.vocabulary, weights.template)
 
 
 def test_export_rounds_exactly_as_training_did():

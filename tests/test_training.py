@@ -78,8 +78,11 @@ def test_the_original_preset_keeps_the_originals_layout_and_marker(text, tmp_pat
 def test_conversations_become_a_model_that_answers(tmp_path):
     others = "".join(f"question {number},answer {number}\n" for number in range(20))
     (tmp_path / "chat.csv").write_text("question,answer\n" + "hello,Hi there!\nwho are you,A tiny bot.\n" + others)
-    bitflow("train", tmp_path / "chat.csv", "--steps", 120, "-o", tmp_path / "run")
-    bitflow("export", tmp_path / "run", "-o", tmp_path / "weights.bin")
+    trained = bitflow("train", tmp_path, "--steps", 120, "-o", tmp_path / "run")
+    exported = bitflow("export", tmp_path / "run", "-o", tmp_path / "weights.bin")
+    assert all("byte on training text" in result.stderr for result in (trained, exported))  # none was held out
+    with pytest.raises(BitFlowError, match="overwritten"):
+        bitflow("export", tmp_path / "run", "-o", tmp_path / "chat.csv")
     arguments = ["chat", "--emulator", "--temperature", "0", "--model", str(tmp_path / "weights.bin")]
     answers = CliRunner().invoke(app, arguments, input="who are you\nhello\n").stdout
     assert answers == "A tiny bot.\nHi there!\n"

@@ -42,7 +42,7 @@ def size_in_bytes(documents: Sequence[Document]) -> int:
 
 
 def read_corpus(paths: Sequence[Path], split: Split | None = None) -> Corpus:
-    files = [file for path in paths for file in _files_in(path)]
+    files = [file for path in paths for file in _required_files(path)]
     if sum(file.stat().st_size for file in files) > LARGEST_CORPUS:
         raise BitFlowError("The text is over 1 GB, far more than a model of this size can use. Give a part of it.")
     documents: list[Document] = []
@@ -62,14 +62,18 @@ def read_corpus(paths: Sequence[Path], split: Split | None = None) -> Corpus:
     return Corpus(documents, f"Read {size_in_bytes(documents):,} bytes from {len(files)} file(s): {how}.")
 
 
-def _files_in(path: Path) -> list[Path]:
-    if not path.exists():
-        raise BitFlowError(f"There is no file or folder {path}. Check its name.")
+def files_in(path: Path) -> list[Path]:
+    """The files that naming `path` stands for."""
     if not path.is_dir():
         return [path]
     visible = (file for file in path.rglob("*") if not any(part[0] == "." for part in file.relative_to(path).parts))
-    files = sorted(file for file in visible if file.suffix.lower() in _SUFFIXES and file.is_file())
-    if not files:
+    return sorted(file for file in visible if file.suffix.lower() in _SUFFIXES and file.is_file())
+
+
+def _required_files(path: Path) -> list[Path]:
+    if not path.exists():
+        raise BitFlowError(f"There is no file or folder {path}. Check its name.")
+    if not (files := files_in(path)):
         raise BitFlowError(f"The folder {path} has no {', '.join(_SUFFIXES)} files. Name the files themselves.")
     return files
 

@@ -44,13 +44,13 @@ def sample_text(model: Model, plan: Plan) -> str:
     return f"{prompt!r} -> {text!r}" if prompt else repr(text)
 
 
-def save_picture(path: Path, progress: Progress) -> None:
+def save_picture(path: Path, progress: Progress, scored_on: str) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 3.6), layout="constrained")
     loss, load = figure.subplots(1, 2)
     steps = [point["steps"] for point in progress.history]
-    for key, label in (("training", "training text"), ("held_out", "held-out text")):
+    for label, key in {"training text": "training", scored_on: "held_out"}.items():  # one curve if none is held out
         loss.plot(steps, [point[key] for point in progress.history], marker=".", label=label)
     loss.set(title="Loss", xlabel="step", ylabel="bits per byte")
     loss.legend()
@@ -59,7 +59,7 @@ def save_picture(path: Path, progress: Progress) -> None:
     routers = [f"router {index}" for index in range(len(shares))]
     for expert, (share, end) in enumerate(zip(shares.T, shares.cumsum(1).T, strict=True)):
         load.barh(routers, share, left=end - share, label=f"expert {expert}")
-    load.set(title="Experts' load in the kept model", xlabel="share of held-out tokens", xlim=(0, 1))
+    load.set(title="Experts' load in the kept model", xlabel=f"share of tokens, on {scored_on}", xlim=(0, 1))
     load.invert_yaxis()
     load.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     picture = io.BytesIO()

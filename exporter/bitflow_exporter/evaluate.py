@@ -1,4 +1,7 @@
-"""Bits per byte: each document is scored from a fresh state, every token of it and no end marker."""
+"""Bits per byte: each document is scored from a fresh state, every token of it and no end marker.
+
+The unknown token does not say which character it stands for, so that character also costs 8 bits for each of its bytes.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +10,14 @@ from dataclasses import dataclass
 import torch
 
 from bitflow_exporter.batches import Tokenised
-from bitflow_exporter.corpus import Document
+from bitflow_exporter.corpus import Document, size_in_bytes
 from bitflow_exporter.model import Model
+from bitflow_host.errors import BitFlowError
 from bitflow_host.vocabulary import Vocabulary
 from bitflow_host.weights import Template
 
 _TOKENS_A_BATCH = 8192
+LARGEST_DOCUMENT = 2_000_000  # bytes. One is scored in one piece, which takes up to 2 KB of memory for each
 
 
 @dataclass(frozen=True)
@@ -28,10 +33,12 @@ class Score:
 @torch.no_grad()
 @torch.compiler.set_stance("force_eager")  # these batches come in every shape
 def evaluate(model: Model, documents: Sequence[Document], vocabulary: Vocabulary, template: Template) -> Score:
+    if any(size_in_bytes([document]) > LARGEST_DOCUMENT for document in documents):
+        raise BitFlowError("A document is over 2 MB, too long to score in one piece. Give --split passages.")
     text = Tokenised(documents, vocabulary, template)
     spans = sorted(text.spans, key=lambda span: span[1] - span[0])
     device = next(model.parameters()).device
-    nats, tokens, unknown, uses = 0.0, 0, 0, torch.tensor(0)
+    nats, uses, counts = 0.0, torch.tensor(0), torch.tensor(0)
     while spans:
         time = spans[-1][1] - spans[-1][0]
         rows = [[spans.pop()] for _ in range(min(max(_TOKENS_A_BATCH // time, 1), len(spans)))]
@@ -39,9 +46,10 @@ def evaluate(model: Model, documents: Sequence[Document], vocabulary: Vocabulary
         losses, _, choices = model(batch.tokens, batch.positions, batch.targets)
         counted = batch.scored & (batch.targets != vocabulary.end)
         nats += losses[counted].sum().item()
-        tokens += int(counted.sum())
-        unknown += int((batch.targets[counted] == vocabulary.unknown).sum())
+        counts = counts + batch.targets[counted].cpu().bincount(minlength=len(vocabulary))
         uses = uses + torch.nn.functional.one_hot(choices[:, counted], model.config.experts).sum(1).cpu()
     size = sum(len(text.encode()) for document in documents for text in (document[1::2] or document))
-    shares = (uses / max(tokens, 1)).tolist()
-    return Score(nats / math.log(2) / max(size, 1), len(documents), size, tokens, unknown, shares)
+    spelt = sum(count * len(vocabulary.decode([token])) for token, count in enumerate(counts.tolist()))
+    bits = nats / math.log(2) + 8 * (size - spelt)
+    tokens, unknown = int(counts.sum()), int(counts[vocabulary.unknown])
+    return Score(bits / max(size, 1), len(documents), size, tokens, unknown, (uses / max(tokens, 1)).tolist())

@@ -16,7 +16,7 @@ from bitflow_host.weights import Quantised, Weights
 
 @dataclass(frozen=True)
 class Cost:
-    """What quantising cost, on the run's held-out text."""
+    """What quantising cost, on the text that the run was scored on."""
 
     bits_per_byte_before: float
     bits_per_byte_after: float

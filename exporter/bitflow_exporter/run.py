@@ -58,6 +58,11 @@ class Plan:
     held_out: list[Document]
     calibration: list[Document]
 
+    @property
+    def scored_on(self) -> str:
+        """What `held_out` is, in words. With too few documents to spare, it is text that the model trains on."""
+        return "training text" if self.held_out[0] == self.calibration[0] else "held-out text"
+
 
 @dataclass
 class Progress:

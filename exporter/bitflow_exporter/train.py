@@ -47,9 +47,9 @@ def train(
     progress = trainer.progress
     if worker.rank > 0:
         return
-    save_picture(folder / PICTURE_FILE, progress)
+    save_picture(folder / PICTURE_FILE, progress, plan.scored_on)
     display.say(
-        f"Kept the best model: {progress.best_bits_per_byte:.3f} bits per byte on held-out text, after "
+        f"Kept the best model: {progress.best_bits_per_byte:.3f} bits per byte on {plan.scored_on}, after "
         f"{progress.steps:,} steps in {progress.seconds:.0f} s. {folder / PICTURE_FILE} shows the run.\n"
         f"Next: bitflow export {folder} -o weights.bin"
     )

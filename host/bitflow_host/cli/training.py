@@ -66,6 +66,7 @@ def export(
     Example: bitflow export my-run -o weights.bin
     """
     _require_torch()
+    from bitflow_exporter.corpus import files_in
     from bitflow_exporter.export import measure_cost, quantise_model
     from bitflow_exporter.run import load_run
     from bitflow_host.files import refuse_to_overwrite, write_whole
@@ -73,7 +74,8 @@ def export(
     from bitflow_host.weights import pack, with_name
 
     plan, checkpoint = load_run(run)
-    refuse_to_overwrite(output, [*run.iterdir(), *map(Path, plan.options.texts or ())])
+    texts = (file for text in plan.options.texts or () for file in files_in(Path(text)))
+    refuse_to_overwrite(output, [*run.iterdir(), *texts])
     if checkpoint.progress.fraction < 1:
         typer.echo(f"This run is {checkpoint.progress.fraction:.0%} done. `train --resume` finishes it.", err=True)
     plan = replace(
@@ -86,7 +88,7 @@ def export(
     write_whole(output, data)
     worst = ", ".join(f"{name} {error:.1%}" for name, error in list(cost.errors.items())[:3])
     typer.echo(
-        f"Bits per byte on held-out text: {cost.bits_per_byte_before:.3f} before quantising, "
+        f"Bits per byte on {plan.scored_on}: {cost.bits_per_byte_before:.3f} before quantising, "
         f"{cost.bits_per_byte_after:.3f} after. Largest rounding errors: {worst}.\n"
         f"Wrote {output}, {len(data):,} bytes: {fit}.\n"
         f"Next: bitflow flash --model {output}, or bitflow generate --emulator --model {output}",
@@ -117,7 +119,9 @@ def evaluate(
     typer.echo(corpus.description, err=True)
     score = evaluate(TorchModel.from_weights(weights), corpus.documents, weights.vocabulary, weights.template)
     if score.unknown_characters:
-        typer.echo(f"{score.unknown_characters:,} characters are new to the model, and count as unknown.", err=True)
+        typer.echo(
+            f"{score.unknown_characters:,} characters are new to the model, and cost 8 more bits a byte.", err=True
+        )
     if as_json:
         typer.echo(json.dumps(asdict(score)))
         return
