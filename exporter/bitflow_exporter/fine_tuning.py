@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import torch
 from torch import Tensor
 
 from bitflow_exporter.learn_vocabulary import learn_vocabulary, padded, sample_of
+from bitflow_exporter.quantise import dequantised
 from bitflow_exporter.run import load_run
 from bitflow_host.config import Config
 from bitflow_host.errors import BitFlowError
@@ -23,8 +23,7 @@ def starting_point(source: str, texts: Sequence[str]) -> tuple[Config, Vocabular
         config, vocabulary, tensors = plan.config, plan.vocabulary, checkpoint.best
     else:
         weights = load_model(source)
-        config, vocabulary = weights.config, weights.vocabulary
-        tensors = {name: torch.from_numpy(tensor.dequantise()) for name, tensor in weights.tensors.items()}
+        config, vocabulary, tensors = weights.config, weights.vocabulary, dequantised(weights)
     if vocabulary is None:
         return config, padded(learn_vocabulary(texts, config.vocabulary_size), config.vocabulary_size), tensors
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bitflow_exporter.projections import Observer, Routed, Shared
-from bitflow_exporter.quantise import is_packable, with_4_bit_rounding
+from bitflow_exporter.quantise import dequantised, is_packable, with_4_bit_rounding
 from bitflow_exporter.recall import IMPOSSIBLE, match_lengths, recall_scores
 from bitflow_exporter.routing import Routing
 from bitflow_exporter.scan import Scan, chunked_scan, recurrence
@@ -59,7 +59,7 @@ class Model(nn.Module):
 
     @classmethod
     def from_weights(cls, weights: Weights) -> "Model":
-        return cls(weights.config, {name: torch.from_numpy(t.dequantise()) for name, t in weights.tensors.items()})
+        return cls(weights.config, dequantised(weights))
 
     def forward(self, tokens: Tensor, positions: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each target's loss in nats, the routers' imbalance, and their choices."""

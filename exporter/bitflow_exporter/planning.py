@@ -9,19 +9,19 @@ import torch
 from torch import Tensor
 
 from bitflow_exporter.corpus import Corpus, Document, read_corpus, size_in_bytes
-from bitflow_exporter.export import quantise_model
 from bitflow_exporter.fine_tuning import starting_point
+from bitflow_exporter.fitting import fit_to_board
 from bitflow_exporter.learn_vocabulary import learn_vocabulary, padded
 from bitflow_exporter.model import Model
-from bitflow_exporter.presets import config_for, find_preset, reshaped
+from bitflow_exporter.presets import SHAPE_OPTIONS, config_for, find_preset, reshaped
 from bitflow_exporter.run import Options, Plan
 from bitflow_host.config import ORIGINAL, Config
 from bitflow_host.errors import BitFlowError
-from bitflow_host.fit import Fit, estimate_fit
-from bitflow_host.weights import LONGEST_NAME, Template
+from bitflow_host.fit import Fit
+from bitflow_host.vocabulary import Vocabulary
+from bitflow_host.weights import Template
 
 DEFAULT_MINUTES = 5.0
-_SHAPE_OPTIONS = ("width", "layers", "vocabulary_size", "experts")
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 150_000
 _CALIBRATION_BYTES = 50_000
 _LONGEST_KEPT = 8_000  # characters of one held-out or calibration text
@@ -29,6 +29,7 @@ _LONGEST_KEPT = 8_000  # characters of one held-out or calibration text
 _SMALL_TEXT, _MOST_READINGS, _FEWEST_STEPS = 4_000_000, 16, 100
 # A few conversations are too few to learn a language from. What their author wants is to get those very replies.
 _SCRIPT_BYTES, _SCRIPT_READINGS, _FEWEST_SCRIPT_STEPS, _SCRIPT_TEMPERATURE = 100_000, 100, 300, 0.3
+_SMALL_BATCH_TEXT = 600_000
 _LONG_RUN_MINUTES, _LONG_RUN_STEPS = 20, 15_000
 _FINE_TUNING_RATE, _LONG_RUN_RATE = 0.3, 0.6
 
@@ -55,59 +56,61 @@ def hold_out(corpus: Corpus) -> tuple[list[Document], list[Document]]:
 def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, dict[str, Tensor], Fit]:
     """Returns the plan, the tensors to start from, and how the model will fit the board."""
     preset = find_preset(options.preset or "auto")
-    changes = {name: value for name in _SHAPE_OPTIONS if (value := getattr(options, name)) is not None}
+    changes = {name: value for name in SHAPE_OPTIONS if (value := getattr(options, name)) is not None}
     if changes and (options.start_from or preset.config == ORIGINAL):
         raise BitFlowError("--from and --preset original fix the model's shape. Leave out the options that change it.")
-    texts, size, is_script = corpus.texts(), size_in_bytes(corpus.documents), _is_script(corpus)
-    tensors = None
+    size, is_script = size_in_bytes(corpus.documents), _is_script(corpus)
     if options.start_from:
-        config, vocabulary, tensors = starting_point(options.start_from, texts)
+        config, vocabulary, tensors = starting_point(options.start_from, corpus.texts())
     else:
         config = preset.config or config_for(max(size, _SCRIPT_BYTES) if is_script else size)
-        config = reshaped(config, **changes) if changes else config
-        vocabulary = learn_vocabulary(texts, config.vocabulary_size)
-        vocabulary = padded(vocabulary, config.vocabulary_size) if config == ORIGINAL else vocabulary
-        config = replace(config, vocabulary_size=len(vocabulary))
+        config, vocabulary = _with_vocabulary(reshaped(config, **changes) if changes else config, corpus)
+        tensors = None
 
-    # The original program puts its last id after every prompt and nothing before.
-    template = Template(
-        start=(vocabulary.end,) * (corpus.is_conversation or config != ORIGINAL),
-        after_prompt=(vocabulary.prompt_end,) * (corpus.is_conversation or config == ORIGINAL),
-    )
     training, held_out = hold_out(corpus)
     is_long = (options.minutes or 0) >= _LONG_RUN_MINUTES or (options.steps or 0) >= _LONG_RUN_STEPS
-    rows, time = (4, 256) if size < 600_000 else (8, 512 if is_long else 256)
-    most_steps = options.steps
-    if most_steps is None and size < _SMALL_TEXT:
-        tokens = sum(len(vocabulary.encode(text)) + 1 for text in texts)
-        readings, fewest = (_SCRIPT_READINGS, _FEWEST_SCRIPT_STEPS) if is_script else (_MOST_READINGS, _FEWEST_STEPS)
-        most_steps = max(readings * tokens // (rows * time), fewest)
-
+    rows, time = (4, 256) if size < _SMALL_BATCH_TEXT else (8, 512 if is_long else 256)
     plan = Plan(
         options=options,
         fingerprint=corpus.fingerprint(),
         config=config,
         vocabulary=vocabulary,
-        template=template,
+        template=_template(config, vocabulary, corpus),
         temperature=_SCRIPT_TEMPERATURE if is_script else preset.temperature,
         penalty=preset.penalty,
         bits=8,
         rows=rows,
         time=time,
-        most_steps=most_steps,
+        most_steps=options.steps or (_useful_steps(corpus, vocabulary, rows * time) if size < _SMALL_TEXT else None),
         rate=_FINE_TUNING_RATE if options.start_from else _LONG_RUN_RATE if is_long else 1.0,
         held_out=held_out,
         calibration=list(_first_bytes(training, _CALIBRATION_BYTES)),
     )
-    if _fit(plan).problem:
-        plan = replace(plan, bits=4)
-    # Some scripts need more bytes for their vocabulary. Unless the shape was asked for, the dense blocks give way.
-    while _fit(plan).problem and not (changes or tensors) and plan.config.dense_width > 8:
-        plan = replace(plan, config=replace(plan.config, dense_width=plan.config.dense_width - 8))
-    if (fit := _fit(plan)).problem:
-        raise BitFlowError(f"That model will not fit the board: {fit.problem}. {_nearest_that_fits(plan)}")
+    plan, fit = fit_to_board(plan, may_narrow=not (changes or options.start_from))
     torch.manual_seed(options.seed or 0)
     return plan, tensors or dict(Model(plan.config).tensors), fit
+
+
+def _with_vocabulary(config: Config, corpus: Corpus) -> tuple[Config, Vocabulary]:
+    vocabulary = learn_vocabulary(corpus.texts(), config.vocabulary_size)
+    if config == ORIGINAL:
+        return config, padded(vocabulary, config.vocabulary_size)
+    return replace(config, vocabulary_size=len(vocabulary)), vocabulary
+
+
+def _template(config: Config, vocabulary: Vocabulary, corpus: Corpus) -> Template:
+    """The original program puts its last id after every prompt, and nothing before."""
+    return Template(
+        start=(vocabulary.end,) * (corpus.is_conversation or config != ORIGINAL),
+        after_prompt=(vocabulary.prompt_end,) * (corpus.is_conversation or config == ORIGINAL),
+    )
+
+
+def _useful_steps(corpus: Corpus, vocabulary: Vocabulary, tokens_a_step: int) -> int:
+    tokens = sum(len(vocabulary.encode(text)) + 1 for text in corpus.texts())
+    if _is_script(corpus):
+        return max(_SCRIPT_READINGS * tokens // tokens_a_step, _FEWEST_SCRIPT_STEPS)
+    return max(_MOST_READINGS * tokens // tokens_a_step, _FEWEST_STEPS)
 
 
 def _is_script(corpus: Corpus) -> bool:
@@ -121,21 +124,3 @@ def _first_bytes(documents: Sequence[Document], budget: int) -> Iterator[Documen
         shortened = tuple(text[:_LONGEST_KEPT] for text in document)
         budget -= size_in_bytes([shortened])
         yield shortened
-
-
-def _fit(plan: Plan) -> Fit:
-    zeros = {name: torch.zeros(shape) for name, shape in plan.config.tensor_shapes().items()}
-    return estimate_fit(replace(quantise_model(plan, zeros, plan.bits), name="x" * LONGEST_NAME))
-
-
-def _nearest_that_fits(plan: Plan) -> str:
-    def size(config: Config) -> int:
-        return sum(torch.Size(shape).numel() for shape in config.tensor_shapes().values())
-
-    widths = range(8, plan.config.width + 1, 8)
-    for layers in range(plan.config.layers, 0, -1):
-        for width in reversed(widths):
-            config = reshaped(plan.config, width=width, layers=layers)
-            if size(config) < 270_000 and not _fit(replace(plan, config=config)).problem:
-                return f"The nearest that does is --width {width} --layers {layers}."
-    return "Ask for a smaller --vocabulary."

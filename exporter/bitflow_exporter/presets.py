@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from bitflow_host.config import ORIGINAL, Config
 from bitflow_host.errors import BitFlowError
 
+SHAPE_OPTIONS = ("width", "layers", "vocabulary_size", "experts")
+
 # Deaths, injuries and weapons. A story with any of these words is left out of a model for children.
 _GRIM = re.compile(
     r"\b(die[ds]?|dying|dead\w*|deaths?|kill\w*|murder\w*|drown\w*|funerals?|graves?|graveyard|heaven|passed away"
@@ -69,5 +71,5 @@ def config_for(text_bytes: int) -> Config:
 
 
 def reshaped(config: Config, **changes: int) -> Config:
-    shape = {name: getattr(config, name) for name in ("width", "layers", "vocabulary_size", "experts")}
+    shape = {name: getattr(config, name) for name in SHAPE_OPTIONS}
     return sized(**shape | changes)

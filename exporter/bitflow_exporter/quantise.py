@@ -5,7 +5,7 @@ import re
 import torch
 from torch import Tensor
 
-from bitflow_host.weights import Quantised
+from bitflow_host.weights import Quantised, Weights
 
 _STEP_PER_RMS = 0.35  # the 16-level step that best fits a bell curve
 _DAMPING = 0.01
@@ -14,6 +14,10 @@ _DAMPING = 0.01
 def is_packable(name: str) -> bool:
     """The large matrices go to 4 bits. Routers, recall and vectors are small and sensitive, so they stay at 8."""
     return bool(re.fullmatch(r"embedding|head|block\d+_(query|key|value|gate|output|(up|down)\d*)", name))
+
+
+def dequantised(weights: Weights) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(tensor.dequantise()) for name, tensor in weights.tensors.items()}
 
 
 def to_8_bits(tensor: Tensor) -> Quantised:

@@ -82,8 +82,7 @@ class Checkpoint:
 
 
 def save_plan(folder: Path, plan: Plan) -> None:
-    pieces = [piece.decode("latin-1") for piece in plan.vocabulary.pieces]
-    record = {"version": VERSION, **asdict(plan), "vocabulary": pieces}
+    record = {"version": VERSION, **asdict(plan), "vocabulary": plan.vocabulary.to_json()}
     write_whole(folder / PLAN_FILE, json.dumps(record, indent=1).encode())
 
 
@@ -123,8 +122,8 @@ def _load_plan(folder: Path) -> Plan:
     parsed = {
         "options": Options(**record["options"]),
         "config": Config(**record["config"]),
-        "vocabulary": Vocabulary(tuple(piece.encode("latin-1") for piece in record["vocabulary"])),
-        "template": Template(**{name: tuple(ids) for name, ids in record["template"].items()}),
+        "vocabulary": Vocabulary.from_json(record["vocabulary"]),
+        "template": Template.from_json(record["template"]),
         **{name: [tuple(document) for document in record[name]] for name in ("held_out", "calibration")},
     }
     return Plan(**record | parsed)

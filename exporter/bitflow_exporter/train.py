@@ -63,9 +63,9 @@ def _begun(folder: Path, options: Options, worker: Worker, display: Display) -> 
     corpus = read_text(options)
     display.say(corpus.description)
     plan, tensors, fit = make_plan(_with_full_paths(options), corpus)
-    config, parameters = plan.config, sum(tensor.numel() for tensor in tensors.values())
+    config = plan.config
     display.say(
-        f"The model has {parameters:,} weights of {plan.bits} bits: width {config.width}, {config.layers} layers, "
+        f"The model has {config.weight_count:,} weights of {plan.bits} bits: width {config.width}, {config.layers} layers, "
         f"{config.experts} experts, {config.vocabulary_size} tokens. It fits the board: {fit}."
     )
     start = Checkpoint(Progress(), tensors, tensors, {})

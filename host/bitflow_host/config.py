@@ -1,5 +1,6 @@
 """The shape of a model, and the tensors that follow from it."""
 
+import math
 from dataclasses import dataclass, fields
 
 from bitflow_host.errors import BitFlowError
@@ -64,6 +65,10 @@ class Config:
     @property
     def blocks(self) -> int:
         return self.experts if self.router_width else self.layers
+
+    @property
+    def weight_count(self) -> int:
+        return sum(map(math.prod, self.tensor_shapes().values()))
 
     def block_shapes(self) -> dict[str, Shape]:
         width, keys = self.width, self.key_width

@@ -35,6 +35,14 @@ class Vocabulary:
     def of(cls, pieces: Iterable[bytes]) -> "Vocabulary":
         return cls((*sorted(set(pieces)), *MARKERS))
 
+    @classmethod
+    def from_json(cls, pieces: Iterable[str]) -> "Vocabulary":
+        return cls(tuple(piece.encode("latin-1") for piece in pieces))
+
+    def to_json(self) -> list[str]:
+        """A piece need not be UTF-8, so each byte becomes the character of that number."""
+        return [piece.decode("latin-1") for piece in self.pieces]
+
     def __len__(self) -> int:
         return len(self.pieces)
 

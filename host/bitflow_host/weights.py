@@ -52,6 +52,10 @@ class Template:
     start: tuple[int, ...] = ()  # once, from a fresh state
     after_prompt: tuple[int, ...] = ()
 
+    @classmethod
+    def from_json(cls, record: dict[str, list[int]]) -> "Template":
+        return cls(tuple(record["start"]), tuple(record["after_prompt"]))
+
 
 @dataclass(frozen=True, eq=False)
 class Weights:
@@ -109,7 +113,7 @@ def _describe(weights: Weights) -> bytes:
         "name": weights.name,
         "config": asdict(weights.config),
         "tensors": [[name, shape, f"int{weights.tensors[name].bits}"] for name, shape in shapes.items()],
-        "vocabulary": [piece.decode("latin-1") for piece in weights.vocabulary.pieces],
+        "vocabulary": weights.vocabulary.to_json(),
         "template": asdict(weights.template),
         "temperature": weights.temperature,
         "penalty": weights.penalty,
@@ -169,12 +173,11 @@ def _described(description: Any, entries: Iterator[tuple[bytes, float]]) -> Weig
     tensors = {name: _tensor(entries, tuple(shape), encoding) for name, shape, encoding in description["tensors"]}
     if next(entries, None):
         raise ValueError("the table has entries left over")
-    template = description["template"]
     return Weights(
         config,
         tensors,
-        Vocabulary(tuple(piece.encode("latin-1") for piece in description["vocabulary"])),
-        Template(tuple(template["start"]), tuple(template["after_prompt"])),
+        Vocabulary.from_json(description["vocabulary"]),
+        Template.from_json(description["template"]),
         description["temperature"],
         description["penalty"],
         description["name"],

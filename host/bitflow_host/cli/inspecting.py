@@ -43,8 +43,8 @@ def inspect(
     tensors = Table("tensor", "shape", "encoding", Column("scale", justify="right"), box=None, pad_edge=False)
     for name, tensor in weights.tensors.items():
         tensors.add_row(name, " x ".join(map(str, tensor.values.shape)), f"int{tensor.bits}", f"{tensor.scale:.3g}")
-    fit, count = estimate_fit(weights), sum(tensor.values.size for tensor in weights.tensors.values())
+    fit = estimate_fit(weights)
     summary = f"It does not fit the board: {fit.problem}." if fit.problem else f"On the board: {fit}."
     Console(markup=False, highlight=False, emoji=False).print(
-        settings, "", tensors, "", f"{count:,} weights. {summary}"
+        settings, "", tensors, "", f"{weights.config.weight_count:,} weights. {summary}"
     )
