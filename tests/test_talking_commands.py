@@ -18,7 +18,9 @@ from bitflow_host.weights import pack
 from faulty_port import CHAT_MODEL, STORY_MODEL, VOCABULARY, FaultyPort
 from random_models import random_original, random_tensors
 
-BITFLOW = [sys.executable, "-c", "from bitflow_host.cli import main; main()"]
+# A shell has the jobs that it starts in the background ignore Ctrl-C, and their children inherit that.
+HEED_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+BITFLOW = [sys.executable, "-c", f"{HEED_CTRL_C}; from bitflow_host.cli import main; main()"]
 ENDLESS = ["-n", "1024", "--temperature", "0", "--penalty", "0"]
 
 needs_posix = pytest.mark.skipif(os.name == "nt", reason="uses POSIX signals and pipes")

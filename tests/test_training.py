@@ -8,8 +8,10 @@ import sys
 
 import pytest
 import torch
+from torch._inductor import config as inductor
 from typer.testing import CliRunner
 
+from bitflow_exporter import trainer
 from bitflow_exporter.corpus import Corpus
 from bitflow_exporter.planning import make_plan
 from bitflow_exporter.presets import LARGEST
@@ -108,18 +110,29 @@ def test_a_run_stopped_by_ctrl_c_resumes_to_the_very_same_weights(text, tmp_path
     torch.testing.assert_close(latest(tmp_path / "stopped"), latest(tmp_path / "whole"), atol=0, rtol=0)
 
 
-def test_two_processes_train_as_one_does(text, tmp_path):
+@pytest.mark.parametrize(
+    ("shape", "rounding"), [(SMALL, 1e-4), (("--preset", "original"), 1e-3)], ids=["ours", "original"]
+)
+def test_two_processes_train_as_one_does(text, tmp_path, shape, rounding):
     # bfloat16 would round each half of a batch differently.
     script = tmp_path / "in_float32.py"
     script.write_text(
         "from bitflow_exporter.devices import Worker\nfrom bitflow_host.cli import main\n"
         "Worker.has_fast_bfloat16 = False\nmain()\n"
     )
-    command = [script, "train", text, *map(str, SMALL), "--steps", "6", "--device", "cpu", "-o"]
+    command = [script, "train", text, *map(str, shape), "--steps", "6", "--device", "cpu", "-o"]
     torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone", "--local-addr=127.0.0.1"]
     subprocess.run([sys.executable, *command, tmp_path / "one"], check=True, timeout=200)
     subprocess.run([sys.executable, *torchrun, *command, tmp_path / "two"], check=True, timeout=200)
-    torch.testing.assert_close(latest(tmp_path / "two"), latest(tmp_path / "one"), atol=1e-4, rtol=0)
+    torch.testing.assert_close(latest(tmp_path / "two"), latest(tmp_path / "one"), atol=rounding, rtol=0)
+
+
+def test_a_long_run_goes_on_uncompiled_if_the_compiler_cannot_build(text, tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "_TOKENS_WORTH_COMPILING", 0)
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "cache"))
+    with inductor.patch({"cpp.cxx": (None, "no-such-compiler")}):
+        said = bitflow("train", text, *SMALL, "--steps", 2, "--device", "cpu", "-o", tmp_path / "run").stderr
+    assert "Compiling" not in said and load_run(tmp_path / "run")[1].progress.steps == 2
 
 
 def test_fine_tuning_keeps_what_was_learnt_and_adds_new_characters(text, run, tmp_path):

@@ -3,10 +3,9 @@
 import os
 import shutil
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 import torch
-from torch import distributed
+from torch import Tensor, distributed
 
 from bitflow_host.errors import BitFlowError
 
@@ -24,10 +23,23 @@ class Worker:
         capabilities = torch.cpu.get_capabilities()
         return self.device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
-    @property
     def can_compile(self) -> bool:
-        has_backend = {"cpu": True, "cuda": find_spec("triton") is not None}.get(self.device.type, False)
-        return has_backend and shutil.which("g++") is not None
+        """Only trying tells: g++ may be there without Python's headers, or CUDA without Triton."""
+        if self.device.type not in ("cpu", "cuda") or not shutil.which("g++"):
+            return False
+        try:
+            torch.compile(torch.neg)(torch.ones(8, device=self.device))
+        except RuntimeError:
+            return False
+        return True
+
+    def median(self, rows: Tensor) -> Tensor:
+        """Of each column, over the rows of all the workers."""
+        if self.count > 1:
+            parts = [rows] * self.count
+            distributed.all_gather_object(parts, rows.cpu())  # which, unlike all_gather, takes unequal parts
+            rows = torch.cat(parts).to(self.device)
+        return rows.median(0).values
 
     def agree(self, *values: float) -> list[float]:
         """The largest of each value among the workers, so that all of them take the same decisions."""

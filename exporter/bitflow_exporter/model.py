@@ -4,7 +4,7 @@ Tokens and positions are (batch, time). A token's position counts from the start
 the state is fresh, so a row may hold several documents.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,7 +44,8 @@ class Model(nn.Module):
         # Only a foreign file can hold a decay that the chunked scan does not take.
         decays = torch.cat([tensor.detach() for name, tensor in self.tensors.items() if name.endswith("decay")])
         self.scan: Scan = chunked_scan if 0 <= decays.min() <= decays.max() <= 1.01 else recurrence
-        self.rounds_to_4_bits = self.centres_router = False
+        self.rounds_to_4_bits = False
+        self.router_centre: Callable[[Tensor], Tensor] | None = None  # of (tokens, experts) scores, when training
         self.observe: Observer | None = None
         self._layer, self._losses = _layer, _losses
 
@@ -68,7 +69,7 @@ class Model(nn.Module):
         for start in range(0, tokens.shape[1], size):
             earliest = max(start - self.config.recall_window - RECALL_LONGEST_MATCH, 0)
             parts = (part[:, earliest : start + size] for part in (trunk.hidden, tokens, positions, targets))
-            losses.append(self._losses(self.config, trunk.head, *parts, start - earliest))
+            losses.append(self._losses(self.config, trunk.head, start - earliest, *parts))
         return torch.cat(losses, 1), trunk.imbalance, trunk.choices
 
     def logits(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
@@ -103,10 +104,10 @@ class Model(nn.Module):
         if config.router_width:
             up = shared.project(_running_mean(x, positions), "router_up") + tensors["router_up_bias"]
             scores = shared.project(up.relu(), "router_down").float() + tensors["router_down_bias"]
-            if self.centres_router and torch.is_grad_enabled():
+            if self.router_centre and torch.is_grad_enabled():
                 # A running mean varies so little that any common offset hands one expert every token. Training
                 # routes without the offset, and moves the bias to cancel it for later.
-                offset = scores.flatten(0, 1).median(0).values.detach()
+                offset = self.router_centre(scores.detach().flatten(0, 1))
                 # The choice is the same at any scale. At a fixed one, shrinking the scores cannot pass for balance.
                 scores = functional.layer_norm(scores - offset, scores.shape[-1:])
                 tensors["router_down_bias"].data -= _CENTRING_RATE * offset
@@ -168,7 +169,7 @@ def _candidates(
 
 
 def _losses(
-    config: Config, head: Shared, hidden: Tensor, tokens: Tensor, positions: Tensor, targets: Tensor, past: int
+    config: Config, head: Shared, past: int, hidden: Tensor, tokens: Tensor, positions: Tensor, targets: Tensor
 ) -> Tensor:
     logits, scores = _candidates(config, head, hidden, tokens, positions, past)
     hidden, targets = hidden[:, past:], targets[:, past:]

@@ -65,8 +65,8 @@ def _begun(folder: Path, options: Options, worker: Worker, display: Display) -> 
     plan, tensors, fit = make_plan(_with_full_paths(options), corpus)
     config = plan.config
     display.say(
-        f"The model has {config.weight_count:,} weights of {plan.bits} bits: width {config.width}, {config.layers} layers, "
-        f"{config.experts} experts, {config.vocabulary_size} tokens. It fits the board: {fit}."
+        f"The model has {config.weight_count:,} weights of {plan.bits} bits: width {config.width}, "
+        f"{config.layers} layers, {config.experts} experts, {config.vocabulary_size} tokens. It fits the board: {fit}."
     )
     start = Checkpoint(Progress(), tensors, tensors, {})
     worker.agree(0)  # every worker has seen the folder empty before the first one writes to it

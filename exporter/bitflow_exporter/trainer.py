@@ -36,10 +36,10 @@ class Trainer:
         self.folder, self.plan, self.worker, self.display = folder, plan, worker, display
         self.progress, self.best = start.progress, start.best
         self.model = Model(plan.config, start.latest).to(worker.device)
-        self.model.centres_router = True
+        self.model.router_centre = worker.median
         self.optimiser = Optimiser(self.model)
         self.optimiser.restore(start.optimiser)
-        self._replica = nn.parallel.DistributedDataParallel(self.model) if worker.count > 1 else self.model
+        self._replica: nn.Module = self.model
         self._check_seconds = self._next_check = 0.0
 
     def run(self, text: Tokenised, carry_state: bool, started: float, deadline: float) -> bool:
@@ -48,13 +48,13 @@ class Trainer:
         tokens_a_step = plan.rows * plan.time
         tokens_left = ((plan.most_steps or math.inf) - progress.steps) * tokens_a_step
         is_long = tokens_left > _TOKENS_WORTH_COMPILING and deadline - time.monotonic() > _SECONDS_WORTH_COMPILING
-        if self.worker.can_compile and is_long:
+        if is_long and self.worker.can_compile():
             self.display.say("Compiling the model, which takes about a minute and doubles the speed.")
             self.model.compile_parts()
 
         rows = islice(text.shuffled_rows(plan.time, plan.options.seed or 0), progress.steps * plan.rows, None)
         seconds_before, first_step = progress.seconds, progress.steps + 1
-        with _ctrl_c_as_event() as interrupt, self.display.bar:
+        with _ctrl_c_as_event() as interrupt, self._replicated(), self.display.bar:
             while progress.fraction < 1:
                 loss = self.step(text.batch(list(islice(rows, plan.rows)), plan.time, carry_state))
                 now = time.monotonic()
@@ -104,6 +104,16 @@ class Trainer:
         latest = dict(self.model.tensors)
         best = latest if self.progress.best_bits_per_byte is None else self.best
         save_checkpoint(self.folder, Checkpoint(self.progress, latest, best, self.optimiser.state()))
+
+    @contextmanager
+    def _replicated(self) -> Iterator[None]:
+        if self.worker.count > 1:
+            self._replica = nn.parallel.DistributedDataParallel(self.model)
+        try:
+            yield
+        finally:
+            # DDP must not outlive its process group: it would end gloo's threads holding the GIL, and they may need it.
+            self._replica = self.model
 
     def _check(self) -> None:
         """Score the model as it would be exported, and keep it if it is the best so far."""
