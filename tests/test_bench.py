@@ -1,14 +1,17 @@
 """That `bench` adds up. The targets themselves are in docs/performance.md."""
 
 import json
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
 from bitflow_exporter.presets import sized
+from bitflow_host.bench.measure import measure_emulated
 from bitflow_host.bench.report import print_report
 from bitflow_host.cli import app
 from bitflow_host.fit import estimate_fit
+from bitflow_host.models import load_model
 from bitflow_host.weights import pack
 from random_models import random_model
 
@@ -30,3 +33,8 @@ def test_the_figures_agree_with_each_other_and_with_the_estimate(tmp_path, capsy
     print_report([result])
     table = capsys.readouterr().out
     assert "cycles in multiply_int4" in table and "lower bounds" in table
+
+
+def test_a_model_with_nothing_to_add_to_the_prompt_is_timed_from_an_empty_one():
+    result = measure_emulated(load_model(Path(__file__).parent / "fixtures" / "weights-v1.bin"))
+    assert 0 < result["tokens_per_second"] <= result["wire_limit_tokens_per_second"] * 1.01

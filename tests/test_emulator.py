@@ -6,7 +6,8 @@ import pytest
 import serial
 from micropython_microbit_fs import File, add_files, get_bundled_hex
 
-from bitflow_host.emulator import CYCLES_PER_SECOND, EmulatedSerial, Microbit
+from bitflow_host.emulator import EmulatedSerial, Microbit
+from bitflow_host.hardware import CYCLES_PER_SECOND
 
 STOCK_HEX = get_bundled_hex(2).content
 BYTE_CYCLES = 10 * CYCLES_PER_SECOND / 115_200

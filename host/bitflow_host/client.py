@@ -157,6 +157,13 @@ def emulated_port(model: str | Path, program: bytes | None = None) -> EmulatedSe
     return EmulatedSerial(Microbit(build_hex(load_model(model), program)))
 
 
+def choose_port(port: str | None, emulator: bool, model: str | Path) -> serial.SerialBase:
+    """The open port that `--port` or `--emulator` asks for. Only the emulator takes notice of `model`."""
+    if emulator and port is not None:
+        raise BitFlowError("--port names a real board and --emulator does without one. Give only one of them.")
+    return emulated_port(model) if emulator else open_port(port)
+
+
 def open_board(
     port: str | None = None,
     emulator: bool = False,
@@ -169,11 +176,9 @@ def open_board(
 
     `priced` has an emulated board price each instruction, which gives truer times and takes three times as long.
     """
-    if emulator and port is not None:
-        raise BitFlowError("--port names a real board and --emulator does without one. Give only one of them.")
     expected = None if emulator or model is None else load_model(model)
     with ExitStack() as on_failure:
-        opened = emulated_port(default_model if model is None else model) if emulator else open_port(port)
+        opened = choose_port(port, emulator, default_model if model is None else model)
         on_failure.callback(opened.close)
         board = Board(opened)
         info = board.info()

@@ -6,10 +6,9 @@ from bitflow_host.build.assembler import layout
 from bitflow_host.build.image import Image, blocks
 from bitflow_host.config import Config
 from bitflow_host.errors import BitFlowError
+from bitflow_host.hardware import CYCLES_PER_SECOND, HEAP_BYTES
 from bitflow_host.weights import Weights
 
-HEAP_BYTES = 64_512
-_CYCLES_PER_SECOND = 64_000_000
 _CYCLES_TO_SEND_A_TOKEN = 100_000
 # For the user's program or the longest request, in a heap that compiling has left full of small gaps.
 LEAST_FREE_HEAP = 20_000
@@ -20,16 +19,15 @@ _LONGEST_SCHEDULE = 6_000
 
 @dataclass(frozen=True)
 class Fit:
-    flash_used: int
-    flash_capacity: int
+    image: Image
     heap_free: int
     schedule_bytes: int
     cycles_per_token: int
 
     @property
     def problem(self) -> str | None:
-        if self.flash_used > self.flash_capacity:
-            return f"it needs {self.flash_used:,} bytes of flash, and the board has {self.flash_capacity:,}"
+        if self.image.used > self.image.capacity:
+            return f"it needs {self.image.used:,} bytes of flash, and the board has {self.image.capacity:,}"
         if self.heap_free < LEAST_FREE_HEAP:
             return f"it needs {LEAST_FREE_HEAP - self.heap_free:,} bytes more RAM than the board has"
         if self.schedule_bytes > _LONGEST_SCHEDULE:
@@ -37,18 +35,18 @@ class Fit:
         return None
 
     def __str__(self) -> str:
-        share = self.flash_used / self.flash_capacity
+        share = self.image.used / self.image.capacity
         return (
-            f"flash {self.flash_used:,} of {self.flash_capacity:,} bytes ({share:.1%}), "
+            f"flash {self.image.used:,} of {self.image.capacity:,} bytes ({share:.1%}), "
             f"about {max(self.heap_free, 0) // 1000} KB of heap left, "
-            f"about {_CYCLES_PER_SECOND / self.cycles_per_token:.0f} tokens a second"
+            f"about {CYCLES_PER_SECOND / self.cycles_per_token:.0f} tokens a second"
         )
 
 
 def estimate_fit(weights: Weights) -> Fit:
-    image, config = Image(weights), weights.config
+    config = weights.config
     cycles = max(_cycles(config), _CYCLES_TO_SEND_A_TOKEN)
-    return Fit(image.used, image.capacity, HEAP_BYTES - _heap_used(config), _schedule_bytes(config), cycles)
+    return Fit(Image(weights), HEAP_BYTES - _heap_used(config), _schedule_bytes(config), cycles)
 
 
 def require_fit(weights: Weights) -> Fit:

@@ -7,7 +7,7 @@ import serial
 from serial.tools import list_ports
 
 from bitflow_host.errors import BitFlowError
-from bitflow_host.protocol import BAUD_RATE
+from bitflow_host.hardware import BAUD_RATE
 
 _DAPLINK = (0x0D28, 0x0204)  # other makers' boards have this USB id too, so the serial number decides
 VERSIONS_BY_ID = {"9900": 1, "9901": 1, "9903": 2, "9904": 2, "9905": 2, "9906": 2}

@@ -9,12 +9,11 @@ from urllib.parse import unquote_to_bytes
 
 from bitflow_host.errors import BitFlowError
 
-BAUD_RATE = 115_200
 CANCEL = b"\x18"
 LONGEST_REQUEST = 2048
 MOST_TOKENS = 1024
+LARGEST_SETTING = 1000  # of temperature and penalty
 _LARGEST_SEED = 0xFFFF_FFFF
-_LARGEST_SETTING = 1000
 _LARGEST_ID = 0xFFFF
 _DRAWN_SEEDS = 1_000_000  # short enough to type again
 
@@ -42,8 +41,8 @@ class Sampling:
 
     def __post_init__(self) -> None:
         for name, value in (("temperature", self.temperature), ("penalty", self.penalty)):
-            if value is not None and not 0 <= value <= _LARGEST_SETTING:
-                raise BitFlowError(f"The {name} must be a number from 0 to {_LARGEST_SETTING:,}, not {value}.")
+            if value is not None and not 0 <= value <= LARGEST_SETTING:
+                raise BitFlowError(f"The {name} must be a number from 0 to {LARGEST_SETTING:,}, not {value}.")
         _require_whole("top-k", self.top_k or 0, _LARGEST_ID)
         _require_whole("seed", self.seed or 0, _LARGEST_SEED)
 
@@ -127,7 +126,7 @@ def format_request(prompt: str | Iterable[int], tokens: int, sampling: Sampling,
     """An `ASK:` line for text, or a `GEN:` line for ids."""
     _require_whole("token count", tokens, MOST_TOKENS)
     if isinstance(prompt, str):
-        head = b"ASK:" + _escape(prompt)
+        head = b"ASK:" + escape(_encode(prompt))
     else:
         head = b"GEN:" + b",".join(b"%d" % _require_whole("id", id_, _LARGEST_ID) for id_ in prompt)
     options = {
@@ -153,9 +152,13 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text.replace("\r", ""))
 
 
-def _escape(text: str) -> bytes:
+def escape(text: bytes) -> bytes:
+    return re.sub(rb"[%|\x00-\x1f]", lambda match: b"%%%02X" % match[0][0], text)
+
+
+def _encode(text: str) -> bytes:
     try:
-        return re.sub(rb"[%|\x00-\x1f]", lambda match: b"%%%02X" % match[0][0], text.encode())
+        return text.encode()
     except UnicodeEncodeError as error:
         raise BitFlowError("The prompt is not valid Unicode. Convert it to UTF-8 and try again.") from error
 

@@ -8,6 +8,7 @@ from typing import Self
 from bitflow_host.errors import BitFlowError
 from bitflow_host.link import Disconnected, Link
 from bitflow_host.protocol import CANCEL, Info, Line, Output, Sampling, Started, Token, parse_line
+from bitflow_host.vocabulary import Markers
 
 _SECONDS_A_PROMPT_TOKEN = 0.03  # several times what the largest model takes
 
@@ -36,6 +37,7 @@ class Reply:
         self.seconds = 0.0  # board time from the start of the prompt's reading to the latest token
         self._first_token_seconds = 0.0
         self._link, self._info, self._most, self._is_text, self._patience = link, info, most, is_text, patience
+        self._markers = Markers.of(info.vocabulary_size)
         self._started = link.now()
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="ignore")
         self._line_ahead: bytes | None = None
@@ -52,13 +54,12 @@ class Reply:
     @property
     def unknown_characters(self) -> int:
         """How many characters of a text prompt the model has never seen."""
-        return self.context.count(self._info.vocabulary_size - 3) if self._is_text else 0
+        return self.context.count(self._markers.unknown) if self._is_text else 0
 
     @property
     def is_answer(self) -> bool:
         """Whether the prompt went in between the end marker and the end-of-prompt marker, as a chat model's does."""
-        size = self._info.vocabulary_size
-        return self._is_text and self.context[:1] + self.context[-1:] == (size - 2, size - 1)
+        return self._is_text and self.context[:1] + self.context[-1:] == (self._markers.end, self._markers.prompt_end)
 
     @property
     def has_ended(self) -> bool:
@@ -127,7 +128,7 @@ class Reply:
             self._link.write(CANCEL)
 
     def _is_at_end_token(self) -> bool:
-        return self.ids[-1:] == [self._info.vocabulary_size - 2]
+        return bool(self.tokens) and self.tokens[-1].id == self._markers.end
 
     def _is_expected(self, token: Token) -> bool:
         return (

@@ -5,12 +5,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 from bitflow_host.errors import BitFlowError
 
 # UTF-8 never uses these bytes, so no text can be read as a marker, and they sort after every other piece.
 MARKERS = (b"\xfd", b"\xfe", b"\xff")
 LONGEST_PIECE = 32
+
+
+class Markers(NamedTuple):
+    """The last three ids of a vocabulary."""
+
+    unknown: int  # stands for one character that the model has never seen
+    end: int  # ends a document or a reply
+    prompt_end: int  # tells the model that it is its turn to write
+
+    @classmethod
+    def of(cls, vocabulary_size: int) -> "Markers":
+        return cls(*range(vocabulary_size - len(MARKERS), vocabulary_size))
 
 
 @dataclass(frozen=True)
@@ -46,20 +59,17 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.pieces)
 
-    @property
+    @cached_property
     def unknown(self) -> int:
-        """Stands for one character that the model has never seen."""
-        return len(self) - 3
+        return Markers.of(len(self)).unknown
 
-    @property
+    @cached_property
     def end(self) -> int:
-        """Ends a document or a reply."""
-        return len(self) - 2
+        return Markers.of(len(self)).end
 
-    @property
+    @cached_property
     def prompt_end(self) -> int:
-        """Tells the model that it is its turn to write."""
-        return len(self) - 1
+        return Markers.of(len(self)).prompt_end
 
     def encode(self, text: str) -> list[int]:
         lookup, unknown = self._ids.get, self.unknown

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from bitflow_host.config import ORIGINAL, Config, Shape
 from bitflow_host.errors import BitFlowError
+from bitflow_host.protocol import LARGEST_SETTING
 from bitflow_host.vocabulary import Vocabulary
 
 VERSION = 1
 LARGEST_FILE = 4_000_000
 LARGEST_SCALE = 1000.0  # far above any trained model's, and low enough that logits stay finite
-LARGEST_SETTING = 1000.0  # of temperature and penalty
 LONGEST_NAME = 32
 LONGEST_TEMPLATE = 8
 _LARGEST_ENTRY = 0xFFFF

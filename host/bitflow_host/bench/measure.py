@@ -14,13 +14,13 @@ from bitflow_host.build.assembler import assemble_kernels
 from bitflow_host.build.hexfile import build_hex
 from bitflow_host.client import Board, Refused, Reply, Sampling, Token
 from bitflow_host.config import ORIGINAL
-from bitflow_host.emulator import CYCLES_PER_SECOND, EmulatedSerial, Microbit
+from bitflow_host.emulator import EmulatedSerial, Microbit
 from bitflow_host.errors import BitFlowError
-from bitflow_host.protocol import BAUD_RATE, MOST_TOKENS
+from bitflow_host.hardware import CYCLES_PER_SECOND, WIRE_BYTES_A_SECOND
+from bitflow_host.protocol import MOST_TOKENS, escape
 from bitflow_host.weights import Quantised, Weights
 
 TOKENS = 120
-WIRE_BYTES_A_SECOND = BAUD_RATE // 10  # a start bit and a stop bit go with each byte
 WAIT_STATES = 2
 _PROMPT_TOKENS = 64
 _LATE_TOKEN, _COMPARED_TOKENS = 10_000, 20
@@ -57,8 +57,7 @@ def measure_emulated(weights: Weights, long: bool = False) -> dict[str, Any]:
         board.info()
         machine.priced, reset_at = True, machine.seconds
         machine.reset()
-        board.port.timeout = 10
-        board.port.read_until(b"READY\r\n")
+        EmulatedSerial(machine, timeout=10).read_until(b"READY\r\n")
         boot_seconds = machine.seconds - reset_at
 
         sample = _sample(board)
@@ -78,10 +77,10 @@ def _sample(board: Board) -> _Sample:
     """A model that ends its text early is asked again, until there are enough tokens."""
     has_text = _reads_text(board)
     sample, started, text_bytes = _Sample([], 0.0, 0.0, Counter()), board.now(), 0
-    written = 0
+    written, text = 0, "Once upon a time"
     for seed in count():
         settings = (TOKENS - written, Sampling(seed=seed))
-        reply = board.ask("Once upon a time", *settings) if has_text else board.generate([1, 2, 3], *settings)
+        reply = board.ask(text, *settings) if has_text else board.generate([1, 2, 3], *settings)
         next(reply)
         first_seconds = reply.seconds
         while len(reply.tokens) < settings[0] and not reply.has_ended:
@@ -94,6 +93,8 @@ def _sample(board: Board) -> _Sample:
         reply.read()
         if written == TOKENS:
             break
+        if len(reply.tokens) == 1:  # a model of other text may have nothing to add to ours
+            text = ""
     if not sample.tokens:
         raise BitFlowError("The model ends every text at once, so there is nothing to time. Train it for longer.")
     return sample
@@ -116,7 +117,7 @@ def _figures(board: Board, sample: _Sample) -> dict[str, Any]:
 
 
 def _line_length(token: Token) -> int:
-    text = b"" if token.piece is None else b" " + re.sub(rb"[%|\x00-\x1f]", b"%XX", token.piece)
+    text = b"" if token.piece is None else b" " + escape(token.piece)
     return len(f"T:{token.id} {token.milliseconds}ms E{token.expert}\r\n") + len(text)
 
 

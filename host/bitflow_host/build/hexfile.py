@@ -6,11 +6,11 @@ from micropython_microbit_fs.filesystem import add_files_to_hex
 from micropython_microbit_fs.hex_utils import hex_to_string, load_hex
 
 from bitflow_host.build.assembler import layout
-from bitflow_host.build.image import VECTOR_TABLE_SIZE, Image
-from bitflow_host.build.program import FILE_SYSTEM_BYTES
+from bitflow_host.build.image import VECTOR_TABLE_SIZE
 from bitflow_host.build.shrink import firmware_files
 from bitflow_host.errors import BitFlowError
 from bitflow_host.fit import require_fit
+from bitflow_host.hardware import FILE_SYSTEM_BYTES
 from bitflow_host.weights import Weights
 
 _SERVER_FILES = ("bitflow_requests.py", "bitflow_server.py", "bitflow_toy.py")
@@ -18,7 +18,7 @@ _SERVER_FILES = ("bitflow_requests.py", "bitflow_server.py", "bitflow_toy.py")
 
 def build_hex(weights: Weights, program: bytes | None = None) -> str:
     """`program` becomes `main.py`, in place of the serial server."""
-    require_fit(weights)
+    image = require_fit(weights).image
     files = firmware_files()
     if program is not None:
         files = {name: source for name, source in files.items() if name not in _SERVER_FILES}
@@ -34,6 +34,6 @@ def build_hex(weights: Weights, program: bytes | None = None) -> str:
         ) from error
 
     flash.start_addr = None
-    for address, data in Image(weights).regions(flash.gets(layout().LOW_END, VECTOR_TABLE_SIZE)).items():
+    for address, data in image.regions(flash.gets(layout().LOW_END, VECTOR_TABLE_SIZE)).items():
         flash.puts(address, data)
     return hex_to_string(flash)

@@ -55,16 +55,11 @@ class Image:
 
     @property
     def used(self) -> int:
-        return self.capacity - self._low.room - self._high.room
-
-    @property
-    def fits(self) -> bool:
-        return min(self._low.room, self._high.room) >= 0
+        """Over `capacity` if the model does not fit, even where the high region has room that no part could use."""
+        return self.capacity - self._low.room - (self._high.room if self._low.room >= 0 else 0)
 
     def regions(self, vector_table: bytes) -> dict[int, bytes]:
-        """The bytes to flash, by address. `vector_table` is MicroPython's own."""
-        if not self.fits:
-            raise BitFlowError("The model does not fit the board's flash.")
+        """The bytes to flash, by address, for a model that fits. `vector_table` is MicroPython's own."""
         low, high = (region.data + bytes(region.room) for region in (self._low, self._high))
         low[:VECTOR_TABLE_SIZE] = vector_table
         struct.pack_into("<I", low, _SVC_VECTOR, assemble_kernels().entry("stand_in_for_softdevice"))

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from bitflow_host.build.assembler import compile_micropython
 from bitflow_host.errors import BitFlowError
-
-FILE_SYSTEM_BYTES = 20_160
+from bitflow_host.hardware import FILE_SYSTEM_BYTES
 
 
 def read_program(path: Path) -> bytes:

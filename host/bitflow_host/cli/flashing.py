@@ -53,18 +53,15 @@ def put(
 
     Example: bitflow put shake_for_a_story.py
     """
-    from bitflow_host.client import Board, emulated_port
+    from bitflow_host.client import Board, choose_port
     from bitflow_host.flashing.put import put_files, read_for_board
-    from bitflow_host.ports import open_port
 
     if server == bool(file) or (server and module):
         raise BitFlowError("Give either a program, as in `bitflow put story.py`, or --server by itself.")
-    if emulator and port:
-        raise BitFlowError("Give --port for a real board or --emulator for an emulated one, not both.")
     if model and not emulator:
         raise BitFlowError("`put` keeps the board's model. To change it, run `bitflow flash --model`.")
     files = read_for_board(file, module) if file else None
-    with emulated_port(model or "stories") if emulator else open_port(port) as opened:
+    with choose_port(port, emulator, model or "stories") as opened:
         put_files(opened, files)
         if files:
             typer.echo(f"Put {file} on the board as {', '.join(files)}, checked it, and restarted the board.")

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from unicorn import arm_const, unicorn_const
 from unicorn.unicorn_py3.unicorn import Uc
 
-from bitflow_host.emulator.clock import CYCLES_PER_SECOND, NEVER, Clock, to_cycles
+from bitflow_host.emulator.clock import NEVER, Clock, to_cycles
 from bitflow_host.emulator.display import Display, Leds
 from bitflow_host.emulator.housekeeping import (
     AnalogueInputs,
@@ -30,6 +30,7 @@ from bitflow_host.emulator.radio import Radio
 from bitflow_host.emulator.timer import Timer
 from bitflow_host.emulator.uart import Uart
 from bitflow_host.errors import BitFlowError
+from bitflow_host.hardware import CYCLES_PER_SECOND
 
 _PERIPHERALS_SIZE = 0x4_0000
 _SYSTEM_START, _SYSTEM_SIZE = 0xE000_0000, 0x10_0000

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-CYCLES_PER_SECOND = 64_000_000
+from bitflow_host.hardware import CYCLES_PER_SECOND
+
 NEVER = 1 << 62
 
 Action = Callable[[], None]

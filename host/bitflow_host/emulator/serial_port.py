@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import serial
 
 from bitflow_host.emulator.board import Microbit
-from bitflow_host.emulator.uart import BAUD_RATE
+from bitflow_host.hardware import BAUD_RATE
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer

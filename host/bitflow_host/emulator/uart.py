@@ -2,11 +2,10 @@
 
 from collections import deque
 
-from bitflow_host.emulator.clock import CYCLES_PER_SECOND
 from bitflow_host.emulator.peripheral import Chip, Peripheral
+from bitflow_host.hardware import CYCLES_PER_SECOND, WIRE_BYTES_A_SECOND
 
-BAUD_RATE = 115_200
-BYTE_CYCLES = round(10 * CYCLES_PER_SECOND / BAUD_RATE)  # a start bit, eight data bits and a stop bit
+BYTE_CYCLES = round(CYCLES_PER_SECOND / WIRE_BYTES_A_SECOND)
 
 _STARTRX, _STOPRX, _STARTTX, _STOPTX = 0x000, 0x004, 0x008, 0x00C
 _RXDRDY, _ENDRX, _TXDRDY, _ENDTX, _RXTO = 0x108, 0x110, 0x11C, 0x120, 0x144

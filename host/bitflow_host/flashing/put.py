@@ -11,11 +11,10 @@ from bitflow_host.errors import BitFlowError
 from bitflow_host.flashing.backup import is_unchanged_firmware, read_data_log, read_own_files, save
 from bitflow_host.flashing.board_files import Fingerprint, stopped
 from bitflow_host.flashing.drives import find_drives
+from bitflow_host.hardware import CHUNK_DATA_BYTES, FILE_CHUNKS, LONGEST_FILE_NAME
 from bitflow_host.ports import find_boards
 
 MAIN = "main.py"
-_CHUNKS, _CHUNK_DATA_BYTES = 160, 126
-_LONGEST_NAME = 120
 
 
 def read_for_board(path: Path, as_module: bool) -> dict[str, bytes]:
@@ -27,7 +26,7 @@ def read_for_board(path: Path, as_module: bool) -> dict[str, bytes]:
     name = f"{path.stem}.py" if as_module else MAIN
     if name != MAIN and name in firmware_files():
         raise BitFlowError(f"{name} is one of BitFlow's own modules, and would replace it. Rename your file.")
-    if as_module and not (path.stem.isidentifier() and name.isascii() and len(name) <= _LONGEST_NAME):
+    if as_module and not (path.stem.isidentifier() and name.isascii() and len(name) <= LONGEST_FILE_NAME):
         raise BitFlowError(
             f"The board could not import {name!r}. Give it a short name of letters, digits and _, such as my_tools.py."
         )
@@ -84,10 +83,10 @@ def _require_room(listing: dict[bytes, Fingerprint], changes: dict[str, bytes]) 
     sizes = {name: fingerprint.size for name, fingerprint in listing.items()}
     sizes |= {name.encode(): len(content) for name, content in changes.items()}
     # A file starts with two bytes and its name, and takes a further chunk as soon as one is full.
-    chunks = sum((2 + len(name) + size) // _CHUNK_DATA_BYTES + 1 for name, size in sizes.items())
-    if chunks > _CHUNKS:
+    chunks = sum((2 + len(name) + size) // CHUNK_DATA_BYTES + 1 for name, size in sizes.items())
+    if chunks > FILE_CHUNKS:
         raise BitFlowError(
             f"There is no room on the board for {', '.join(changes)}: it is short of up to "
-            f"{(chunks - _CHUNKS) * _CHUNK_DATA_BYTES:,} bytes. Nothing was changed. Shorten the program, or use "
+            f"{(chunks - FILE_CHUNKS) * CHUNK_DATA_BYTES:,} bytes. Nothing was changed. Shorten the program, or use "
             "`bitflow flash`, which saves and clears the board's files and with --main leaves out the server."
         )

@@ -9,6 +9,7 @@ from bitflow_host.build.shrink import firmware_files
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import write_whole
 from bitflow_host.models import load_model, shipped_models
+from bitflow_host.vocabulary import Markers
 from bitflow_host.weights import Weights
 
 MANIFEST = "bitflow.json"
@@ -39,7 +40,8 @@ def site_files(models: dict[str, Weights], bridge: str | None = None) -> dict[st
                 "name": weights.name,
                 "file": file,
                 "checksum": weights.checksum,
-                "answers": weights.template.after_prompt[-1:] == (weights.config.vocabulary_size - 1,),
+                "answers": weights.template.after_prompt[-1:]
+                == (Markers.of(weights.config.vocabulary_size).prompt_end,),
             }
             for file, weights in models.items()
         ],
