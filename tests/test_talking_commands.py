@@ -70,6 +70,24 @@ def test_generate_on_the_emulator_says_so_and_names_a_seed_that_repeats_it(files
     assert run("generate", "the cat", "-n", "30", "--seed", seed).stdout == first.stdout
 
 
+def test_the_speed_from_a_few_priced_tokens_is_that_of_a_wholly_priced_reply():
+    with client.open_board(emulator=True, priced=True) as board:
+        whole = board.ask("", 50, client.Sampling(seed=1)).read().tokens_per_second
+    said = run("generate", "--emulator", "-n", "50", "--seed", "1").stderr
+    assert int(re.search(r"50 tokens, (\d+) a second", said)[1]) == pytest.approx(whole, rel=0.03)
+
+
+def test_pipes_carry_utf_8_whatever_the_code_page(files):
+    def piped(*arguments, typed=b""):
+        command = [*BITFLOW, *arguments, "--emulator", "--model", files["chat"], "--seed", "3", "-n", "8"]
+        environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+        return subprocess.run(command, input=typed, env=environment, capture_output=True, check=True).stdout
+
+    assert piped("generate", "猫").startswith("猫".encode())
+    as_notepad_saves = "\ufeffcafé\r\n/Reset\r\ncafé\r\n/QUIT\r\nunsaid".encode()
+    assert piped("chat", typed=as_notepad_saves).splitlines() == 2 * piped("generate", "café").splitlines()[1:]
+
+
 def test_a_trailing_space_changes_nothing(port):
     assert run("generate", "the ", "--seed", "1").stdout == run("generate", "the", "--seed", "1").stdout != ""
 

@@ -1,5 +1,6 @@
 """The `bitflow` command. Commands import what they need when they run, so that `--help` answers at once."""
 
+import io
 import sys
 
 import typer
@@ -31,6 +32,10 @@ app.command()(bench.bench)
 
 
 def main() -> None:
+    # Or on Windows, pipes and files would use the code page, which lacks most scripts.
+    for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8")):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors=stream.errors, newline=None)
     try:
         app()
     except BitFlowError as error:

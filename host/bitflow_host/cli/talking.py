@@ -15,6 +15,7 @@ from bitflow_host.protocol import MOST_TOKENS, Sampling, format_request, printab
 if TYPE_CHECKING:
     from bitflow_host.client import Board, Reply
     from bitflow_host.conversation import Conversation
+    from bitflow_host.speedometer import Speedometer
 
 Temperature = Annotated[
     float | None, typer.Option(help="Higher is wilder, and 0 always takes the likeliest token. Default: the model's.")
@@ -47,6 +48,7 @@ def generate(
     Example: bitflow generate "Once upon a time" --emulator
     """
     from bitflow_host.client import open_board
+    from bitflow_host.speedometer import Speedometer
 
     # A piece carries the space before its word, so a space at the end would be a token that the model seldom saw.
     request = _parse_ids(prompt) if ids else prompt.rstrip(" ")
@@ -55,17 +57,18 @@ def generate(
     sampling = Sampling(temperature, penalty, top_k, seed).seeded()
     format_request(request, tokens, sampling)  # refuse now, not after finding or booting a board
 
-    with open_board(port, emulator, model, priced=True) as board:
+    with open_board(port, emulator, model) as board:
+        meter = Speedometer(board)
         if isinstance(request, str):
             reply = board.ask(request, tokens, sampling)
             _note_unknown_characters(reply)
-            _stream((token.text for token in reply), start=request + "\n" * reply.is_answer)
+            _stream((token.text for token in meter.watch(reply)), start=request + "\n" * reply.is_answer)
         else:
             reply = board.generate(request, tokens, sampling)
-            _stream(f"{',' * bool(place)}{token.id}" for place, token in enumerate(reply))
+            _stream(f"{',' * bool(place)}{token.id}" for place, token in enumerate(meter.watch(reply)))
         if not ids and not reply.has_ended:
             _note(f"Stopped at the limit of {_count(tokens, 'token')}, before the model had finished.")
-        _note(f"{_figures(board, reply)} To repeat it: --seed {reply.seed}")
+        _note(f"{_figures(meter, reply)} To repeat it: --seed {reply.seed}")
 
 
 def chat(
@@ -88,7 +91,7 @@ def chat(
     from bitflow_host.conversation import Conversation
 
     def connect() -> "Board":
-        return open_board(port, emulator, model, default_model="chat", priced=True)
+        return open_board(port, emulator, model, default_model="chat")
 
     def note_replay(turns: int) -> None:
         _note(f"[The board lost the conversation: replaying {_count(turns, 'turn')}.]")
@@ -98,7 +101,7 @@ def chat(
     conversation = Conversation(connect(), sampling, tokens, note_replay)
     is_interactive = sys.stdin.isatty()
     try:
-        _note(f"Model {conversation.board.info().model}, {conversation.board.time_source}. {_CHAT_HELP}")
+        _note(f"Model {conversation.board.info().model}{', on an emulated board' * emulator}. {_CHAT_HELP}")
         for line in _typed_lines(is_interactive):
             try:
                 if not conversation.board.port.is_open:
@@ -116,21 +119,24 @@ def chat(
 
 
 def _take_turn(conversation: "Conversation", line: str) -> None:
-    if line == "/reset":
+    from bitflow_host.speedometer import Speedometer
+
+    if line.lower() == "/reset":
         conversation.reset()
         _note("[A new conversation.]")
-    elif re.fullmatch(r"/[a-z]+", line):
+    elif re.fullmatch(r"/[A-Za-z]+", line):
         _note(_CHAT_HELP)
     else:
+        meter, is_first = Speedometer(conversation.board), not conversation.turns
         with closing(conversation.say(line)) as tokens:
-            _stream(token.text for token in tokens)
+            _stream(token.text for token in (meter.watch(tokens) if is_first else tokens))
         reply = conversation.board.latest_reply
         assert reply
         _note_unknown_characters(reply)
-        if len(conversation.turns) == 1:
+        if is_first:
             if not reply.is_answer:
                 _note("This model continues text and does not answer it. The model `chat` does.")
-            _note(f"{_figures(conversation.board, reply)} To repeat the conversation: --seed {reply.seed}")
+            _note(f"{_figures(meter, reply)} To repeat the conversation: --seed {reply.seed}")
 
 
 def _typed_lines(is_interactive: bool) -> Iterator[str]:
@@ -140,8 +146,8 @@ def _typed_lines(is_interactive: bool) -> Iterator[str]:
         try:
             line = sys.stdin.readline()
         except UnicodeDecodeError as error:
-            raise BitFlowError(f"The input is not {error.encoding} text. Convert it and try again.") from error
-        if not line or line.strip() in ("/quit", "/exit"):
+            raise BitFlowError("The input is not UTF-8 text. Convert it and try again.") from error
+        if not line or line.strip().lower() in ("/quit", "/exit"):
             return
         if line.strip():
             yield line.strip()
@@ -166,8 +172,7 @@ def _stream(texts: Iterable[str], start: str = "") -> None:
 
 
 def _show(text: str) -> str:
-    encoding = sys.stdout.encoding
-    shown = printable(text).encode(encoding, "replace").decode(encoding)
+    shown = printable(text)
     print(shown, end="", flush=True)
     return shown
 
@@ -181,9 +186,9 @@ def _note_unknown_characters(reply: "Reply") -> None:
         _note(f"The prompt has {_count(reply.unknown_characters, 'character')} that the model does not know.")
 
 
-def _figures(board: "Board", reply: "Reply") -> str:
-    rate = f", {reply.tokens_per_second:.0f} a second" if reply.tokens_per_second else ""
-    return f"{_count(len(reply.tokens), 'token')} in {reply.seconds:.2f} s of board time{rate} ({board.time_source})."
+def _figures(meter: "Speedometer", reply: "Reply") -> str:
+    rate = f", {meter.tokens_per_second:.0f} a second of board time" if meter.tokens_per_second else ""
+    return f"{_count(len(reply.tokens), 'token')}{rate} ({meter.source})."
 
 
 def _count(number: int, noun: str) -> str:
