@@ -17,7 +17,7 @@ from bitflow_host.client import Board
 from bitflow_host.config import Config
 from bitflow_host.emulator import EmulatedSerial
 from bitflow_host.errors import BitFlowError
-from bitflow_host.flashing import flash
+from bitflow_host.flashing import backup
 from bitflow_host.flashing.board_files import Fingerprint, stopped
 from bitflow_host.weights import pack
 from random_models import random_model
@@ -130,7 +130,7 @@ def test_unreadable_files_need_an_answer(desk, monkeypatch):
     first, second = desk.plug_in(), desk.plug_in(name="MICROBIT1")
     desk.has_ports = False
     assert "--yes" in run_flash("--all").partition("FAILED")[2]
-    monkeypatch.setattr(flash, "sys", SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True)))
+    monkeypatch.setattr(backup, "sys", SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True)))
     assert "FAILED: Nothing was flashed" in run_flash("--all", answer="\n")
     assert not first.received and not second.received
     output = run_flash("--all", "--main", "story.py", answer="y\n")
@@ -194,6 +194,24 @@ def test_put_server_restores_the_modules_that_main_left_out(desk):
     assert "The server is back" in run("put", "--server")
     assert desk.saved() == [{"main.py": PUPILS_PROGRAM, "MY_DATA.HTM": b"logged"}]
     assert listing(board) == {name.encode(): Fingerprint.of(source) for name, source in firmware_files().items()}
+
+
+@pytest.mark.parametrize(
+    "logger", ["import radio, log\nlog.add(a=1)", "from log import add\nadd(a=1)", "import log as book\nbook.add(a=1)"]
+)
+def test_put_clears_a_data_log_that_it_cannot_save_only_if_told_to(desk, logger):
+    board = desk.plug_in(add_files(bitflow_hex(b"import tools\n"), [File("tools.py", logger.encode())]))
+    desk.has_ports = False  # so the port leads to no drive
+    before = listing(board)
+    assert "keeps a data log" in run("put", "story.py", "--port", board.device).partition("FAILED")[2]
+    assert listing(board) == before
+    assert "as main.py" in run("put", "story.py", "--port", board.device, "--yes")
+
+
+def test_put_needs_no_drive_if_nothing_logs(desk):
+    board = desk.plug_in(bitflow_hex(b"from math import log\n" + b"# a long program\n" * 700))
+    desk.has_ports = False
+    assert "The server is back" in run("put", "--server", "--port", board.device)
 
 
 def test_put_knows_to_the_byte_what_fits(desk):

@@ -245,6 +245,22 @@ def test_a_pupils_program_is_checked_run_and_never_lost(page, exported):
     assert repr(firmware_files()["main.py"]).encode() in port.read_until(b"serve()'")
 
 
+def test_a_data_log_is_cleared_only_if_the_pupil_agrees(page, exported):
+    stand_in = plug_in(page, exported, FaultyPort())
+    padding = "# a long program\n" * 520
+    assert run(page, f"{padding}import log\nlog.add(a=1)\n").startswith("Finished")
+
+    page.click("#restore")  # with no listener, a dialog is dismissed
+    assert "MY_DATA.HTM" in finish(page, "program")
+    assert run(page, f"{padding}print('next')").startswith("Nothing was changed")
+    expect(page.locator("#shelf")).to_be_hidden()
+
+    page.once("dialog", lambda dialog: dialog.accept())
+    assert run(page, "print('next')").startswith("Finished")
+    assert run(page, "print('last')").startswith("Finished")
+    assert stand_in.longest_repl_write < 128
+
+
 def test_what_the_page_packs_and_parses_agrees_with_python(page, exported):
     page.add_init_script("delete Navigator.prototype.serial")
     page.goto(exported)

@@ -42,6 +42,7 @@ def put(
     file: Annotated[Path | None, typer.Argument(metavar="PROGRAM.py", help="The program to run.")] = None,
     module: Annotated[bool, typer.Option("--module", help="Keep the file's name, for main.py to import.")] = False,
     server: Annotated[bool, typer.Option("--server", help="Go back to BitFlow's serial server.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Go ahead even if the data log cannot be saved.")] = False,
     port: Port = None,
     emulator: Emulator = False,
     model: Annotated[str | None, typer.Option("--model", help="The model for --emulator to boot.")] = None,
@@ -62,7 +63,7 @@ def put(
         raise BitFlowError("`put` keeps the board's model. To change it, run `bitflow flash --model`.")
     files = read_for_board(file, module) if file else None
     with choose_port(port, emulator, model or "stories") as opened:
-        put_files(opened, files)
+        put_files(opened, files, yes)
         if files:
             typer.echo(f"Put {file} on the board as {', '.join(files)}, checked it, and restarted the board.")
         else:

@@ -1,5 +1,6 @@
 """Keeping the user's own files on the laptop before they are erased from the board."""
 
+import sys
 import tempfile
 import unicodedata
 from collections.abc import Iterable
@@ -7,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 import platformdirs
+import typer
 from pathvalidate import sanitize_filename
 
 from bitflow_host.build.shrink import firmware_files
@@ -55,6 +57,14 @@ def save(files: dict[bytes, bytes]) -> Path:
             "or free some space, and try again."
         ) from error
     return folder
+
+
+def require_consent(loss: str, refusal: str) -> None:
+    """For what is about to be erased and could not be saved."""
+    if not sys.stdin.isatty():
+        raise BitFlowError(f"{loss} {refusal} To go ahead anyway, give --yes.")
+    if not typer.confirm(f"{loss} Go ahead?", err=True):
+        raise BitFlowError(refusal)
 
 
 def plain_names(names: Iterable[bytes]) -> list[str]:

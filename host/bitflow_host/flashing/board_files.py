@@ -30,6 +30,8 @@ for n in os.listdir():
   s+=len(b);h=(h<<8*len(b)|int.from_bytes(b,'big'))%{_PRIME}
  print((bytes(n,'utf-8'),s,h),end=',')
 print(len(os.listdir()),end=',')"""
+# MicroPython cannot read the data log, so this looks for a program that could have added to it. The page sends it too.
+FIND_LOGGING = "print(any(w in open(n,'rb').read()for n in os.listdir()for w in(b'log.add',b'from log ',b'log as ')))"
 
 
 class Fingerprint(NamedTuple):
@@ -56,6 +58,9 @@ class BoardFiles:
     def write(self, name: str, content: bytes) -> None:
         """`name` must be free of quotes and backslashes, which microfs does not escape."""
         self._retry(f"write {name}", lambda: self._write(name, content))
+
+    def may_have_data_log(self) -> bool:
+        return self._retry("read the board's programs", lambda: self._evaluate(["import os", FIND_LOGGING]) != [False])
 
     def _list(self) -> dict[bytes, Fingerprint]:
         *entries, count = self._evaluate([_LIST_FILES])

@@ -1,6 +1,5 @@
 """Flashing from start to end: save each board's files, ask about those that cannot be read, copy, confirm."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ import typer
 from bitflow_host import ports
 from bitflow_host.client import Board, NotServing
 from bitflow_host.errors import BitFlowError
-from bitflow_host.flashing.backup import read_data_log, read_own_files, save
+from bitflow_host.flashing.backup import read_data_log, read_own_files, require_consent, save
 from bitflow_host.flashing.board_files import stopped
 from bitflow_host.flashing.drives import Drive
 from bitflow_host.flashing.transfer import copy_hex
@@ -50,7 +49,9 @@ def flash_boards(drives: list[Drive], firmware: Firmware, port: str | None, yes:
 
     ready = each(prepare, drives)
     if unsaved and not yes:
-        _ask_to_erase(unsaved)
+        boards = ", ".join(str(drive.path) for drive in unsaved)
+        loss = f"Flashing erases the program and files on {boards}, and they could not be saved."
+        require_consent(loss, "Nothing was flashed.")
     if ready:
         typer.echo(_BLUETOOTH, err=True)
     flashed = each(lambda drive: _flash(drive, firmware, port), ready)
@@ -88,15 +89,6 @@ def _save_files(drive: Drive, port: str | None) -> bool:
     if files:
         typer.echo(f"Saved {len(files)} file{'s' * (len(files) > 1)} from {drive.path} in {save(files)}")
     return is_complete
-
-
-def _ask_to_erase(unsaved: list[Drive]) -> None:
-    boards = ", ".join(str(drive.path) for drive in unsaved)
-    warning = f"Flashing erases the program and files on {boards}, and they could not be saved."
-    if not sys.stdin.isatty():
-        raise BitFlowError(f"{warning} Nothing was flashed. To go ahead anyway, give --yes.")
-    if not typer.confirm(f"{warning} Go ahead?", err=True):
-        raise BitFlowError("Nothing was flashed.")
 
 
 def _flash(drive: Drive, firmware: Firmware, port: str | None) -> None:

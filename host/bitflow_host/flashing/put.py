@@ -8,13 +8,17 @@ import typer
 from bitflow_host.build.program import read_program
 from bitflow_host.build.shrink import firmware_files
 from bitflow_host.errors import BitFlowError
-from bitflow_host.flashing.backup import is_unchanged_firmware, read_data_log, read_own_files, save
+from bitflow_host.flashing.backup import is_unchanged_firmware, read_data_log, read_own_files, require_consent, save
 from bitflow_host.flashing.board_files import Fingerprint, stopped
-from bitflow_host.flashing.drives import find_drives
+from bitflow_host.flashing.drives import Drive, find_drives
 from bitflow_host.hardware import CHUNK_DATA_BYTES, FILE_CHUNKS, LONGEST_FILE_NAME
 from bitflow_host.ports import find_boards
 
 MAIN = "main.py"
+_LOG_AT_RISK = (
+    "The board's program keeps a data log, which changing main.py clears. "
+    "To have it saved, open the MICROBIT drive first."
+)
 
 
 def read_for_board(path: Path, as_module: bool) -> dict[str, bytes]:
@@ -33,7 +37,7 @@ def read_for_board(path: Path, as_module: bool) -> dict[str, bytes]:
     return {name: read_program(path)}
 
 
-def put_files(port: serial.SerialBase, files: dict[str, bytes] | None) -> None:
+def put_files(port: serial.SerialBase, files: dict[str, bytes] | None, yes: bool) -> None:
     """Write the files and restart the board. None stands for whatever the default server needs."""
     with stopped(port) as board:
         listing = board.listing()
@@ -48,7 +52,10 @@ def put_files(port: serial.SerialBase, files: dict[str, bytes] | None) -> None:
         replaced = {name: listing[name] for name in map(str.encode, changes) if name in listing}
         old = read_own_files(board, replaced)
         if MAIN in changes:  # MicroPython clears the data log when main.py is written
-            old |= _data_log(port)
+            if drive := _drive_of(port):
+                old |= read_data_log(drive)
+            elif not yes and board.may_have_data_log():
+                require_consent(_LOG_AT_RISK, "Nothing was changed.")
         if old:
             typer.echo(f"Saved the board's old {b', '.join(old).decode()} in {save(old)}", err=True)
         # main.py goes first, since the server's modules may need the room that the old one took.
@@ -56,7 +63,7 @@ def put_files(port: serial.SerialBase, files: dict[str, bytes] | None) -> None:
             board.write(name, changes[name])
 
 
-def _data_log(port: serial.SerialBase) -> dict[bytes, bytes]:
+def _drive_of(port: serial.SerialBase) -> Drive | None:
     drives = (
         drive
         for board in find_boards()
@@ -64,7 +71,7 @@ def _data_log(port: serial.SerialBase) -> dict[bytes, bytes]:
         for drive in find_drives()
         if drive.is_behind(board)
     )
-    return next(map(read_data_log, drives), {})
+    return next(drives, None)
 
 
 def _server_files(listing: dict[bytes, Fingerprint]) -> dict[str, bytes]:

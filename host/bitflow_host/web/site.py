@@ -8,6 +8,7 @@ from bitflow_host.build.hexfile import build_hex
 from bitflow_host.build.shrink import firmware_files
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import write_whole
+from bitflow_host.flashing.board_files import FIND_LOGGING
 from bitflow_host.models import load_model, shipped_models
 from bitflow_host.vocabulary import Markers
 from bitflow_host.weights import Weights
@@ -35,6 +36,7 @@ def site_files(models: dict[str, Weights], bridge: str | None = None) -> dict[st
     manifest = {
         "bridge": bridge,
         "defaultProgram": firmware_files()["main.py"].decode(),
+        "findLogging": FIND_LOGGING,
         "models": [
             {
                 "name": weights.name,

@@ -17,7 +17,7 @@ byId("downloads").append(...site.models.map(download));
 
 const connection = new Connection(site.bridge);
 const talk = new TalkPanel(connection, site.models);
-new ProgramPanel(connection, site.defaultProgram, (link, info) => talk.meet(link, info));
+new ProgramPanel(connection, site, (link, info) => talk.meet(link, info));
 
 byId("talk-stop").onclick = byId("program-stop").onclick = () => connection.stop();
 document.addEventListener("keydown", (event) => event.key === "Escape" && connection.stop());

@@ -4,21 +4,25 @@ import { fromText } from "./bytes.js";
 import { tell } from "./connection.js";
 import { byId, element, keepingEndInView } from "./dom.js";
 import { awaitServer } from "./model.js";
+import { Problem } from "./problems.js";
 import { Mistake, follow, install } from "./programs.js";
-import { LONGEST_COMMAND } from "./repl.js";
+import * as repl from "./repl.js";
 import { keepProgram, rememberDraft, showKeptPrograms } from "./shelf.js";
 
 const MOST_SHOWN = 20_000; // characters of output: a loop can print for ever
 const TRACEBACK = /Traceback \(most recent call last\):\n(?: {2}.*\n)*(\S.*)\n$/;
+const KEEP_THE_LOG = "copy MY_DATA.HTM from the MICROBIT drive";
 
 const editor = byId("program");
 
 export class ProgramPanel {
   #defaultProgram;
+  #findLogging;
   #lastRun = ""; // an earlier state of the box, which needs no copy on the shelf
 
-  constructor(connection, defaultProgram, onServing) {
+  constructor(connection, { defaultProgram, findLogging }, onServing) {
     this.#defaultProgram = fromText(defaultProgram);
+    this.#findLogging = findLogging;
     rememberDraft(editor);
     showKeptPrograms();
     byId("run").onclick = () => connection.perform("program", (link) => this.#run(link));
@@ -29,7 +33,7 @@ export class ProgramPanel {
     byId("answer-form").onsubmit = (event) => {
       event.preventDefault();
       const line = fromText(byId("answer").value).replace(/[\x00-\x1f]/g, " ");
-      connection.link?.write(line.slice(0, LONGEST_COMMAND) + "\r");
+      connection.link?.write(line.slice(0, repl.LONGEST_COMMAND) + "\r");
       byId("answer").value = "";
     };
   }
@@ -40,7 +44,7 @@ export class ProgramPanel {
     tell("program", "Sending your program…");
     byId("output").replaceChildren();
     try {
-      await install(link, program, { expendable: [this.#defaultProgram, this.#lastRun], keep: keepProgram });
+      await this.#install(link, program, { expendable: [this.#defaultProgram, this.#lastRun], keep: keepProgram });
     } catch (error) {
       if (error.line) selectLine(error.line);
       throw error;
@@ -66,9 +70,21 @@ export class ProgramPanel {
       keepProgram(bytes);
       note = " The program that was on the board is kept below.";
     };
-    await install(link, this.#defaultProgram, { expendable: [], keep, needsServer: true });
+    await this.#install(link, this.#defaultProgram, { expendable: [], keep, needsServer: true });
     onServing(link, await awaitServer(link));
     tell("program", `The default program is back.${note}`);
+  }
+
+  /** Writing main.py clears the data log, which the page has no way to save. */
+  #install(link, program, options) {
+    let isAllowed = false;
+    const beforeWriting = async () => {
+      isAllowed ||=
+        (await repl.run(link, this.#findLogging)) === "False" ||
+        confirm(`Changing the program clears the board's data log. Go ahead? Or cancel, and ${KEEP_THE_LOG}.`);
+      if (!isAllowed) throw new Problem(`Nothing was changed. To keep the data log, ${KEEP_THE_LOG}. Then try again.`);
+    };
+    return install(link, program, { ...options, beforeWriting });
   }
 }
 

@@ -33,9 +33,10 @@ export class Mistake extends Problem {
 
 /**
  * Makes `program` the board's main.py, and starts it. The old one stays until the new one has arrived whole, is
- * known to fit, and compiles. Before that, keep(bytes) is given the old one, unless it is among `expendable`.
+ * known to fit, and compiles. Then beforeWriting() may throw to call it off, and keep(bytes) is given the old one,
+ * unless it is among `expendable`.
  */
-export async function install(link, program, { expendable, keep, needsServer = false }) {
+export async function install(link, program, { needsServer = false, ...care }) {
   for (let attempt = 1; ; attempt++) {
     try {
       await repl.enter(link);
@@ -43,7 +44,7 @@ export async function install(link, program, { expendable, keep, needsServer = f
       if (needsServer && (await repl.run(link, "print('bitflow_server.py' in os.listdir())")) === "False") {
         throw new Problem(NO_SERVER);
       }
-      await replaceMain(link, program, expendable, keep);
+      await replaceMain(link, program, care);
       return await repl.startMain(link);
     } catch (error) {
       if (!(error instanceof Damaged) || attempt === ATTEMPTS) throw error;
@@ -51,7 +52,7 @@ export async function install(link, program, { expendable, keep, needsServer = f
   }
 }
 
-async function replaceMain(link, program, expendable, keep) {
+async function replaceMain(link, program, { expendable, keep, beforeWriting }) {
   const old = await repl.run(link, READ_MAIN);
   if (old === fingerprint(program)) return; // writing main.py would clear the data log for nothing
   await requireRoom(link, program);
@@ -61,6 +62,7 @@ async function replaceMain(link, program, expendable, keep) {
 
   await upload(link, GUARD + program);
   await requireSyntax(link, program);
+  await beforeWriting();
   if (worthKeeping !== null) keep(worthKeeping);
   const write = `f=open('main.py','wb')\nf.write(memoryview(b)[${GUARD.length}:])\nf.close()`;
   await repl.run(link, write, { canStop: false });
