@@ -5,6 +5,7 @@ Neither ever blocks. As on a real board, what nobody reads is lost once the buff
 
 import os
 import socket
+import sys
 from contextlib import suppress
 from typing import Protocol
 
@@ -18,7 +19,13 @@ class Port(Protocol):
 
 
 class PtyPort:
+    name: str
+    _near: int
+    _far: int
+
     def __init__(self) -> None:
+        if sys.platform == "win32":
+            raise NotImplementedError("Windows has no pseudo-terminals")
         import pty
         import tty
 

@@ -1,6 +1,5 @@
 """An emulated board on a serial port of its own, running no faster than a real one."""
 
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -19,7 +18,7 @@ def serve(hex_text: str) -> None:
     """Boot the hex, print its port's name on standard output, and serve it until Ctrl-C or the q key."""
     board = Microbit(hex_text)
     on_terminal = sys.stdin.isatty() and sys.stderr.isatty()
-    port: Port = SocketPort() if os.name == "nt" else PtyPort()
+    port: Port = SocketPort() if sys.platform == "win32" else PtyPort()
     with closing(port), suppress(KeyboardInterrupt):
         print(port.name, flush=True)
         print(
