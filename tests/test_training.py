@@ -2,6 +2,7 @@
 
 import json
 import random
+import shlex
 import signal
 import subprocess
 import sys
@@ -56,12 +57,14 @@ def run(text):
 
 @pytest.mark.parametrize("bits", [8, 4])
 def test_a_short_text_is_learnt_by_heart_and_recited_by_the_board(text, run, tmp_path, bits):
-    said = bitflow("export", run, "--bits", bits, "-o", tmp_path / "weights.bin").stderr
+    model = tmp_path / "my weights.bin"
+    said = bitflow("export", run, "--bits", bits, "-o", model).stderr
     assert "before quantising" in said and "of 131,072 bytes" in said
-    weights = load_model(tmp_path / "weights.bin")
+    suggested = shlex.split(said.rpartition(" or bitflow ")[2])
+    weights = load_model(model)
     assert (weights.name, weights.tensors["embedding"].bits) == ("my-run", bits)
-    assert bits_per_byte(text, tmp_path / "weights.bin") < 0.1
-    recited = bitflow("generate", "The red", "--temperature", 0, "--emulator", "--model", tmp_path / "weights.bin")
+    assert bits_per_byte(text, model) < 0.1
+    recited = bitflow(*suggested, "The red", "--temperature", 0)
     assert recited.stdout == SENTENCES + "\n"
     assert (run / "training.png").read_bytes().startswith(b"\x89PNG")
 

@@ -15,6 +15,7 @@ from bitflow_exporter.planning import DEFAULT_MINUTES, hold_out, make_plan, read
 from bitflow_exporter.run import PICTURE_FILE, Checkpoint, Options, Plan, Progress, load_run, save_checkpoint, save_plan
 from bitflow_exporter.trainer import Trainer
 from bitflow_host.errors import BitFlowError
+from bitflow_host.files import as_argument
 
 _PICTURE_SECONDS = 1.5
 
@@ -43,7 +44,7 @@ def train(
     if worker.count > 1:
         distributed.destroy_process_group()
     if not is_finished:
-        raise BitFlowError(f"Stopped, and saved. To go on: bitflow train --resume -o {folder}")
+        raise BitFlowError(f"Stopped, and saved. To go on: bitflow train --resume -o {as_argument(folder)}")
     progress = trainer.progress
     if worker.rank > 0:
         return
@@ -51,7 +52,7 @@ def train(
     display.say(
         f"Kept the best model: {progress.best_bits_per_byte:.3f} bits per byte on {plan.scored_on}, after "
         f"{progress.steps:,} steps in {progress.seconds:.0f} s. {folder / PICTURE_FILE} shows the run.\n"
-        f"Next: bitflow export {folder} -o weights.bin"
+        f"Next: bitflow export {as_argument(folder)} -o weights.bin"
     )
 
 

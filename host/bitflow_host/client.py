@@ -9,6 +9,7 @@ import serial
 
 from bitflow_host.emulator import EmulatedSerial, Microbit
 from bitflow_host.errors import BitFlowError
+from bitflow_host.files import as_argument
 from bitflow_host.handshake import NotServing, Refused, discard_stale_lines, greet
 from bitflow_host.link import Disconnected, Link
 from bitflow_host.models import load_model
@@ -182,10 +183,10 @@ def open_board(
         on_failure.callback(opened.close)
         board = Board(opened)
         info = board.info()
-        if expected and info.checksum != expected.checksum:
+        if model and expected and info.checksum != expected.checksum:
             raise BitFlowError(
                 f"The board runs {info.model} (checksum {info.checksum}), not {model} ({expected.checksum}). "
-                f"Run `bitflow flash --model {model}`, or leave out --model."
+                f"Run `bitflow flash --model {as_argument(model)}`, or leave out --model."
             )
         on_failure.pop_all()
     if board.emulator:

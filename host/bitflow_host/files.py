@@ -1,6 +1,7 @@
 """Writing files whole or not at all, and finding the files that ship with BitFlow."""
 
 import os
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -28,6 +29,11 @@ def write_whole(path: Path, data: bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise BitFlowError(f"Cannot write {path}: {error.strerror}. Choose another place or name.") from error
+
+
+def as_argument(path: str | Path) -> str:
+    """For a command that we suggest, so that it can be pasted even if the path has spaces."""
+    return shlex.quote(Path(path).as_posix())
 
 
 def refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:

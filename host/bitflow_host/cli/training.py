@@ -69,7 +69,7 @@ def export(
     from bitflow_exporter.corpus import files_in
     from bitflow_exporter.export import measure_cost, quantise_model
     from bitflow_exporter.run import load_run
-    from bitflow_host.files import refuse_to_overwrite, write_whole
+    from bitflow_host.files import as_argument, refuse_to_overwrite, write_whole
     from bitflow_host.fit import require_fit
     from bitflow_host.weights import pack, with_name
 
@@ -87,11 +87,12 @@ def export(
     fit, cost, data = require_fit(weights), measure_cost(plan, checkpoint.best, weights), pack(weights)
     write_whole(output, data)
     worst = ", ".join(f"{name} {error:.1%}" for name, error in list(cost.errors.items())[:3])
+    option = f"--model {as_argument(output)}"
     typer.echo(
         f"Bits per byte on {plan.scored_on}: {cost.bits_per_byte_before:.3f} before quantising, "
         f"{cost.bits_per_byte_after:.3f} after. Largest rounding errors: {worst}.\n"
         f"Wrote {output}, {len(data):,} bytes: {fit}.\n"
-        f"Next: bitflow flash --model {output}, or bitflow generate --emulator --model {output}",
+        f"Next: bitflow flash {option}, or bitflow generate --emulator {option}",
         err=True,
     )
 
