@@ -149,7 +149,7 @@ def _public_exchanges(folder: Path, leave_out: re.Pattern[str]) -> Iterator[tupl
 def main(
     folder: Annotated[Path, typer.Argument(help=f"Holds {', '.join(CONVERSATION_FILES)} and {NAMES_FILE}.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The .jsonl file to write.")],
-    count: Annotated[int, typer.Option(min=1, max=5_000_000, help="How many exchanges to write.")] = 260_000,
+    count: Annotated[int, typer.Option(min=1, max=5_000_000, help="How many exchanges to write.")] = 1_300_000,
     seed: int = 0,
 ) -> None:
     """Write the chat model's training text."""
