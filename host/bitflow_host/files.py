@@ -33,7 +33,7 @@ def write_whole(path: Path, data: bytes) -> None:
 
 def as_argument(path: str | Path) -> str:
     """For a command that we suggest, so that it can be pasted even if the path has spaces."""
-    return shlex.quote(Path(path).as_posix())
+    return shlex.quote(str(path).replace(os.sep, "/"))  # Path would turn ./chat into the name of a shipped model
 
 
 def refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:
