@@ -68,7 +68,7 @@ def rows(texts: list[Path], folder: Path) -> dict[str, list[Timing]]:
     programs = [folder / f"{size}.py" for size in (100, 8000)]
     for program in programs:
         program.write_text("x = 12345\n" * (int(program.stem) // 10))
-    runs, models = [folder / "small", folder / "large"], ("chat", "stories")
+    runs = [folder / "small", folder / "large"]
     endless = Sampling(temperature=0, penalty=0)
 
     def read_prompt(prompt: str, board: Board) -> None:
@@ -104,7 +104,7 @@ def rows(texts: list[Path], folder: Path) -> dict[str, list[Timing]]:
             to_first_line("web", "--emulator", "--http-port=0"),
             to_the_end("web", "--export", folder / "{new}"),
         ],
-        "`bench`, one model and two": [to_the_end("bench", "--emulator", *on) for on in (["--model", models[0]], [])],
+        "`bench`, one model and two": [to_the_end("bench", "--emulator", *on) for on in (["--model", "chat"], [])],
         "`train --steps 20`": [to_the_end("train", text, "--steps", 20, "-o", folder / "{new}") for text in texts],
         "`export --bits 4`": [partial(export, *pair) for pair in zip(texts, runs, strict=True)],
         "`eval`": [to_the_end("eval", text) for text in texts],

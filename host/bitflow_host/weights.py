@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from bitflow_host.config import ORIGINAL, Config, Shape
 from bitflow_host.errors import BitFlowError
 from bitflow_host.protocol import LARGEST_SETTING
-from bitflow_host.vocabulary import Vocabulary
+from bitflow_host.vocabulary import Markers, Vocabulary
 
 VERSION = 1
 LARGEST_FILE = 4_000_000
@@ -64,7 +64,7 @@ class Weights:
     config: Config
     tensors: dict[str, Quantised]
     vocabulary: Vocabulary | None = None
-    template: Template = Template(after_prompt=(ORIGINAL.vocabulary_size - 1,))
+    template: Template = Template(after_prompt=(Markers.of(ORIGINAL.vocabulary_size).prompt_end,))
     temperature: float = 0.3
     penalty: float = 2.0
     name: str = "original"

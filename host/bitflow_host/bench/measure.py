@@ -57,6 +57,7 @@ def measure_emulated(weights: Weights, long: bool = False) -> dict[str, Any]:
         board.info()
         machine.priced, reset_at = True, machine.seconds
         machine.reset()
+        # On a port of its own, or the client's short polls would each wait this long.
         EmulatedSerial(machine, timeout=10).read_until(b"READY\r\n")
         boot_seconds = machine.seconds - reset_at
 

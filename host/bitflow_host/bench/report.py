@@ -6,6 +6,8 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
+from bitflow_host.hardware import BAUD_RATE
+
 # Stated, not measured here. docs/performance.md gives their sources.
 BASELINES = {
     "original_program": {"cycles_per_token": 238_000_000, "tokens_per_second": 0.27},
@@ -18,7 +20,7 @@ CAVEAT = "Priced cycles are lower bounds: they leave out flash wait states and c
 _ROWS = (
     ("tokens_per_second", "tokens a second", "{:,.0f}", "the original program 0.27"),
     ("tokens_per_second_with_wait_states", "  with 2 wait states a weight read", "{:,.0f}", ""),
-    ("wire_limit_tokens_per_second", "  limit of the wire alone", "{:,.0f}", "115200 baud"),
+    ("wire_limit_tokens_per_second", "  limit of the wire alone", "{:,.0f}", f"{BAUD_RATE} baud"),
     ("text_bytes_per_second", "bytes of text a second", "{:,.0f}", "llama2.c on this core 37"),
     ("cycles_per_token", "cycles a token", "{:,.0f}", "original 238,000,000; llama2.c 3,580,000"),
     ("compute_cycles_per_token", "  in kernels", "{:,.0f}", ""),

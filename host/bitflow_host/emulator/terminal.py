@@ -9,6 +9,7 @@ from bitflow_host.emulator.board import Microbit
 from bitflow_host.emulator.panel import front_panel
 from bitflow_host.emulator.ports import Port, PtyPort, SocketPort
 from bitflow_host.emulator.serial_port import EmulatedSerial
+from bitflow_host.hardware import BAUD_RATE
 
 _TURN_SECONDS = 0.005
 _MOST_QUEUED_BYTES = 1024  # past this, a fast writer waits, as it would for a real line
@@ -23,7 +24,7 @@ def serve(hex_text: str) -> None:
         print(port.name, flush=True)
         print(
             f"An emulated micro:bit is on that port. Ctrl-C stops it. From another terminal, try:\n"
-            f"  python -m serial.tools.miniterm {port.name} 115200",
+            f"  python -m serial.tools.miniterm {port.name} {BAUD_RATE}",
             file=sys.stderr,
         )
         with front_panel(board) if on_terminal else nullcontext(lambda: True) as keep_going:

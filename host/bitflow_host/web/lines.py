@@ -84,8 +84,7 @@ class EmulatedLine:
         return await asyncio.wrap_future(self._thread.submit(self._take_turn, pace is Pace.TIMED))
 
     def _take_turn(self, priced: bool) -> bytes:
-        if self.board.priced != priced:
-            self.board.priced = priced
+        self.board.priced = priced
         wall_start, board_start = time.monotonic(), self.board.seconds
         try:
             self.board.run(_TURN_SECONDS)
