@@ -16,13 +16,13 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from bitflow_exporter.batches import Batch, Span, Tokenised
-from bitflow_exporter.corpus import read_corpus, size_in_bytes
-from bitflow_exporter.evaluate import evaluate
-from bitflow_exporter.export import quantise_model
-from bitflow_exporter.model import Model
-from bitflow_exporter.run import Options, load_run
-from bitflow_exporter.train import train
+from bitflow_exporter.export.integers import quantise_model
+from bitflow_exporter.network.model import Model
+from bitflow_exporter.text.corpus import read_corpus, size_in_bytes
+from bitflow_exporter.training.batches import Batch, Span, Tokenised
+from bitflow_exporter.training.evaluate import evaluate
+from bitflow_exporter.training.run import Options, load_run
+from bitflow_exporter.training.train import train
 
 RATES = (1e-3, 3e-3, 1e-2, 2e-2)
 TUNING_MINUTES, MINUTES = 1, 5

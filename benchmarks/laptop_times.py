@@ -15,8 +15,8 @@ from pathlib import Path
 from uuid import uuid4
 
 from bitflow_host.client import Board, Sampling, open_board
-from bitflow_host.conversation import Conversation
-from bitflow_host.ports import open_port
+from bitflow_host.client.conversation import Conversation
+from bitflow_host.client.ports import open_port
 
 BITFLOW = (sys.executable, "-m", "bitflow_host")
 Timing = Callable[[], float]

@@ -8,12 +8,12 @@ import timeit
 
 import torch
 
-from bitflow_exporter.devices import Worker
-from bitflow_exporter.model import Model
-from bitflow_exporter.optimiser import Optimiser
-from bitflow_exporter.presets import LARGEST
-from bitflow_exporter.scan import Scan, chunked_scan, recurrence
-from bitflow_host.config import ORIGINAL, Config
+from bitflow_exporter.network.model import Model
+from bitflow_exporter.network.scan import Scan, chunked_scan, recurrence
+from bitflow_exporter.training.devices import Worker
+from bitflow_exporter.training.optimiser import Optimiser
+from bitflow_exporter.training.presets import LARGEST
+from bitflow_host.model.config import ORIGINAL, Config
 
 ROWS, TIME, STEPS = 8, 256, 8
 

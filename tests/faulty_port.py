@@ -6,10 +6,10 @@ from functools import cache
 import serial
 
 from bitflow_host.build.hexfile import build_hex
-from bitflow_host.config import Config
 from bitflow_host.emulator import EmulatedSerial, Microbit
-from bitflow_host.vocabulary import Vocabulary
-from bitflow_host.weights import Template
+from bitflow_host.model.config import Config
+from bitflow_host.model.vocabulary import Vocabulary
+from bitflow_host.model.weights import Template
 from random_models import random_model
 
 # With a character in two halves, the bytes that the protocol escapes, terminal codes, and the board's own greeting.

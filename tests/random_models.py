@@ -4,9 +4,10 @@ import random
 
 import numpy as np
 
-from bitflow_host.config import ORIGINAL
-from bitflow_host.vocabulary import Vocabulary
-from bitflow_host.weights import Quantised, Template, Weights
+from bitflow_host.model.config import ORIGINAL
+from bitflow_host.model.tensors import shapes_of
+from bitflow_host.model.vocabulary import Vocabulary
+from bitflow_host.model.weights import Quantised, Template, Weights
 
 ALPHABET = [bytes([byte]) for byte in range(32, 127)] + [b"\n"]
 
@@ -36,7 +37,7 @@ def random_tensor(name, shape, generator, bits):
 
 def random_tensors(config, seed, bits=8):
     generator = random.Random(seed)
-    return {name: random_tensor(name, shape, generator, bits) for name, shape in config.tensor_shapes().items()}
+    return {name: random_tensor(name, shape, generator, bits) for name, shape in shapes_of(config).items()}
 
 
 def random_original(seed):

@@ -7,8 +7,8 @@ import numpy as np
 
 from bitflow_host.build.assembler import assemble_kernels, layout
 from bitflow_host.build.hexfile import build_hex
-from bitflow_host.config import Config
 from bitflow_host.emulator import EmulatedSerial, Microbit
+from bitflow_host.model.config import Config
 
 RAM = (0x20000000, 0x20000)
 TINY = Config(120, 16, 1, 1, 8, 16, 2, expert_width=8, recall_window=16, token_shift=True, tied_head=True)

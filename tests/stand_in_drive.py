@@ -14,7 +14,7 @@ import psutil
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
-from bitflow_host import ports
+from bitflow_host.client import ports
 from bitflow_host.emulator import EmulatedSerial, Microbit
 from bitflow_host.flashing import transfer
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from bitflow_exporter.presets import sized
+from bitflow_exporter.training.presets import sized
 from bitflow_host.bench.measure import measure_emulated
 from bitflow_host.bench.report import print_report
+from bitflow_host.build.fit import estimate_fit
 from bitflow_host.cli import app
-from bitflow_host.fit import estimate_fit
-from bitflow_host.models import load_model
-from bitflow_host.weights import pack
+from bitflow_host.model.shipped import load_model
+from bitflow_host.model.weights import pack
 from random_models import random_model
 
 

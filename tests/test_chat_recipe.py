@@ -7,7 +7,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from bitflow_exporter.corpus import read_corpus
+from bitflow_exporter.text.corpus import read_corpus
 
 RECIPE = runpy.run_path(str(Path(__file__).parents[1] / "recipes" / "chat" / "make_chat_data.py"))
 PUBLIC = {

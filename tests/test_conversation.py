@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bitflow_host.client import Board, Disconnected, Sampling
-from bitflow_host.conversation import Conversation
+from bitflow_host.client.conversation import Conversation
 from bitflow_host.errors import BitFlowError
 from faulty_port import CHAT_MODEL, VOCABULARY, FaultyPort
 from random_models import random_tensors

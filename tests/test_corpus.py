@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bitflow_exporter.corpus import read_corpus
-from bitflow_exporter.learn_vocabulary import learn_vocabulary
-from bitflow_exporter.splitting import PASSAGE_BYTES, split_text
+from bitflow_exporter.text.corpus import read_corpus
+from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
+from bitflow_exporter.text.splitting import PASSAGE_BYTES, split_text
 from bitflow_host.errors import BitFlowError
 
 NAMES = [f"name{letter}" for letter in "abcdefghijklmnop"]

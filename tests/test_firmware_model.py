@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from bitflow_exporter.model import Model
-from bitflow_host.config import ORIGINAL, Config
-from bitflow_host.fit import estimate_fit
-from bitflow_host.models import load_model, shipped_models
-from bitflow_host.weights import LARGEST_SCALE
+from bitflow_exporter.network.model import Model
+from bitflow_host.build.fit import estimate_fit
+from bitflow_host.model.config import ORIGINAL, Config
+from bitflow_host.model.shipped import load_model, shipped_models
+from bitflow_host.model.weights import LARGEST_SCALE
 from random_models import random_model
 from raw_board import TINY, RawBoard, ids_in
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from bitflow_exporter.evaluate import evaluate
-from bitflow_exporter.export import quantise_model
-from bitflow_exporter.model import Model
-from bitflow_exporter.run import Options, load_run
-from bitflow_exporter.train import train
+from bitflow_exporter.export.integers import quantise_model
+from bitflow_exporter.network.model import Model
+from bitflow_exporter.training.evaluate import evaluate
+from bitflow_exporter.training.run import Options, load_run
+from bitflow_exporter.training.train import train
 from bitflow_host.client import Sampling, open_board
-from bitflow_host.models import load_model
+from bitflow_host.model.shipped import load_model
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TEXT = "The red fox ran home to Zoë."

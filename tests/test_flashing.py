@@ -9,17 +9,16 @@ from micropython_microbit_fs import File, add_files, get_bundled_hex
 from micropython_microbit_fs.filesystem import calculate_file_size
 from typer.testing import CliRunner
 
-from bitflow_host import ports
 from bitflow_host.build.hexfile import build_hex
 from bitflow_host.build.shrink import firmware_files
 from bitflow_host.cli import app
-from bitflow_host.client import Board
-from bitflow_host.config import Config
+from bitflow_host.client import Board, ports
 from bitflow_host.emulator import EmulatedSerial
 from bitflow_host.errors import BitFlowError
 from bitflow_host.flashing import backup
 from bitflow_host.flashing.board_files import Fingerprint, stopped
-from bitflow_host.weights import pack
+from bitflow_host.model.config import Config
+from bitflow_host.model.weights import pack
 from random_models import random_model
 from stand_in_drive import Desk
 

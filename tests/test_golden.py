@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from bitflow_exporter.model import Model
-from bitflow_exporter.scan import chunked_scan, recurrence
+from bitflow_exporter.network.model import Model
+from bitflow_exporter.network.scan import chunked_scan, recurrence
 from bitflow_host.build.assembler import assemble_kernels
 from random_models import random_original
 from raw_board import RawBoard, ids_in

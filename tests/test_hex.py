@@ -16,7 +16,7 @@ from bitflow_host.build.program import read_program
 from bitflow_host.build.thumb import ENCODERS, FloatRegister, Register
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import WEIGHTS_FOLDER
-from bitflow_host.models import load_model
+from bitflow_host.model.shipped import load_model
 from random_models import random_model
 from raw_board import TINY, RawBoard
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from bitflow_host.build.program import read_program
-from bitflow_host.models import load_model
-from bitflow_host.vocabulary import Vocabulary
+from bitflow_host.model.shipped import load_model
+from bitflow_host.model.vocabulary import Vocabulary
 from random_models import random_model
 from raw_board import TINY, RawBoard, ids_in
 

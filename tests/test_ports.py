@@ -10,11 +10,11 @@ import serial
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
-from bitflow_host import doctor
+from bitflow_host.client.ports import BoardPort, find_boards, open_port
 from bitflow_host.emulator.ports import PtyPort
 from bitflow_host.errors import BitFlowError
+from bitflow_host.flashing import doctor
 from bitflow_host.flashing.drives import Drive, Kind
-from bitflow_host.ports import BoardPort, find_boards, open_port
 
 
 @pytest.fixture

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bitflow_host.errors import BitFlowError
-from bitflow_host.protocol import (
+from bitflow_host.client.protocol import (
     Context,
     Info,
     Line,
@@ -22,6 +21,7 @@ from bitflow_host.protocol import (
     parse_line,
     printable,
 )
+from bitflow_host.errors import BitFlowError
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
 ids = st.integers(0, 0xFFFF)

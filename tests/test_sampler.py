@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bitflow_host.config import Config
-from bitflow_host.weights import Quantised
+from bitflow_host.model.config import Config
+from bitflow_host.model.weights import Quantised
 from random_models import random_model
 from raw_board import RawBoard, ids_in
 

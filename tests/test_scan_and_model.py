@@ -5,15 +5,15 @@ import math
 import pytest
 import torch
 
-from bitflow_exporter.evaluate import LARGEST_DOCUMENT, evaluate
-from bitflow_exporter.model import Model
-from bitflow_exporter.quantise import to_4_bits, to_4_bits_compensated, to_8_bits, with_4_bit_rounding
-from bitflow_exporter.recall import match_lengths
-from bitflow_exporter.routing import Routing
-from bitflow_exporter.scan import chunked_scan, recurrence
-from bitflow_host.config import ORIGINAL
+from bitflow_exporter.network.model import Model
+from bitflow_exporter.network.quantise import to_4_bits, to_4_bits_compensated, to_8_bits, with_4_bit_rounding
+from bitflow_exporter.network.recall import match_lengths
+from bitflow_exporter.network.routing import Routing
+from bitflow_exporter.network.scan import chunked_scan, recurrence
+from bitflow_exporter.training.evaluate import LARGEST_DOCUMENT, evaluate
 from bitflow_host.errors import BitFlowError
-from bitflow_host.models import load_model
+from bitflow_host.model.config import ORIGINAL
+from bitflow_host.model.shipped import load_model
 from random_models import random_model
 from raw_board import TINY
 

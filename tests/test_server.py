@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bitflow_exporter.learn_vocabulary import learn_vocabulary
+from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
 from bitflow_host.build.assembler import layout
-from bitflow_host.fit import estimate_fit
-from bitflow_host.weights import Template
+from bitflow_host.build.fit import estimate_fit
+from bitflow_host.model.weights import Template
 from random_models import random_model, random_original
 from raw_board import TINY, RawBoard, ids_in
 

@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 
 from bitflow_host import client
 from bitflow_host.cli import app
+from bitflow_host.client.ports import open_port
 from bitflow_host.errors import BitFlowError
-from bitflow_host.ports import open_port
-from bitflow_host.weights import pack
+from bitflow_host.model.weights import pack
 from faulty_port import CHAT_MODEL, STORY_MODEL, VOCABULARY, FaultyPort
 from random_models import random_original, random_tensors
 
@@ -49,7 +49,7 @@ def port(story_board, monkeypatch):
         port.open()
         return port
 
-    monkeypatch.setattr(client, "open_port", reopen)
+    monkeypatch.setattr("bitflow_host.client.board.open_port", reopen)
     return port
 
 
@@ -175,7 +175,7 @@ def test_the_self_test_fails_on_a_board_that_computes_something_else(monkeypatch
     port = FaultyPort(impostor)
     claim = (b"INFO:", lambda line: line.replace(impostor.checksum.encode(), STORY_MODEL.checksum.encode()))
     port.line_faults = [claim] * 20
-    monkeypatch.setattr(client, "open_port", lambda _name: port)
+    monkeypatch.setattr("bitflow_host.client.board.open_port", lambda _name: port)
     result = run("doctor", "--port", "x", "--self-test", "--model", files["story"])
     assert result.exit_code == 1
     assert re.search(r"self-test: +FAILED.*token \d+ is \d+", result.stdout, re.DOTALL)

@@ -12,16 +12,16 @@ import torch
 from torch._inductor import config as inductor
 from typer.testing import CliRunner
 
-from bitflow_exporter import trainer
-from bitflow_exporter.corpus import Corpus
-from bitflow_exporter.planning import make_plan
-from bitflow_exporter.presets import LARGEST
-from bitflow_exporter.run import Options, load_run
-from bitflow_exporter.trainer import Trainer
+from bitflow_exporter.text.corpus import Corpus
+from bitflow_exporter.training import trainer
+from bitflow_exporter.training.planning import make_plan
+from bitflow_exporter.training.presets import LARGEST
+from bitflow_exporter.training.run import Options, load_run
+from bitflow_exporter.training.trainer import Trainer
 from bitflow_host.cli import app
-from bitflow_host.config import ORIGINAL
 from bitflow_host.errors import BitFlowError
-from bitflow_host.models import load_model
+from bitflow_host.model.config import ORIGINAL
+from bitflow_host.model.shipped import load_model
 from raw_board import RawBoard, ids_in
 
 SENTENCES = "The red fox ran home. A blue bird sang all day. Mum baked a cake for Zoë. We saw the moon at night."
@@ -120,7 +120,7 @@ def test_two_processes_train_as_one_does(text, tmp_path, shape, rounding):
     # bfloat16 would round each half of a batch differently.
     script = tmp_path / "in_float32.py"
     script.write_text(
-        "from bitflow_exporter.devices import Worker\nfrom bitflow_host.cli import main\n"
+        "from bitflow_exporter.training.devices import Worker\nfrom bitflow_host.cli import main\n"
         "Worker.has_fast_bfloat16 = False\nmain()\n"
     )
     command = [script, "train", text, *map(str, shape), "--steps", "6", "--device", "cpu", "-o"]

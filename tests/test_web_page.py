@@ -14,11 +14,11 @@ from playwright.sync_api import expect
 
 from bitflow_host.build.shrink import firmware_files
 from bitflow_host.client import Board, Sampling
-from bitflow_host.conversation import Conversation
-from bitflow_host.protocol import format_request
-from bitflow_host.vocabulary import Vocabulary
+from bitflow_host.client.conversation import Conversation
+from bitflow_host.client.protocol import format_request
+from bitflow_host.model.vocabulary import Vocabulary
+from bitflow_host.model.weights import pack
 from bitflow_host.web.site import export_site, site_files
-from bitflow_host.weights import pack
 from faulty_port import CHAT_MODEL, STORY_MODEL, FaultyPort
 from random_models import random_model
 from web_browser import WebSerialStandIn, bitflow_web, chromium, finish, say, set_sampling

@@ -9,13 +9,12 @@ from aiohttp import WSServerHandshakeError
 from aiohttp.test_utils import TestClient, TestServer
 from typer.testing import CliRunner
 
-from bitflow_host import client
 from bitflow_host.cli import app
 from bitflow_host.errors import BitFlowError
-from bitflow_host.models import shipped_models
+from bitflow_host.model.shipped import shipped_models
+from bitflow_host.model.weights import pack
 from bitflow_host.web.lines import EmulatedLine, SerialLine
 from bitflow_host.web.server import listen, make_app
-from bitflow_host.weights import pack
 from faulty_port import CHAT_MODEL, STORY_MODEL, FaultyPort, hex_of
 from random_models import random_original
 
@@ -72,7 +71,7 @@ def test_bad_options_are_refused_before_serving(tmp_path, monkeypatch):
     with listen(0) as taken, pytest.raises(BitFlowError, match="--http-port"):
         assert taken.getsockname()[0] == "127.0.0.1"
         web("--emulator", "--http-port", taken.getsockname()[1])
-    monkeypatch.setattr(client, "open_port", lambda _: FaultyPort())
+    monkeypatch.setattr("bitflow_host.client.board.open_port", lambda _: FaultyPort())
     with pytest.raises(BitFlowError, match="bitflow flash"):
         web("--http-port", 0, "--model", "stories")
 

@@ -11,12 +11,13 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bitflow_host.config import ORIGINAL, Config
-from bitflow_host.dump import dump
 from bitflow_host.errors import BitFlowError
-from bitflow_host.models import load_model
-from bitflow_host.vocabulary import Vocabulary
-from bitflow_host.weights import Quantised, Template, Weights, pack, unpack
+from bitflow_host.model.config import ORIGINAL, Config
+from bitflow_host.model.dump import dump
+from bitflow_host.model.shipped import load_model
+from bitflow_host.model.tensors import shapes_of
+from bitflow_host.model.vocabulary import Vocabulary
+from bitflow_host.model.weights import Quantised, Template, Weights, pack, unpack
 from random_models import random_model, random_original
 from raw_board import TINY
 
@@ -98,7 +99,7 @@ def test_a_wrong_description_with_a_right_checksum_is_refused_or_usable(data):
         weights = unpack(with_checksum(OURS[:start] + zlib.compress(changed)))
     except BitFlowError:
         return
-    assert {name: tensor.values.shape for name, tensor in weights.tensors.items()} == weights.config.tensor_shapes()
+    assert {name: tensor.values.shape for name, tensor in weights.tensors.items()} == shapes_of(weights.config)
     assert_same(unpack(pack(weights)), weights)
 
 
@@ -114,7 +115,7 @@ def test_noise_is_refused(data):
         (b"Once upon a time" * 5000, "not a weights.bin"),
         (ORIGINAL_FILE + b"\n", "not a BitFlow trailer"),
         (ORIGINAL_FILE[:92] + struct.pack("<f", math.nan) + ORIGINAL_FILE[96:], "scale of tensor embedding is nan"),
-        (with_checksum(OURS[:-4].replace(b"BITFLOW\0\1", b"BITFLOW\0\2")), "version 2"),
+        (with_checksum(OURS[:-4].replace(b"BITFLOW\0\1", b"BITFLOW\0\3")), "version 3.*latest release"),
         (bytes(5_000_000), "too large"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

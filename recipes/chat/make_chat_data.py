@@ -16,7 +16,7 @@ from typing import Annotated
 
 import typer
 
-from bitflow_exporter.corpus import read_corpus
+from bitflow_exporter.text.corpus import read_corpus
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import refuse_to_overwrite, write_whole
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
-from bitflow_host.weights import pack
+from bitflow_host.model.weights import pack
 from random_models import random_original
 
 SEEDS = (1, 17)  # whose routers use all three experts

@@ -13,12 +13,13 @@ import numpy as np
 from bitflow_host.build.assembler import assemble_kernels
 from bitflow_host.build.hexfile import build_hex
 from bitflow_host.client import Board, Refused, Reply, Sampling, Token
-from bitflow_host.config import ORIGINAL
+from bitflow_host.client.protocol import MOST_TOKENS, escape
 from bitflow_host.emulator import EmulatedSerial, Microbit
 from bitflow_host.errors import BitFlowError
 from bitflow_host.hardware import CYCLES_PER_SECOND, WIRE_BYTES_A_SECOND
-from bitflow_host.protocol import MOST_TOKENS, escape
-from bitflow_host.weights import Quantised, Weights
+from bitflow_host.model.config import ORIGINAL
+from bitflow_host.model.tensors import shapes_of
+from bitflow_host.model.weights import Quantised, Weights
 
 TOKENS = 120
 WAIT_STATES = 2
@@ -41,7 +42,7 @@ def original_shape() -> Weights:
     generator = np.random.default_rng(0)
     tensors = {
         name: Quantised(generator.integers(1 if name.endswith("decay") else -127, 128, shape, np.int8), 0.003)
-        for name, shape in ORIGINAL.tensor_shapes().items()
+        for name, shape in shapes_of(ORIGINAL).items()
     }
     return Weights(ORIGINAL, tensors)
 

@@ -6,12 +6,12 @@ from micropython_microbit_fs.filesystem import add_files_to_hex
 from micropython_microbit_fs.hex_utils import hex_to_string, load_hex
 
 from bitflow_host.build.assembler import layout
+from bitflow_host.build.fit import require_fit
 from bitflow_host.build.image import VECTOR_TABLE_SIZE
 from bitflow_host.build.shrink import firmware_files
 from bitflow_host.errors import BitFlowError
-from bitflow_host.fit import require_fit
 from bitflow_host.hardware import FILE_SYSTEM_BYTES
-from bitflow_host.weights import Weights
+from bitflow_host.model.weights import Weights
 
 _SERVER_FILES = ("bitflow_requests.py", "bitflow_server.py", "bitflow_toy.py")
 

@@ -1,7 +1,7 @@
 """Laying a model and the kernels out in the flash that MicroPython leaves free. The layout is private."""
 
 import struct
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import accumulate
 
@@ -9,7 +9,9 @@ import numpy as np
 
 from bitflow_host.build.assembler import assemble_kernels, layout
 from bitflow_host.errors import BitFlowError
-from bitflow_host.weights import Quantised, Weights
+from bitflow_host.model.tensors import shapes_of
+from bitflow_host.model.vocabulary import MARKERS
+from bitflow_host.model.weights import Quantised, Weights
 
 VECTOR_TABLE_SIZE = 256
 _SVC_VECTOR = 11 * 4
@@ -35,14 +37,14 @@ class Image:
         self._high = _Region(at.HIGH_START, at.HIGH_END - 4, bytearray(at.SETTINGS_END - at.HIGH_START))
         self.capacity: int = at.LOW_END - at.LOW_START + at.HIGH_END - at.HIGH_START
 
-        tensors = {name: weights.tensors[name] for name in weights.config.tensor_shapes()}
+        tensors = {name: weights.tensors[name] for name in shapes_of(weights.config)}
         parts = {name: _tensor_data(tensor) for name, tensor in tensors.items()}
         addresses = {name: self._place(parts[name]) for name in sorted(parts, key=lambda name: -len(parts[name]))}
         identity = (
             f"INFO:firmware={version('bitflow-moe')} model={weights.name} checksum={weights.checksum} "
             f"vocabulary={weights.config.vocabulary_size}"
         )
-        settings = asdict(weights.config) | {
+        settings = weights.config.to_json() | {
             "pieces": self._place(_piece_table(weights)) if weights.vocabulary else 0,
             "tensors": self._place(b"".join(_record(addresses[name], tensor) for name, tensor in tensors.items())),
             "identity": self._place_short(identity.encode()),
@@ -109,7 +111,7 @@ def _tensor_data(tensor: Quantised) -> bytes:
 
 def _piece_table(weights: Weights) -> bytes:
     assert weights.vocabulary
-    pieces = [weights.vocabulary.decode([token]) for token in range(len(weights.vocabulary))]
+    pieces = [*weights.vocabulary.pieces[: -len(MARKERS)], *[b""] * len(MARKERS)]
     offsets = list(accumulate(map(len, pieces), initial=2 * (len(pieces) + 1)))
     if offsets[-1] > 0xFFFF:
         raise BitFlowError("The model's vocabulary takes over 64 KB. Train it again with a smaller one.")

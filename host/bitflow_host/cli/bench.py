@@ -26,8 +26,8 @@ def bench(
     from bitflow_host.bench.measure import measure_board, measure_emulated, original_shape
     from bitflow_host.bench.report import BASELINES, CAVEAT, print_report
     from bitflow_host.client import open_board
-    from bitflow_host.models import load_model
-    from bitflow_host.ports import find_boards
+    from bitflow_host.client.ports import find_boards
+    from bitflow_host.model.shipped import load_model
 
     if port is not None or (not emulator and find_boards()):
         with open_board(port, emulator, model) as board:

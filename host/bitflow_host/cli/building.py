@@ -18,11 +18,11 @@ def hex_file(
 
     Example: bitflow hex --model stories -o bitflow.hex
     """
+    from bitflow_host.build.fit import estimate_fit
     from bitflow_host.build.hexfile import build_hex
     from bitflow_host.build.program import read_program
     from bitflow_host.files import refuse_to_overwrite, write_whole
-    from bitflow_host.fit import estimate_fit
-    from bitflow_host.models import load_model, model_path
+    from bitflow_host.model.shipped import load_model, model_path
 
     refuse_to_overwrite(output, [model_path(model), *([main] if main else [])])
     if output.suffix.lower() != ".hex":

@@ -21,7 +21,7 @@ def doctor(
 
     Example: bitflow doctor --self-test
     """
-    from bitflow_host.doctor import survey
+    from bitflow_host.flashing.doctor import survey
 
     if port is not None or emulator:
         healthy = [_examine(port, emulator, model, self_test)]
@@ -35,9 +35,9 @@ def doctor(
 
 
 def _examine(port: str | None, emulator: bool, model: str | None, self_test: bool) -> bool:
+    from bitflow_host.bench.selftest import run_self_test
     from bitflow_host.client import open_board
-    from bitflow_host.doctor import describe
-    from bitflow_host.selftest import run_self_test
+    from bitflow_host.flashing.doctor import describe
 
     typer.echo("An emulated micro:bit V2" if emulator else f"The board on {port}")
     options = f"--port {port}" if port else "--emulator" + (f" --model {shlex.quote(model)}" if model else "")

@@ -13,6 +13,6 @@ def emulate(model: Model = "stories", main: Main = None) -> None:
     from bitflow_host.build.hexfile import build_hex
     from bitflow_host.build.program import read_program
     from bitflow_host.emulator.terminal import serve
-    from bitflow_host.models import load_model
+    from bitflow_host.model.shipped import load_model
 
     serve(build_hex(load_model(model), read_program(main) if main else None))

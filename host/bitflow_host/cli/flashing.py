@@ -27,7 +27,7 @@ def flash(
     from bitflow_host.build.program import read_program
     from bitflow_host.flashing.drives import choose_drives
     from bitflow_host.flashing.flash import Firmware, flash_boards
-    from bitflow_host.models import load_model
+    from bitflow_host.model.shipped import load_model
 
     if port and every:
         raise BitFlowError("--port picks one board and --all picks every board. Give only one of them.")
@@ -54,7 +54,7 @@ def put(
 
     Example: bitflow put shake_for_a_story.py
     """
-    from bitflow_host.client import Board, choose_port
+    from bitflow_host.client.board import Board, choose_port
     from bitflow_host.flashing.put import put_files, read_for_board
 
     if server == bool(file) or (server and module):

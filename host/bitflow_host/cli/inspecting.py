@@ -22,9 +22,10 @@ def inspect(
     from rich.console import Console
     from rich.table import Column, Table
 
-    from bitflow_host.dump import MANIFEST, dump
-    from bitflow_host.fit import estimate_fit
-    from bitflow_host.models import load_model
+    from bitflow_host.build.fit import estimate_fit
+    from bitflow_host.model.dump import MANIFEST, dump
+    from bitflow_host.model.shipped import load_model
+    from bitflow_host.model.tensors import weight_count
 
     weights = load_model(model)
     if folder:
@@ -46,5 +47,5 @@ def inspect(
     fit = estimate_fit(weights)
     summary = f"It does not fit the board: {fit.problem}." if fit.problem else f"On the board: {fit}."
     Console(markup=False, highlight=False, emoji=False).print(
-        settings, "", tensors, "", f"{weights.config.weight_count:,} weights. {summary}"
+        settings, "", tensors, "", f"{weight_count(weights.config):,} weights. {summary}"
     )

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bitflow_host.cli.options import BoardModel, Emulator, Port
+from bitflow_host.client.protocol import MOST_TOKENS, Sampling, format_request, printable
 from bitflow_host.errors import BitFlowError
-from bitflow_host.protocol import MOST_TOKENS, Sampling, format_request, printable
 
 if TYPE_CHECKING:
+    from bitflow_host.bench.speedometer import Speedometer
     from bitflow_host.client import Board, Reply
-    from bitflow_host.conversation import Conversation
-    from bitflow_host.speedometer import Speedometer
+    from bitflow_host.client.conversation import Conversation
 
 Temperature = Annotated[
     float | None, typer.Option(help="Higher is wilder, and 0 always takes the likeliest token. Default: the model's.")
@@ -47,8 +47,8 @@ def generate(
 
     Example: bitflow generate "Once upon a time" --emulator
     """
+    from bitflow_host.bench.speedometer import Speedometer
     from bitflow_host.client import open_board
-    from bitflow_host.speedometer import Speedometer
 
     # A piece carries the space before its word, so a space at the end would be a token that the model seldom saw.
     request = _parse_ids(prompt) if ids else prompt.rstrip(" ")
@@ -88,7 +88,7 @@ def chat(
     Example: bitflow chat --emulator
     """
     from bitflow_host.client import Disconnected, open_board
-    from bitflow_host.conversation import Conversation
+    from bitflow_host.client.conversation import Conversation
 
     def connect() -> "Board":
         return open_board(port, emulator, model, default_model="chat")
@@ -119,7 +119,7 @@ def chat(
 
 
 def _take_turn(conversation: "Conversation", line: str) -> None:
-    from bitflow_host.speedometer import Speedometer
+    from bitflow_host.bench.speedometer import Speedometer
 
     if line.lower() == "/reset":
         conversation.reset()

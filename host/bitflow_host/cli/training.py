@@ -47,8 +47,8 @@ def train(
     if minutes is not None and not 0 < minutes < 1e6:
         raise BitFlowError("--minutes must be a number above 0, such as 5 or 0.5.")
     _require_torch()
-    from bitflow_exporter.run import Options
-    from bitflow_exporter.train import train
+    from bitflow_exporter.training.run import Options
+    from bitflow_exporter.training.train import train
 
     options = Options(texts, preset, minutes, steps, seed, split, start_from, width, layers, vocabulary, experts)
     train(output, options, resume, device, started)
@@ -66,12 +66,12 @@ def export(
     Example: bitflow export my-run -o weights.bin
     """
     _require_torch()
-    from bitflow_exporter.corpus import files_in
-    from bitflow_exporter.export import measure_cost, quantise_model
-    from bitflow_exporter.run import load_run
+    from bitflow_exporter.export.integers import measure_cost, quantise_model
+    from bitflow_exporter.text.corpus import files_in
+    from bitflow_exporter.training.run import load_run
+    from bitflow_host.build.fit import require_fit
     from bitflow_host.files import as_argument, refuse_to_overwrite, write_whole
-    from bitflow_host.fit import require_fit
-    from bitflow_host.weights import pack, with_name
+    from bitflow_host.model.weights import pack, with_name
 
     plan, checkpoint = load_run(run)
     texts = (file for text in plan.options.texts or () for file in files_in(Path(text)))
@@ -108,10 +108,10 @@ def evaluate(
     Example: bitflow eval other-text.txt --model weights.bin
     """
     _require_torch()
-    from bitflow_exporter.corpus import read_corpus
-    from bitflow_exporter.evaluate import evaluate
-    from bitflow_exporter.model import Model as TorchModel
-    from bitflow_host.models import load_model
+    from bitflow_exporter.network.model import Model as TorchModel
+    from bitflow_exporter.text.corpus import read_corpus
+    from bitflow_exporter.training.evaluate import evaluate
+    from bitflow_host.model.shipped import load_model
 
     weights = load_model(model)
     if weights.vocabulary is None:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 
+from bitflow_host.client.ports import VERSIONS_BY_ID, BoardPort
 from bitflow_host.errors import BitFlowError
-from bitflow_host.ports import VERSIONS_BY_ID, BoardPort
 
 _LONGEST_REPORT = 4096  # DAPLink's text files are a few hundred characters
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import serial
 import typer
 
-from bitflow_host import ports
-from bitflow_host.client import Board, NotServing
+from bitflow_host.client import Board, NotServing, ports
 from bitflow_host.errors import BitFlowError
 from bitflow_host.flashing.backup import read_data_log, read_own_files, require_consent, save
 from bitflow_host.flashing.board_files import stopped

@@ -7,12 +7,12 @@ import typer
 
 from bitflow_host.build.program import read_program
 from bitflow_host.build.shrink import firmware_files
+from bitflow_host.client.ports import find_boards
 from bitflow_host.errors import BitFlowError
 from bitflow_host.flashing.backup import is_unchanged_firmware, read_data_log, read_own_files, require_consent, save
 from bitflow_host.flashing.board_files import Fingerprint, stopped
 from bitflow_host.flashing.drives import Drive, find_drives
 from bitflow_host.hardware import CHUNK_DATA_BYTES, FILE_CHUNKS, LONGEST_FILE_NAME
-from bitflow_host.ports import find_boards
 
 MAIN = "main.py"
 _LOG_AT_RISK = (

@@ -8,9 +8,9 @@ from typing import Protocol
 
 import serial
 
+from bitflow_host.client.ports import open_port
 from bitflow_host.emulator import EmulatedSerial, Microbit
 from bitflow_host.errors import BitFlowError
-from bitflow_host.ports import open_port
 
 _TURN_SECONDS = 0.005
 _IDLE_TURN_SECONDS = 0.05

@@ -9,9 +9,9 @@ from bitflow_host.build.shrink import firmware_files
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import write_whole
 from bitflow_host.flashing.board_files import FIND_LOGGING
-from bitflow_host.models import load_model, shipped_models
-from bitflow_host.vocabulary import Markers
-from bitflow_host.weights import Weights
+from bitflow_host.model.shipped import load_model, shipped_models
+from bitflow_host.model.vocabulary import Markers
+from bitflow_host.model.weights import Weights
 
 MANIFEST = "bitflow.json"
 _PAGE_FOLDER = Path(__file__).parent / "page"

@@ -1,0 +1,58 @@
+"""How the forward pass reaches its tensors: directly, or through each token's choice of expert."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from bitflow_exporter.network.routing import Routing
+
+# Is shown each matrix with the (tokens, inputs) that it is about to multiply.
+Observer = Callable[[Tensor, Tensor], None]
+Step = Callable[[Tensor], Tensor]
+
+
+class Shared:
+    """Tensors that every token uses."""
+
+    def __init__(self, tensors: Mapping[str, Tensor], observe: Observer | None) -> None:
+        self.tensors, self.observe = tensors, observe
+
+    def vector(self, name: str) -> Tensor:
+        return self.tensors[name]
+
+    def project(self, x: Tensor, *names: str) -> Tensor:
+        """x times the named matrices, side by side."""
+        matrices = [self.tensors[name] for name in names]
+        if self.observe:
+            for matrix in matrices:
+                self.observe(matrix, x.flatten(0, -2))
+        return functional.linear(x, torch.cat(matrices))
+
+    def two_layers(self, x: Tensor, first: str, between: Step, second: str) -> Tensor:
+        return self.project(between(self.project(x, first)), second)
+
+
+class Routed:
+    """One set of tensors for each expert, of which a token uses only its own."""
+
+    def __init__(self, experts: Sequence[Mapping[str, Tensor]], routing: Routing, observe: Observer | None) -> None:
+        self.experts, self.routing, self.observe = experts, routing, observe
+
+    def vector(self, name: str) -> Tensor:
+        return functional.embedding(self.routing.choice, torch.stack([expert[name] for expert in self.experts]))
+
+    def project(self, x: Tensor, *names: str) -> Tensor:
+        return self.routing.unsort(self._project(self.routing.sort(x), *names))
+
+    def two_layers(self, x: Tensor, first: str, between: Step, second: str) -> Tensor:
+        return self.routing.unsort(self._project(between(self._project(self.routing.sort(x), first)), second))
+
+    def _project(self, tiles: Tensor, *names: str) -> Tensor:
+        if self.observe:
+            for index, expert in enumerate(self.experts):
+                for name in names:
+                    self.observe(expert[name], self.routing.rows_of(index, tiles))
+        matrices = torch.stack([torch.cat([expert[name] for name in names]) for expert in self.experts])
+        return self.routing.project(tiles, matrices)

@@ -1,0 +1,49 @@
+"""Recall: a look back over a fixed window of tokens, so that a small model can copy a name.
+
+Each token in the window gets a logit of its own, which competes with the vocabulary's in one softmax.
+Pairs are (batch, now, then): what the token at `then` means for predicting the token after `now`.
+The first `past` tokens of a row are only looked back at, so they are no `now`.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from bitflow_host.model.config import RECALL_KEY_WIDTH, RECALL_LONGEST_MATCH
+
+IMPOSSIBLE = -80.0  # a logit; any lower, and exp takes its slow path
+_OUT_OF_REACH = -1
+_LARGEST_KEY = 32.0  # the board holds keys and queries as halfwords
+
+
+def match_lengths(tokens: Tensor, positions: Tensor, window: int, past: int) -> Tensor:
+    """For each pair, how many of the latest tokens also stood just before `then`."""
+    time, longest = tokens.shape[1], RECALL_LONGEST_MATCH
+    padded = functional.pad(tokens.int(), (longest, 0), value=-1)
+    age, reach = _ages(tokens, past), positions.int()[:, past:, None]
+    matching = (age >= 0) & (age < window) & (age <= reach)
+    lengths = matching.int() + _OUT_OF_REACH
+    for back in range(longest):
+        now, then = padded[:, longest - back :][:, past:time], padded[:, longest - back - 1 :][:, :time]
+        matching = matching & (now[:, :, None] == then[:, None, :]) & (age + back < reach)
+        lengths = lengths + matching
+    return lengths.float()  # which torch.compile vectorises best
+
+
+def recall_scores(hidden: Tensor, signals: Tensor, head_rows: Tensor, lengths: Tensor, past: int) -> Tensor:
+    """The logit of each pair. `head_rows` holds each token's row of the output head."""
+    vectors, bonus, age_slope, logit_slope = signals.split([2 * RECALL_KEY_WIDTH, RECALL_LONGEST_MATCH + 1, 1, 1], -1)
+    key, query = vectors.clamp(-_LARGEST_KEY, _LARGEST_KEY).chunk(2, -1)
+    # One product gives both query . key and the token's own logit, scaled.
+    scores = torch.cat([query, (1 + logit_slope) * hidden], -1)[:, past:] @ torch.cat([key, head_rows], -1).mT
+    # The age's length in binary digits, read from a float's exponent.
+    age_digits = ((2 * _ages(hidden, past).clamp(min=0) + 1).float().view(torch.int32) >> 23) - 127
+    scores = scores + age_slope[:, past:] * age_digits
+    for length in range(RECALL_LONGEST_MATCH + 1):
+        scores = scores + bonus[:, past:, length, None] * (lengths == length)
+    return scores.masked_fill(lengths == _OUT_OF_REACH, IMPOSSIBLE)
+
+
+def _ages(tokens: Tensor, past: int) -> Tensor:
+    times = torch.arange(tokens.shape[1], dtype=torch.int32, device=tokens.device)
+    return times[past:, None] - times

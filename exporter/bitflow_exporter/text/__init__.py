@@ -1,0 +1,1 @@
+"""Reading text and learning a vocabulary. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Planning a run, training and scoring."""
