@@ -53,7 +53,7 @@ def page(browser):
 def exported(tmp_path_factory):
     """The address of an export, in a subfolder of a plain file server."""
     root = tmp_path_factory.mktemp("host")
-    export_site(root / "class" / "7b", site_files({"bitflow-random.hex": STORY_MODEL}))
+    export_site(root / "class" / "7b", site_files({"bitflow-random.hex": STORY_MODEL}, {}))
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=root)) as server:
         Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/class/7b/"
@@ -134,7 +134,7 @@ def test_a_story_gets_through_a_bad_cable(page, exported):
     plug_in(page, exported, port)
     with page.expect_download() as download:
         page.click(".download")
-    assert download.value.path().read_bytes() == site_files({"x.hex": STORY_MODEL})["x.hex"]
+    assert download.value.path().read_bytes() == site_files({"x.hex": STORY_MODEL}, {})["x.hex"]
     page.click("#connect")
     expect(page.locator("#board-status")).to_contain_text("a micro:bit with the random model")
 

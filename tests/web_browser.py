@@ -30,6 +30,14 @@ def bitflow_web(*arguments):
             server.terminate()
 
 
+def check_accessibility(page):
+    """Run axe on what is showing."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate((Path(__file__).parent.parent / "node_modules" / "axe-core" / "axe.min.js").read_text("utf-8"))
+    violations = page.evaluate("axe.run({resultTypes: ['violations']}).then((results) => results.violations)")
+    assert not [(violation["id"], [node["html"] for node in violation["nodes"]]) for violation in violations]
+
+
 def finish(page, area):
     """Wait for the job that was just started in "talk" or "program" to end, and return what it says."""
     expect(page.locator(f"#{area}-stop")).to_be_disabled()

@@ -33,7 +33,7 @@ def web(
         raise BitFlowError("--port, --emulator and --export do not go together. Give only one of them.")
     models = offered_models(model or "stories")
     if export is not None:
-        export_site(export, site_files(models))
+        export_site(export, site_files(models, _libraries()))
         typer.echo(f"Wrote the page and {', '.join(models)} to {export}. Put that folder on any HTTPS host.", err=True)
         return
 
@@ -43,7 +43,17 @@ def web(
         elif port is not None:
             with SerialLine(port):  # a mistyped name is better reported here than in the page
                 pass
-        files = site_files(models, bridge="emulator" if emulator else "board")
+        files = site_files(models, _libraries(), bridge="emulator" if emulator else "board")
         line = EmulatedLine(files[next(iter(models))].decode()) if emulator else SerialLine(port)
         typer.echo("Open this address in a browser. Ctrl-C stops the server.", err=True)
         serve(make_app(files, line), listener)
+
+
+def _libraries() -> dict[str, bytes]:
+    from bitflow_host.web.libraries import NoLibraries, library_files
+
+    try:
+        return library_files(lambda: typer.echo("Fetching the page's libraries from npm and PyPI, once.", err=True))
+    except NoLibraries as error:
+        typer.echo(str(error), err=True)
+        return {}

@@ -18,6 +18,8 @@ _TYPES = {
     ".html": "text/html",
     ".css": "text/css",
     ".js": "text/javascript",
+    ".mjs": "text/javascript",
+    ".wasm": "application/wasm",
     ".json": "application/json",
     ".svg": "image/svg+xml",
 }
@@ -39,7 +41,7 @@ def make_app(files: dict[str, bytes], line: Line) -> web.Application:
 
     bridge = Bridge(line)
     app = web.Application(middlewares=[_refuse_strangers])
-    app.add_routes([web.get("/", send_file), web.get("/bridge", bridge.serve_page), web.get("/{name}", send_file)])
+    app.add_routes([web.get("/", send_file), web.get("/bridge", bridge.serve_page), web.get("/{name:.+}", send_file)])
     app.on_shutdown.append(bridge.hang_up)
     return app
 

@@ -12,9 +12,13 @@ from bitflow_host.flashing.board_files import FIND_LOGGING
 from bitflow_host.model.shipped import load_model, shipped_models
 from bitflow_host.model.vocabulary import Markers
 from bitflow_host.model.weights import Weights
+from bitflow_host.web.libraries import files_under
 
 MANIFEST = "bitflow.json"
 _PAGE_FOLDER = Path(__file__).parent / "page"
+_NO_LIBRARIES = (
+    "This copy of the page cannot train. Ask whoever set it up to install Node.js and run `bitflow web` again."
+)
 
 
 def offered_models(first: str) -> dict[str, Weights]:
@@ -31,10 +35,13 @@ def offered_models(first: str) -> dict[str, Weights]:
     return {f"bitflow-{name}.hex": weights for name, weights in ({name: chosen} | shipped).items()}
 
 
-def site_files(models: dict[str, Weights], bridge: str | None = None) -> dict[str, bytes]:
+def site_files(models: dict[str, Weights], libraries: dict[str, bytes], bridge: str | None = None) -> dict[str, bytes]:
     """`bridge` is what the server offers the page in place of Web Serial: "emulator" or "board"."""
     manifest = {
         "bridge": bridge,
+        "hasLibraries": bool(libraries),
+        "noLibraries": _NO_LIBRARIES,
+        "trainer": None,
         "defaultProgram": firmware_files()["main.py"].decode(),
         "findLogging": FIND_LOGGING,
         "models": [
@@ -51,7 +58,8 @@ def site_files(models: dict[str, Weights], bridge: str | None = None) -> dict[st
     return {
         MANIFEST: json.dumps(manifest, indent=2).encode(),  # first, so that a half-written export is known as ours
         **{file: build_hex(weights).encode() for file, weights in models.items()},
-        **{path.name: path.read_bytes() for path in sorted(_PAGE_FOLDER.glob("[!.]*"))},
+        **{name: content for name, content in files_under(_PAGE_FOLDER).items() if not name.startswith("libraries/")},
+        **libraries,
     }
 
 

@@ -1,15 +1,89 @@
-export const byId = (id) => document.getElementById(id);
+/** @param {string} id */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+/** @param {string} id */
+export const inputById = (id) => /** @type {HTMLInputElement} */ (byId(id));
+/** @param {string} id */
+export const buttonById = (id) => /** @type {HTMLButtonElement} */ (byId(id));
+/** @param {string} id */
+export const dialogById = (id) => /** @type {HTMLDialogElement} */ (byId(id));
 
-/** Strings among the children become text, never markup. */
+/**
+ * Strings among the children become text, never markup.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {(Node | string)[]} children
+ */
 export function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
+  const made = document.createElement(tag);
+  Object.assign(made, properties).append(...children);
   return made;
 }
 
+/** @type {(number: number, noun: string) => string} */
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-/** Makes a change, and scrolls to the end unless the reader has scrolled away from it. */
+/** @param {number} time As from Date.now(). */
+export const dayAndTime = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
+/**
+ * Takes a decimal point or a decimal comma. Gives NaN for anything else.
+ * @param {string} text
+ */
+export function parseNumber(text) {
+  const plain = text.normalize("NFKC").trim().replace(",", ".");
+  return /^-?(\d+\.?\d*|\.\d+)$/.test(plain) ? Number(plain) : Number.NaN;
+}
+
+/**
+ * Shows a message, with what is between backticks as code.
+ * @param {HTMLElement} status
+ * @param {string} message
+ */
+export function tell(status, message, isProblem = false) {
+  const parts = message.split(/`([^`]+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part));
+  status.replaceChildren(...parts.filter(Boolean));
+  status.classList.toggle("problem", isProblem);
+}
+
+/**
+ * Asks a question whose safe answer is no.
+ * @param {string} question
+ * @param {string} yes The label of the button that agrees.
+ * @returns {Promise<boolean>}
+ */
+export function confirmed(question, yes) {
+  const dialog = dialogById("question");
+  tell(byId("question-text"), question);
+  byId("question-yes").textContent = yes;
+  byId("question-yes").onclick = () => dialog.close("yes");
+  byId("question-no").onclick = () => dialog.close();
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => resolve(dialog.returnValue === "yes");
+  });
+}
+
+/**
+ * @param {string} name
+ * @param {BlobPart} data
+ */
+export function download(name, data) {
+  const href = URL.createObjectURL(new Blob([data], { type: "application/octet-stream" }));
+  element("a", { href, download: name }).click();
+}
+
+/** @param {URL} address */
+export function addStyles(address) {
+  document.head.append(element("link", { rel: "stylesheet", href: address.href }));
+}
+
+/**
+ * Makes a change, and scrolls to the end unless the reader has scrolled away from it.
+ * @param {HTMLElement} box
+ * @param {() => void} change
+ */
 export function keepingEndInView(box, change) {
   const wasAtEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 40;
   change();

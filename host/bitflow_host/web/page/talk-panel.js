@@ -20,11 +20,11 @@ export class TalkPanel {
     this.#models = models;
     byId("connect").onclick = () =>
       connection.link ? connection.disconnect() : connection.perform("board", (link) => this.#greet(link));
-    byId("talk").onsubmit = (event) => {
+    byId("talk-form").onsubmit = (event) => {
       event.preventDefault();
       connection.perform("talk", (link) => this.#ask(link));
     };
-    byId("talk").addEventListener("invalid", () => (byId("settings").open = true), true);
+    byId("talk-form").addEventListener("invalid", () => (byId("settings").open = true), true);
     byId("start-again").onclick = () => connection.perform("talk", async () => this.#startAgain());
   }
 
