@@ -8,15 +8,18 @@ import sys
 
 from matplotlib.figure import Figure
 
+from bitflow_host.bench.kernels import OUTSIDE_KERNELS
+
 SMALLEST_SHARE = 0.008
 
 results = json.load(sys.stdin)["results"]
 figure = Figure(figsize=(11, 4.2), layout="constrained")
 for axes, result in zip(figure.subplots(1, len(results), squeeze=False)[0], results, strict=True):
-    total, kernels = result["cycles_per_token"], result["cycles_by_kernel"]
+    total = result["cycles_per_token"]
+    kernels = {name: cost["cycles"] for name, cost in result["costs_by_kernel"].items() if name != OUTSIDE_KERNELS}
     parts = {name: cycles for name, cycles in kernels.items() if cycles > SMALLEST_SHARE * total}
     parts["other kernels"] = sum(kernels.values()) - sum(parts.values())
-    parts["Python, serial, interrupts"] = total - sum(kernels.values())
+    parts[OUTSIDE_KERNELS] = total - sum(kernels.values())
     colours = ["tab:blue"] * (len(parts) - 1) + ["tab:orange"]
     bars = axes.barh(list(parts), [cycles / 1000 for cycles in parts.values()], color=colours)
     axes.bar_label(bars, [f"{cycles / total:.0%}" for cycles in parts.values()], padding=3)

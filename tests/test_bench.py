@@ -24,17 +24,19 @@ def test_the_figures_agree_with_each_other_and_with_the_estimate(tmp_path, capsy
 
     layer = 32 * (3 * 16 + 2 * 32 + 2 * 36 + 2 * 16 + 3)  # attention, the dense block, one expert, the router
     assert result["weights_per_token"] == 2 * layer + 32 * (384 + 23)
-    assert sum(result["cycles_by_kernel"].values()) == pytest.approx(result["compute_cycles_per_token"])
+    costs = result["costs_by_kernel"]
+    assert sum(cost["cycles"] for cost in costs.values()) == pytest.approx(result["cycles_per_token"], rel=0.05)
+    assert costs["multiply_int4"]["flash_waits"] > 0
     assert result["cycles_per_prompt_token"] < result["compute_cycles_per_token"] < result["cycles_per_token"]
-    assert result["tokens_per_second_with_wait_states"] < result["tokens_per_second"]
+    assert 0.5 < result["asleep_when_idle"] < 1
     assert result["tokens_per_second"] <= result["wire_limit_tokens_per_second"]
     assert estimate_fit(weights).cycles_per_token == pytest.approx(result["cycles_per_token"], rel=0.15)
 
     print_report([result])
     table = capsys.readouterr().out
-    assert "cycles in multiply_int4" in table and "lower bounds" in table
+    assert "multiply_int4" in table and "lower bounds" in table
 
 
 def test_a_model_with_nothing_to_add_to_the_prompt_is_timed_from_an_empty_one():
-    result = measure_emulated(load_model(Path(__file__).parent / "fixtures" / "weights-v1.bin"))
+    result = measure_emulated(load_model(Path(__file__).parent / "fixtures" / "weights-v1.bin"), quick=True)
     assert 0 < result["tokens_per_second"] <= result["wire_limit_tokens_per_second"] * 1.01

@@ -123,7 +123,7 @@ def test_the_programs_clock_is_board_time(line, priced):
     ("statement", "turns", "cycles"),
     [
         ("pass", 2000, 420),
-        ("'T:%d %dms E%d\\r\\n' % (i, 3, 1)", 50, 17_000),
+        ("'T:%d %dms E%d\\r\\n' % (i, 3, 1)", 50, 19_000),
         ("uart.write('#' * 14)", 20, 80_000),
     ],
 )

@@ -94,6 +94,44 @@ def test_only_a_single_load_straight_after_another_is_cheaper():
     assert price(LDR, "ed90 0a00", "ed90 0a00").cycles == 6
 
 
+WRITES_S5 = {
+    "vadd.f32 s5, s0, s1": ("ee70 2a20", True),
+    "vsub.f32 s5, s0, s1": ("ee70 2a60", True),
+    "vmul.f32 s5, s0, s1": ("ee60 2a20", True),
+    "vdiv.f32 s5, s0, s1": ("eec0 2a20", True),
+    "vsqrt.f32 s5, s0": ("eef1 2ac0", True),
+    "vcvt.f32.s32 s5, s0": ("eef8 2ac0", True),
+    "vmov.f32 s5, s0": ("eef0 2a40", False),
+    "vneg.f32 s5, s0": ("eef1 2a40", False),
+    "vmov s5, r0": ("ee02 0a90", False),
+    "vldr s5, [r0]": ("edd0 2a00", False),
+}
+READS_S5 = {
+    "vadd.f32 s0, s5, s1": ("ee32 0aa0", True),
+    "vmul.f32 s0, s1, s5": ("ee20 0aa2", True),
+    "vmla.f32 s5, s0, s1": ("ee40 2a20", True),
+    "vcmp.f32 s5, #0": ("eef5 2a40", True),
+    "vcvt.s32.f32 s0, s5": ("eebd 0ae2", True),
+    "vmov r0, s5": ("ee12 0a90", True),
+    "vmov r0, r1, s4, s5": ("ec51 0a12", True),
+    "vstr s5, [r0]": ("edc0 2a00", True),
+    "vstmia r0!, {s4, s5}": ("eca0 2a02", True),
+    "vstmia r0!, {s3, s4}": ("ece0 1a02", False),
+    "vadd.f32 s5, s0, s4": ("ee70 2a02", False),
+    "vmov s5, r0": ("ee02 0a90", False),
+    "vldr s5, [r0]": ("edd0 2a00", False),
+    "adds r1, #1": (ADDS, False),
+}
+
+
+def test_using_the_result_of_float_arithmetic_at_once_stalls_for_a_cycle():
+    for first, (writer, is_late) in WRITES_S5.items():
+        for second, (reader, reads) in READS_S5.items():
+            apart = price(writer).cycles + price(reader).cycles
+            assert price(writer, reader).cycles == apart + (is_late and reads), (first, second)
+            assert price(writer, ADDS, reader).cycles == apart + 1
+
+
 def test_it_blocks_are_followed_to_their_end():
     itte_eq = "bf06"
     assert [price(itte_eq, *[ADDS] * count).ends_inside_it_block for count in range(5)] == [1, 1, 1, 0, 0]

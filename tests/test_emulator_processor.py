@@ -12,6 +12,7 @@ from bitflow_host.errors import BitFlowError
 
 RAM, STACK_TOP = 0x2000_0000, 0x2002_0000
 MAIN, SVC_HANDLER = 0x100, 0x200
+MISS = 3  # cycles to bring 16 bytes of code into the cache
 SLEEP = "bf30 e7fd"  # wfi, for ever
 R0_IS_RAM = "f04f 5000"
 R0_IS_UART = "f242 0000 f2c4 0000"
@@ -50,7 +51,7 @@ def test_a_loop_costs_the_same_however_often_it_is_paused(turn_seconds):
     loop, after = MAIN + 6, MAIN + 16
     assert first_word(board) == 200
     assert profile.runs_by_block == {MAIN: 1, loop: 199, after: 1}
-    assert profile.cycles_by_block == {MAIN: 2 + 8, loop: 199 * 8 - 2, after: 1}
+    assert profile.cycles_by_block == {MAIN: 2 + 8 + MISS, loop: 199 * 8 - 2, after: 1 + MISS}
     assert not board.priced
 
 
@@ -58,7 +59,42 @@ def test_board_time_is_the_sum_of_the_prices():
     board = bare_board("fb91 f0f2 e7fc", priced=True)  # loop: sdiv; b loop
     with board.profile() as profile:
         board.run(0.001)
-    assert board.cycles == sum(profile.cycles_by_block.values()) == 10 * profile.runs_by_block[MAIN] == 64_000
+    assert board.cycles == sum(profile.cycles_by_block.values()) == 10 * profile.runs_by_block[MAIN] + MISS == 64_003
+
+
+@pytest.mark.parametrize("from_the_start", [True, False])
+@pytest.mark.parametrize(("base", "waits"), [("2000 bf00", 2 * 6), (R0_IS_RAM, 0)])
+def test_each_word_read_from_flash_waits_two_cycles(base, waits, from_the_start):
+    # loop: ldr r1, [r0]; ldrb r1, [r0]; ldm.w r0, {r1, r2, r3}; vldr s0, [r0]; b loop
+    board = bare_board(f"{base} 6801 7801 e890 000e ed90 0a00 e7f8", priced=from_the_start)
+    board.run(0.0001)
+    with board.profile():
+        board.run(0.0001)
+    before = board.cycles
+    with board.profile() as profile:
+        board.run(0.0001)
+    runs = profile.runs_by_block[MAIN + 4]
+    assert profile.flash_waits_by_block[MAIN + 4] == waits * runs
+    assert board.cycles - before == profile.cycles_by_block[MAIN + 4] == (12 + waits) * runs > 0
+
+
+@pytest.mark.parametrize(("instructions", "misses"), [(1000, 0), (1024 + 39, 10), (2047, 256)])
+def test_a_loop_misses_the_cache_only_where_it_is_longer_than_2_kib(instructions, misses):
+    # adds r1, #1 many times; bx r0, which leads back to them
+    loop = "3101 " * instructions + "4700"
+    vectors = struct.pack("<II", STACK_TOP, MAIN | 1)
+    board = Microbit(as_hex({0: vectors, MAIN: thumb("f241 0001 4700"), 0x1000: thumb(loop)}), priced=True)
+    board.run(0.001)
+    with board.profile() as profile:
+        board.run(0.02)
+    missed = sum(profile.cache_waits_by_block.values()) / MISS / profile.runs_by_block[0x1000]
+    assert missed == pytest.approx(misses, rel=0.01)
+
+
+def test_time_asleep_is_counted():
+    board = bare_board(f"22c8 3a01 d1fd {SLEEP}", priced=True)  # 200 turns of a loop of four cycles
+    board.run(0.001)
+    assert (board.seconds - board.asleep_seconds) * 64e6 == pytest.approx(800, abs=10)
 
 
 @both_modes
@@ -72,7 +108,7 @@ def test_a_supervisor_call_returns_through_its_stacked_registers(priced):
 
 
 @both_modes
-@pytest.mark.parametrize("base", [R0_IS_RAM, R0_IS_UART])
+@pytest.mark.parametrize("base", [R0_IS_RAM, R0_IS_UART, "2000"])
 def test_an_it_block_that_touches_memory_ends_where_it_should(base, priced):
     # movs r2, #0; itt eq; ldreq r1, [r0]; moveq r1, r1; b next; next: adds r2, #1 three times; str r2, [RAM]
     board = bare_board(f"{base} 2200 bf04 6801 4609 e7ff 3201 3201 3201 {R0_IS_RAM} 6002 {SLEEP}", priced=priced)

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import count
@@ -10,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from bitflow_host.build.assembler import assemble_kernels
+from bitflow_host.bench.kernels import costs_by_kernel, cycles_in_kernels
 from bitflow_host.build.hexfile import build_hex
 from bitflow_host.client import Board, Refused, Reply, Sampling, Token
 from bitflow_host.client.protocol import MOST_TOKENS, escape
-from bitflow_host.emulator import EmulatedSerial, Microbit
+from bitflow_host.emulator import EmulatedSerial, Microbit, Profile
 from bitflow_host.errors import BitFlowError
 from bitflow_host.hardware import CYCLES_PER_SECOND, WIRE_BYTES_A_SECOND
 from bitflow_host.model.config import ORIGINAL
@@ -22,8 +21,9 @@ from bitflow_host.model.tensors import shapes_of
 from bitflow_host.model.weights import Quantised, Weights
 
 TOKENS = 120
-WAIT_STATES = 2
-_PROMPT_TOKENS = 64
+QUICK_TOKENS = 7
+_PROMPT_TOKENS = 32
+_IDLE_SECONDS = 0.2
 _LATE_TOKEN, _COMPARED_TOKENS = 10_000, 20
 
 
@@ -34,7 +34,7 @@ class _Sample:
     tokens: list[Token]
     seconds: float
     text_bytes_per_second: float
-    cycles_by_block: Counter[int]
+    profiles: list[Profile]
 
 
 def original_shape() -> Weights:
@@ -49,22 +49,38 @@ def original_shape() -> Weights:
 
 def measure_board(board: Board) -> dict[str, Any]:
     """What can be timed on any board."""
-    return _figures(board, _sample(board))
+    return _figures(board, _sample(board, TOKENS))
 
 
-def measure_emulated(weights: Weights, long: bool = False) -> dict[str, Any]:
+def measure_emulated(weights: Weights, *, quick: bool = False, long: bool = False) -> dict[str, Any]:
+    """`quick` times only a few tokens, and neither the start nor a prompt. `long` goes on to token 10,000."""
     machine = Microbit(build_hex(weights), seed=0)
     with Board(EmulatedSerial(machine)) as board:
         board.info()
-        machine.priced, reset_at = True, machine.seconds
-        machine.reset()
-        # On a port of its own, or the client's short polls would each wait this long.
-        EmulatedSerial(machine, timeout=10).read_until(b"READY\r\n")
-        boot_seconds = machine.seconds - reset_at
-
-        sample = _sample(board)
-        figures = _figures(board, sample) | {"reset_to_ready_seconds": boot_seconds} | _kernel_figures(weights, sample)
+        machine.priced = True
+        if quick:
+            sample = _sample(board, QUICK_TOKENS)
+            return _token_figures(board, sample) | _kernel_figures(weights, sample)
+        figures = {"reset_to_ready_seconds": _time_reset(machine)}
+        sample = _sample(board, TOKENS)
+        figures |= _figures(board, sample) | _kernel_figures(weights, sample) | {"asleep_when_idle": _rest(machine)}
         return figures | ({"growth": _growth(board, machine)} if long else {})
+
+
+def _time_reset(machine: Microbit) -> float:
+    reset_at = machine.seconds
+    machine.reset()
+    # On a port of its own, or the client's short polls would each wait this long.
+    EmulatedSerial(machine, timeout=10).read_until(b"READY\r\n")
+    return machine.seconds - reset_at
+
+
+def _rest(machine: Microbit) -> float:
+    """The share of time that the idle server leaves the processor asleep."""
+    machine.run(_IDLE_SECONDS / 4)  # the end of the last reply
+    before = machine.asleep_seconds
+    machine.run(_IDLE_SECONDS)
+    return (machine.asleep_seconds - before) / _IDLE_SECONDS
 
 
 def _reads_text(board: Board) -> bool:
@@ -75,25 +91,25 @@ def _reads_text(board: Board) -> bool:
     return True
 
 
-def _sample(board: Board) -> _Sample:
+def _sample(board: Board, tokens: int) -> _Sample:
     """A model that ends its text early is asked again, until there are enough tokens."""
     has_text = _reads_text(board)
-    sample, started, text_bytes = _Sample([], 0.0, 0.0, Counter()), board.now(), 0
+    sample, started, text_bytes = _Sample([], 0.0, 0.0, []), board.now(), 0
     written, text = 0, "Once upon a time"
     for seed in count():
-        settings = (TOKENS - written, Sampling(seed=seed))
+        settings = (tokens - written, Sampling(seed=seed))
         reply = board.ask(text, *settings) if has_text else board.generate([1, 2, 3], *settings)
         next(reply)
         first_seconds = reply.seconds
         while len(reply.tokens) < settings[0] and not reply.has_ended:
             with board.emulator.profile() if board.emulator else nullcontext() as profile:
                 sample.tokens.append(next(reply))
-            sample.cycles_by_block.update(profile.cycles_by_block if profile else {})
+            sample.profiles += [profile] if profile else []
         sample.seconds += reply.seconds - first_seconds
         written, text_bytes = written + len(reply.tokens), text_bytes + len(reply.text.encode())
         sample.text_bytes_per_second = text_bytes / (board.now() - started)
         reply.read()
-        if written == TOKENS:
+        if written == tokens:
             break
         if len(reply.tokens) == 1:  # a model of other text may have nothing to add to ours
             text = ""
@@ -103,17 +119,22 @@ def _sample(board: Board) -> _Sample:
 
 
 def _figures(board: Board, sample: _Sample) -> dict[str, Any]:
-    info, tokens = board.info(), len(sample.tokens)
     short, long = (board.generate([1] * length, 1).read().seconds for length in (1, 1 + _PROMPT_TOKENS))
+    return _token_figures(board, sample) | {
+        "text_bytes_per_second": sample.text_bytes_per_second or None,
+        "cycles_per_prompt_token": (long - short) / _PROMPT_TOKENS * CYCLES_PER_SECOND,
+    }
+
+
+def _token_figures(board: Board, sample: _Sample) -> dict[str, Any]:
+    info, tokens = board.info(), len(sample.tokens)
     line_bytes = sum(map(_line_length, sample.tokens)) / tokens
     return {
         "model": info.model,
         "source": board.time_source,
         "tokens_per_second": tokens / sample.seconds,
         "cycles_per_token": sample.seconds / tokens * CYCLES_PER_SECOND,
-        "text_bytes_per_second": sample.text_bytes_per_second or None,
         "wire_limit_tokens_per_second": WIRE_BYTES_A_SECOND / line_bytes,
-        "cycles_per_prompt_token": (long - short) / _PROMPT_TOKENS * CYCLES_PER_SECOND,
         "free_heap_bytes": info.free_bytes,
     }
 
@@ -123,29 +144,21 @@ def _line_length(token: Token) -> int:
     return len(f"T:{token.id} {token.milliseconds}ms E{token.expert}\r\n") + len(text)
 
 
-def _cycles_by_kernel(cycles_by_block: Mapping[int, int]) -> Counter[str]:
-    kernels: Counter[str] = Counter()
-    for name, span in assemble_kernels().spans.items():
-        kernels[name] = sum(cycles for address, cycles in cycles_by_block.items() if address in span)
-    return kernels
-
-
 def _kernel_figures(weights: Weights, sample: _Sample) -> dict[str, Any]:
-    kernels = _cycles_by_kernel(sample.cycles_by_block)
-    by_kernel = {name: cycles / len(sample.tokens) for name, cycles in kernels.most_common() if cycles}
-    compute = sum(by_kernel.values())
-    multiplied = _weights_multiplied(weights)
-    narrowing = by_kernel["narrow"] / multiplied.total()
-    waiting = WAIT_STATES * sum(bits * weights for bits, weights in multiplied.items()) / 32
+    costs, multiplied = costs_by_kernel(sample.profiles, len(sample.tokens)), _weights_multiplied(weights)
+
+    def cycles(kernel: str) -> float:
+        return sum(cost["cycles"] for name, cost in costs.items() if name.startswith(kernel))
+
+    narrowing = cycles("narrow") / multiplied.total()
     return {
-        "compute_cycles_per_token": compute,
-        "cycles_by_kernel": by_kernel,
+        "compute_cycles_per_token": cycles_in_kernels(costs),
+        "costs_by_kernel": costs,
         "weights_per_token": multiplied.total(),
         **{
-            f"int{bits}_cycles_per_weight": by_kernel[f"multiply_int{bits}"] / weights + narrowing
+            f"int{bits}_cycles_per_weight": cycles(f"multiply_int{bits}") / weights + narrowing
             for bits, weights in multiplied.items()
         },
-        "tokens_per_second_with_wait_states": 1 / (sample.seconds / len(sample.tokens) + waiting / CYCLES_PER_SECOND),
     }
 
 
@@ -175,8 +188,8 @@ def _growth(board: Board, machine: Microbit) -> list[dict[str, float]]:
         with machine.profile() as profile:
             tokens = len(go_on(_COMPARED_TOKENS).tokens)
         machine.priced = False
-        cycles = _cycles_by_kernel(profile.cycles_by_block).total()
-        return {"token": written, "compute_cycles": cycles / tokens, "free_heap_bytes": board.info().free_bytes}
+        cycles = cycles_in_kernels(costs_by_kernel([profile], tokens))
+        return {"token": written, "compute_cycles": cycles, "free_heap_bytes": board.info().free_bytes}
 
     written = len(board.generate([1], 10, Sampling(seed=0)).read().tokens)
     early = checkpoint()

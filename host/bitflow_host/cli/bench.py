@@ -12,6 +12,9 @@ def bench(
     model: BoardModel = None,
     port: Port = None,
     emulator: Emulator = False,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="On the emulator, only price the kernels of a few tokens.")
+    ] = False,
     long: Annotated[
         bool, typer.Option("--long", help="On the emulator, also compare token 10,000 with token 10.")
     ] = False,
@@ -35,7 +38,7 @@ def bench(
     else:
         typer.echo("Pricing every instruction on an emulated board, which takes a little while.", err=True)
         models = [load_model(model)] if model else [load_model("stories"), original_shape()]
-        results = [measure_emulated(weights, long) for weights in models]
+        results = [measure_emulated(weights, quick=quick, long=long) for weights in models]
     if as_json:
         typer.echo(json.dumps({"results": results, "baselines": BASELINES, "note": CAVEAT}, indent=1))
     else:

@@ -115,13 +115,18 @@ class Microbit:
         return self._clock.now / CYCLES_PER_SECOND
 
     @property
+    def asleep_seconds(self) -> float:
+        """For how long the processor has slept, since power-on. Only a priced board knows it well."""
+        return self._processor.asleep_cycles / CYCLES_PER_SECOND
+
+    @property
     def priced(self) -> bool:
         """Whether each instruction costs its own price, which is slower to emulate, or the mean of all."""
-        return self._processor.priced
+        return self._processor.meter.running
 
     @priced.setter
     def priced(self, priced: bool) -> None:
-        self._processor.priced = priced
+        self._processor.meter.running = priced
 
     @contextmanager
     def profile(self) -> Iterator[Profile]:

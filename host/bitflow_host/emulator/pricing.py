@@ -9,9 +9,12 @@ from typing import NamedTuple
 TAKEN_BRANCH = 2
 EXCEPTION_ENTRY = 12
 EXCEPTION_RETURN = 10
+FLASH_READ_WAIT = 2  # the data sheet's most
+CACHE_MISS = 3  # likewise
 _INTEGER_DIVIDE = 7  # 2 to 12, by the operands
 _FLOAT_DIVIDE = 14
 _FLOAT_MULTIPLY_ADD = 3
+_ACCUMULATING = (0x00, 0x10, 0x90, 0xA0)  # vmla, vnmla, vfnma, vfma and their subtracting twins
 _PC = 15
 
 
@@ -25,34 +28,45 @@ class _Kind(Enum):
 class BlockPrice(NamedTuple):
     cycles: int  # leaving out the TAKEN_BRANCH that a jump at the end adds
     instructions: int
+    float_stalls: int  # these are among the cycles
     always_jumps: bool
+    has_it_block: bool
     ends_inside_it_block: bool
 
 
 @dataclass
 class Profile:
-    """Priced cycles and runs, by the address of each basic block's first instruction."""
+    """Priced cycles and runs, by the address of each basic block's first instruction.
+
+    The last three say how many of those cycles went on waiting.
+    """
 
     cycles_by_block: dict[int, int] = field(default_factory=lambda: defaultdict(int))
     runs_by_block: dict[int, int] = field(default_factory=lambda: defaultdict(int))
+    flash_waits_by_block: dict[int, int] = field(default_factory=lambda: defaultdict(int))
+    float_stalls_by_block: dict[int, int] = field(default_factory=lambda: defaultdict(int))
+    cache_waits_by_block: dict[int, int] = field(default_factory=lambda: defaultdict(int))
 
 
 @lru_cache(maxsize=1 << 16)
 def price_block(code: bytes) -> BlockPrice:
     """Price straight-line code. An instruction that an IT block skips is charged as though it ran."""
     halfwords = iter(memoryview(code).cast("H"))
-    total = instructions = left_in_it_block = 0
-    previous, always_jumps = _Kind.PLAIN, False
+    total = instructions = stalls = left_in_it_block = late_result = 0
+    previous, always_jumps, has_it_block = _Kind.PLAIN, False, False
     for first in halfwords:
-        cycles, kind = _price_wide(first, next(halfwords, 0)) if first >= 0xE800 else _price_narrow(first)
+        second = next(halfwords, 0) if first >= 0xE800 else 0
+        cycles, kind = _price_wide(first, second) if first >= 0xE800 else _price_narrow(first)
+        operands, result = _float_registers(first, second)
+        stalls += bool(operands & late_result)
         total += cycles - (kind is previous is _Kind.LOAD)
         instructions += 1
-        previous, always_jumps = kind, kind is _Kind.JUMP and not left_in_it_block
+        previous, late_result, always_jumps = kind, result, kind is _Kind.JUMP and not left_in_it_block
         if first >> 8 == 0xBF and first & 0xF:
-            left_in_it_block = 5 - (first & -first).bit_length()
+            left_in_it_block, has_it_block = 5 - (first & -first).bit_length(), True
         elif left_in_it_block:
             left_in_it_block -= 1
-    return BlockPrice(total, instructions, always_jumps, left_in_it_block > 0)
+    return BlockPrice(total + stalls, instructions, stalls, always_jumps, has_it_block, left_in_it_block > 0)
 
 
 def _price_narrow(code: int) -> tuple[int, _Kind]:
@@ -100,7 +114,33 @@ def _price_float(first: int, second: int) -> int:
     if second & 0x10:  # vmov of one core register, vmrs, vmsr
         return 1
     operation = first & 0xB0
-    if operation in (0x00, 0x10, 0x90, 0xA0):  # vmla, vnmla, vfnma, vfma and their subtracting twins
+    if operation in _ACCUMULATING:
         return _FLOAT_MULTIPLY_ADD
     square_root = first & 0xBF == 0xB1 and second & 0xC0 == 0xC0
     return _FLOAT_DIVIDE if operation == 0x80 or square_root else 1
+
+
+def _float_registers(first: int, second: int) -> tuple[int, int]:
+    """As bit masks of s0 to s31: what an instruction reads, and what it writes too late for the next one."""
+    if first & 0xFC00 != 0xEC00:
+        return 0, 0
+    d = 1 << (second >> 12 << 1 | first >> 6 & 1)
+    n = 1 << ((first & 0xF) << 1 | second >> 7 & 1)
+    m = 1 << ((second & 0xF) << 1 | second >> 5 & 1)
+    if first & 0xFFE0 == 0xEC40:  # vmov of two core registers
+        return (3 * m if first & 0x10 else 0), 0
+    if first & 0xFE00 == 0xEC00:  # loads and stores
+        words = 1 + (second >> 8 & 1) if first & 0xFF20 == 0xED00 else second & 0xFF
+        return (0 if first & 0x10 else (d << words) - d), 0
+    if second & 0x10:
+        return (n if first & 0xF0 == 0x10 else 0), 0  # only a vmov to a core register reads one
+    if first & 0xB0 != 0xB0:  # arithmetic on two operands
+        return n | m | (d if first & 0xB0 in _ACCUMULATING else 0), d
+    if not second & 0x40:  # vmov of a constant
+        return 0, 0
+    operation = first & 0xF
+    if operation in (4, 5):  # vcmp, with a register or with zero
+        return d | (m if operation == 4 else 0), 0
+    if operation == 0 or (operation == 1 and not second & 0x80):  # vmov, vabs, vneg
+        return m, 0
+    return (d if operation & 0xA == 0xA else m), d  # vsqrt and vcvt, which converts fixed point in place

@@ -40,8 +40,8 @@ _BAD_ACCESSES = {
 class Processor:
     def __init__(self, engine: Uc, clock: Clock, memory: Memory, system: SystemControl) -> None:
         self._engine, self._clock, self._memory, self._system = engine, clock, memory, system
-        self.meter = Meter(clock, memory)
-        self._block_hook: int | None = None
+        self.meter = Meter(engine, clock, memory)
+        self.asleep_cycles = 0
         self._pc = 0
         self._power_on_state = engine.context_save()
         self._interrupted: list[UcContext] = []  # saved state, by depth of nesting
@@ -58,22 +58,6 @@ class Processor:
         self._jump(self._memory.word(4))
         self._asleep = self._event_seen = False
         self._crash: str | None = None
-
-    @property
-    def priced(self) -> bool:
-        return self._block_hook is not None
-
-    @priced.setter
-    def priced(self, priced: bool) -> None:
-        if priced == self.priced:
-            return
-        if self._block_hook is None:
-            self._block_hook = self._engine.hook_add(unicorn_const.UC_HOOK_BLOCK, self.meter.on_block)
-        else:
-            self._engine.hook_del(self._block_hook)
-            self._block_hook = None
-        self.meter.forget_branch()
-        self._engine.ctl_flush_tb()  # hooks are compiled into translated code
 
     @contextmanager
     def checking_alignment(self) -> Iterator[None]:
@@ -118,8 +102,9 @@ class Processor:
             else:
                 self._enter(exception)
         if self._asleep:
+            self.asleep_cycles += until - clock.now
             clock.now = until
-        elif self._block_hook is None:
+        elif not self.meter.running:
             self._run_unpriced(min(until - clock.now, SLICE_CYCLES))
         else:
             self._run_priced(until)
