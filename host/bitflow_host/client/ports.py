@@ -1,7 +1,10 @@
 """Finding a micro:bit's serial port and opening it."""
 
 import errno
+import os
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import serial
 from serial.tools import list_ports
@@ -16,6 +19,10 @@ _WRITE_SECONDS = 5.0
 NO_BOARD = (
     "No micro:bit found. Plug one in with a USB data cable (some only charge), name its port with --port, "
     "or try without a board: add --emulator."
+)
+OTHER_READERS = (
+    "If another program is reading the board, such as a MakeCode or Python editor tab or a serial monitor, "
+    "it takes the board's answers: close it first."
 )
 V1_BOARD = "The micro:bit on {device} is a V1, which is too small for BitFlow. Use a V2, or add --emulator."
 
@@ -44,6 +51,41 @@ def open_port(port: str | None = None) -> serial.SerialBase:
         return serial.serial_for_url(name, BAUD_RATE, write_timeout=_WRITE_SECONDS, exclusive=True)
     except (OSError, ValueError) as error:
         raise BitFlowError(_explain(name, error)) from error
+
+
+def explain_silence(port: serial.SerialBase, otherwise: str) -> str:
+    """Why a board's answers are missing or have holes. `otherwise` is the message if nobody else has the port open.
+
+    A serial monitor that takes no lock, or an editor tab over WebUSB, leaves the port free to open.
+    """
+    if not isinstance(port, serial.Serial):  # an emulated board or a socket has one reader
+        return otherwise
+    if others := other_programs(port.name or ""):
+        return (
+            f"Another program has {port.name} open, and takes the board's answers: {', '.join(others)}. "
+            "Close it and try again."
+        )
+    return f"{OTHER_READERS} Otherwise: {otherwise}"
+
+
+def other_programs(device: str) -> list[str]:
+    """The user's other processes that have the port open. Only Linux tells; Windows lets no second one in."""
+    wanted, found = os.path.realpath(device), []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # somebody else's, or it has just ended
+            files = _open_files(process)
+            is_far_end = not files.isdisjoint({"/dev/ptmx", "/dev/pts/ptmx"})  # `bitflow emulate`, say
+            if wanted in files and not is_far_end and int(process.name) != os.getpid():
+                found.append(f"{(process / 'comm').read_text(errors='replace').strip()} (process {process.name})")
+    return found
+
+
+def _open_files(process: Path) -> set[str]:
+    files = set()
+    for descriptor in (process / "fd").iterdir():
+        with suppress(FileNotFoundError):  # closed meanwhile
+            files.add(os.readlink(descriptor))
+    return files
 
 
 def _only_board() -> str:
