@@ -1,3 +1,19 @@
-from bitflow_host.cli import main
+"""Where the `bitflow` command starts."""
 
-main()
+import signal
+
+
+def main() -> None:
+    """While Python loads the program and while it clears up, Ctrl-C ends it at once, with no traceback."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from bitflow_host import cli
+
+    try:
+        signal.signal(signal.SIGINT, handler)
+        cli.main()
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+if __name__ == "__main__":
+    main()

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bitflow_exporter.text.dialogue import read_json_lines, read_table
-from bitflow_exporter.text.splitting import Split, split_text
+from bitflow_exporter.text.reading import Document as Document
+from bitflow_exporter.text.reading import Reading, Split
+from bitflow_exporter.text.splitting import split_text
 from bitflow_host.errors import BitFlowError
-
-# A plain text is one string. A conversation is its turns: a prompt, a reply, and so on.
-Document = tuple[str, ...]
 
 LARGEST_CORPUS = 1_000_000_000
 _CONVERSATION_READERS = {".jsonl": read_json_lines, ".ndjson": read_json_lines, ".csv": read_table, ".tsv": read_table}
@@ -30,6 +29,17 @@ class Corpus:
     def texts(self) -> list[str]:
         return [text for document in self.documents for text in document]
 
+    def preview(self, count: int = 3, width: int = 100) -> str:
+        """The first documents, one to a line, in quotes so that line breaks and stray marks show."""
+
+        def shown(text: str, room: int) -> str:
+            return repr(text[:room]) + "..." * (len(text) > room)
+
+        return "\n".join(
+            f"  {number}. " + " -> ".join(shown(text, width // min(len(document), 2)) for text in document[:4])
+            for number, document in enumerate(self.documents[:count], 1)
+        )
+
     def fingerprint(self) -> str:
         digest = hashlib.sha256()
         for text in self.texts():
@@ -41,7 +51,8 @@ def size_in_bytes(documents: Sequence[Document]) -> int:
     return sum(len(text.encode()) for document in documents for text in document)
 
 
-def read_corpus(paths: Sequence[Path], split: Split | None = None) -> Corpus:
+def read_corpus(paths: Sequence[Path], reading: Reading | Split | None = None) -> Corpus:
+    split = reading.split if isinstance(reading, Reading) else reading
     files = [file for path in paths for file in _required_files(path)]
     if sum(file.stat().st_size for file in files) > LARGEST_CORPUS:
         raise BitFlowError("The text is over 1 GB, far more than a model of this size can use. Give a part of it.")

@@ -2,9 +2,8 @@
 
 import re
 from statistics import median, quantiles
-from typing import Literal
 
-Split = Literal["lines", "paragraphs", "passages"]
+from bitflow_exporter.text.reading import Split
 
 PASSAGE_BYTES = 800
 _END_MARKER = re.compile(r"<\|endoftext\|>", re.IGNORECASE)

@@ -29,7 +29,7 @@ class Worker:
             return False
         try:
             torch.compile(torch.neg)(torch.ones(8, device=self.device))
-        except RuntimeError:
+        except (RuntimeError, OSError):
             return False
         return True
 
@@ -54,9 +54,18 @@ def join_workers(device_name: str | None) -> Worker:
     device = _find_device(device_name)
     if not distributed.is_available() or not distributed.is_torchelastic_launched():
         return Worker(device)
-    if device.type == "cuda":
+    # NCCL needs a GPU for each process, and Windows has no NCCL. Gloo is the other way, and it cannot use Apple's MPS.
+    processes = int(os.environ["LOCAL_WORLD_SIZE"])
+    if device.type == "cuda" and distributed.is_nccl_available() and torch.cuda.device_count() >= processes:
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
         torch.cuda.set_device(device)
+    elif device_name is None or device.type == "cpu":
+        device = torch.device("cpu")
+    else:
+        raise BitFlowError(
+            f"torchrun cannot use {device_name!r}: each of its {processes} processes needs a CUDA GPU of its own, "
+            "and NCCL. Leave out --device to use the CPU, or train without torchrun."
+        )
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     return Worker(device, distributed.get_rank(), distributed.get_world_size())
 

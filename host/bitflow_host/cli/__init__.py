@@ -5,8 +5,8 @@ import sys
 
 import typer
 
-from bitflow_host.cli import bench, building, doctor, emulate, flashing, inspecting, talking, training, web
-from bitflow_host.errors import BitFlowError
+from bitflow_host.cli import bench, building, doctor, emulate, flashing, inspecting, reading, talking, training, web
+from bitflow_host.cli.failures import failures_as_messages
 
 app = typer.Typer(
     help="A language model that runs on a BBC micro:bit V2.",
@@ -24,6 +24,7 @@ app.command()(web.web)
 app.command("hex")(building.hex_file)
 app.command()(flashing.flash)
 app.command()(flashing.put)
+app.command()(reading.read)
 app.command()(training.train)
 app.command()(training.export)
 app.command("eval")(training.evaluate)
@@ -36,7 +37,5 @@ def main() -> None:
     for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8")):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=encoding, errors=stream.errors, newline=None)
-    try:
+    with failures_as_messages():
         app()
-    except BitFlowError as error:
-        sys.exit(f"error: {error}")

@@ -1,8 +1,10 @@
 """The commands that need torch: `train`, `export` and `eval`."""
 
 import json
+import signal
 import time
 from dataclasses import asdict, replace
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,25 +12,25 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from bitflow_exporter.text.reading import Reading
 from bitflow_host.cli.options import Json, Model
+from bitflow_host.cli.reading import TEXTS_HELP, Columns, Header, Separator, Sheet, SplitOption, Verbatim
 from bitflow_host.errors import BitFlowError
-
-SplitOption = Annotated[
-    Literal["lines", "paragraphs", "passages"] | None,
-    Option(help="What a document of plain text is. By default the text decides."),
-]
 
 
 def train(
     output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="A new folder for the run.")],
-    texts: Annotated[
-        list[str] | None, Argument(metavar="TEXT...", help="Text files, .jsonl or .csv conversations, or folders.")
-    ] = None,
+    texts: Annotated[list[str] | None, Argument(metavar="TEXT...", help=TEXTS_HELP)] = None,
     preset: Annotated[str | None, Option(help="auto (the default), stories, chat or original.")] = None,
     minutes: Annotated[float | None, Option(help="The most that the whole run may take. [default: 5]")] = None,
     steps: Annotated[int | None, Option(min=1, help="Train for exactly this many steps instead.")] = None,
     seed: Annotated[int | None, Option(min=0, max=2**32 - 1, help="With --steps, repeats a run. [default: 0]")] = None,
     split: SplitOption = None,
+    columns: Columns = None,
+    header: Header = None,
+    separator: Separator = None,
+    sheet: Sheet = None,
+    verbatim: Verbatim = False,
     start_from: Annotated[
         str | None, Option("--from", metavar="MODEL", help="Fine-tune a run, a weights.bin or a shipped model.")
     ] = None,
@@ -51,6 +53,9 @@ def train(
     from bitflow_exporter.training.train import train
 
     options = Options(texts, preset, minutes, steps, seed, split, start_from, width, layers, vocabulary, experts)
+    options = replace(
+        options, columns=columns, header=header, separator=separator, sheet=sheet, verbatim=verbatim or None
+    )
     train(output, options, resume, device, started)
 
 
@@ -67,15 +72,14 @@ def export(
     """
     _require_torch()
     from bitflow_exporter.export.integers import measure_cost, quantise_model
-    from bitflow_exporter.text.corpus import files_in
+    from bitflow_exporter.export.output import check_output
     from bitflow_exporter.training.run import load_run
     from bitflow_host.build.fit import require_fit
-    from bitflow_host.files import as_argument, refuse_to_overwrite, write_whole
+    from bitflow_host.files import as_argument, write_whole
     from bitflow_host.model.weights import pack, with_name
 
     plan, checkpoint = load_run(run)
-    texts = (file for text in plan.options.texts or () for file in files_in(Path(text)))
-    refuse_to_overwrite(output, [*run.iterdir(), *texts])
+    check_output(output, plan)
     if checkpoint.progress.fraction < 1:
         typer.echo(f"This run is {checkpoint.progress.fraction:.0%} done. `train --resume` finishes it.", err=True)
     plan = replace(
@@ -92,6 +96,7 @@ def export(
         f"Bits per byte on {plan.scored_on}: {cost.bits_per_byte_before:.3f} before quantising, "
         f"{cost.bits_per_byte_after:.3f} after. Largest rounding errors: {worst}.\n"
         f"Wrote {output}, {len(data):,} bytes: {fit}.\n"
+        "A model can repeat its text word for word, names and numbers included. Share it as you would the text.\n"
         f"Next: bitflow flash {option}, or bitflow generate --emulator {option}",
         err=True,
     )
@@ -101,6 +106,11 @@ def evaluate(
     text: Annotated[Path, Argument(metavar="TEXT", help="A file or folder, read as `train` reads it.")],
     model: Model = "stories",
     split: SplitOption = None,
+    columns: Columns = None,
+    header: Header = None,
+    separator: Separator = None,
+    sheet: Sheet = None,
+    verbatim: Verbatim = False,
     as_json: Json = False,
 ) -> None:
     """Score the quantised model on a text, in bits per byte. Lower is better.
@@ -116,7 +126,7 @@ def evaluate(
     weights = load_model(model)
     if weights.vocabulary is None:
         raise BitFlowError(f"{model} is an original file with no vocabulary, so it cannot read text. Give another.")
-    corpus = read_corpus([text], split)
+    corpus = read_corpus([text], Reading(split, columns, header, separator, sheet, verbatim))
     typer.echo(corpus.description, err=True)
     score = evaluate(TorchModel.from_weights(weights), corpus.documents, weights.vocabulary, weights.template)
     if score.unknown_characters:
@@ -134,3 +144,9 @@ def evaluate(
 def _require_torch() -> None:
     if not all(map(find_spec, ("torch", "tokenizers", "safetensors", "matplotlib"))):
         raise BitFlowError('This command needs the training extra. In the BitFlow folder, run: pip install ".[train]"')
+    # A KeyboardInterrupt inside torch's start-up aborts it noisily. Nothing is written yet, so Ctrl-C can just end us.
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        import_module("torch")
+    finally:
+        signal.signal(signal.SIGINT, handler)
