@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import micropython
 from machine import mem8, mem32
 
-from layout import HIGH_END, HIGH_START, INTACT, LOW_END, LOW_START
+from layout import BOOT_END, BOOT_START, GAP_END, GAP_START, HIGH_END, HIGH_START, INTACT, LOW_END, LOW_START
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -36,7 +36,8 @@ def _checksum(r0: int, r1: int, r2: int) -> int:
 
 
 def is_intact() -> bool:
-    return _checksum(_checksum(0, LOW_START, LOW_END), HIGH_START, HIGH_END) == INTACT
+    below = _checksum(_checksum(0, LOW_START, LOW_END), GAP_START, GAP_END)
+    return _checksum(_checksum(below, HIGH_START, HIGH_END), BOOT_START, BOOT_END) == INTACT
 
 
 def read_bytes(start: int, end: int) -> bytes:

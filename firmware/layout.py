@@ -2,36 +2,56 @@
 
 from micropython import const
 
-# Flash that MicroPython leaves free: the Bluetooth SoftDevice's, and the gap below the file system.
-LOW_START = const(0x01000)
+# Flash that MicroPython leaves free, or uses only for Bluetooth.
+LOW_START = const(0x01000)  # the SoftDevice's
 LOW_END = const(0x1C000)
-HIGH_START = const(0x68000)
+GAP_START = const(0x67A4C)  # between MicroPython and its layout table
+GAP_END = const(0x67FC0)
+HIGH_START = const(0x68000)  # below the file system
 HIGH_END = const(0x6D000)
-KERNELS_START = const(0x01100)  # after the vector table that stands in for the SoftDevice's
-INTACT = const(0x1B17F10E)  # the checksum of both regions, which the last word is chosen to give
+BOOT_START = const(0x77000)  # the bootloader's
+BOOT_END = const(0x7E000)
+VECTOR_TABLE_SIZE = const(256)  # one stands in for the SoftDevice's, and one for the bootloader's
 
-# The model's settings, one word each.
-VOCABULARY_SIZE_AT = const(0x68000)
-WIDTH_AT = const(0x68004)
-LAYERS_AT = const(0x68008)
-HEADS_AT = const(0x6800C)
-KEY_WIDTH_AT = const(0x68010)
-DENSE_WIDTH_AT = const(0x68014)
-EXPERTS_AT = const(0x68018)
-EXPERT_WIDTH_AT = const(0x6801C)
-ROUTER_WIDTH_AT = const(0x68020)
-POSITIONS_AT = const(0x68024)
-RECALL_WINDOW_AT = const(0x68028)
-TOKEN_SHIFT_AT = const(0x6802C)
-TIED_HEAD_AT = const(0x68030)
-TENSORS_AT = const(0x68034)  # the address of the tensor records, in the order of weights.bin
-PIECES_AT = const(0x68038)  # the address of the vocabulary, or 0 for an original file
-# These four hold the address of a length byte and that many bytes.
-IDENTITY_AT = const(0x6803C)  # the start of the reply to INFO
-DEFAULTS_AT = const(0x68040)  # temperature and penalty, as floats
-START_AT = const(0x68044)  # the template's ids, as halfwords
-AFTER_PROMPT_AT = const(0x68048)
-SETTINGS_END = const(0x6804C)
+# The firmware's allowance is the gap, and the low region up to MODEL_START. A model's is all the rest.
+# Stored models were sized to theirs, so MODEL_START may never move up.
+KERNELS_START = const(0x01240)
+MODEL_START = const(0x04A00)
+INTACT = const(0x1B17F10E)  # the checksum of all four regions, which the word at BALANCE_AT is chosen to give
+BALANCE_AT = const(0x01100)
+
+# The model's settings, one word each. First its config, field by field.
+VOCABULARY_SIZE_AT = const(0x01104)
+WIDTH_AT = const(0x01108)
+LAYERS_AT = const(0x0110C)
+HEADS_AT = const(0x01110)
+KEY_WIDTH_AT = const(0x01114)
+DENSE_WIDTH_AT = const(0x01118)
+EXPERTS_AT = const(0x0111C)
+EXPERT_WIDTH_AT = const(0x01120)
+ROUTER_WIDTH_AT = const(0x01124)
+POSITIONS_AT = const(0x01128)
+RECALL_WINDOW_AT = const(0x0112C)
+TOKEN_SHIFT_AT = const(0x01130)
+TIED_HEAD_AT = const(0x01134)
+VALUE_WIDTH_AT = const(0x01138)
+SQUARED_RELU_AT = const(0x0113C)
+RECALL_INPUT_AT = const(0x01140)
+LABELS_AT = const(0x01144)
+SCHEDULE_SIZE_AT = const(0x01148)  # in bytes
+TENSORS_AT = const(0x0114C)  # the address of the tensor records: the model's own, then each block's
+# The addresses of the tensors' names in that order, with spaces between, after a halfword for the length.
+MODEL_NAMES_AT = const(0x01150)
+BLOCK_NAMES_AT = const(0x01154)
+TEXT_SETTINGS_AT = const(0x01160)  # sixteen words that build/text_tables.py fills
+IDENTITY_START = const(0x011A0)  # up to KERNELS_START. It names the firmware's version, so it is no part of a model
+
+# Text. All but PIECES_AT hold the address of a length byte and that many bytes.
+IDENTITY_AT = const(0x0115C)  # the start of the reply to INFO
+PIECES_AT = const(0x01160)  # the address of the vocabulary, or 0 for an original file
+DEFAULTS_AT = const(0x01164)  # temperature and penalty, as floats
+START_AT = const(0x01168)  # the template's ids, as halfwords
+AFTER_PROMPT_AT = const(0x0116C)
 
 # The vocabulary is a halfword offset from its start for each piece and for the end, then the pieces' bytes.
 # Its last three ids are markers, with no bytes: unknown, end, and end of prompt.
@@ -41,9 +61,10 @@ MARKERS = const(3)
 BLOCK = const(8)
 TENSOR_DATA = const(0)  # word: address
 TENSOR_SCALE = const(4)  # float
-TENSOR_ROW_BLOCKS = const(8)  # halfword
-TENSOR_COLUMN_BLOCKS = const(10)  # byte; a vector has only columns
-TENSOR_BITS = const(11)  # byte
+TENSOR_ROW_BLOCKS = const(8)  # byte
+TENSOR_COLUMN_BLOCKS = const(9)  # byte; a vector has only columns
+TENSOR_BITS = const(10)  # byte
+TENSOR_GOES_ON = const(11)  # byte: 1 if the next record has more rows of this matrix, perhaps in another region
 TENSOR_SIZE = const(12)
 
 # A vector narrowed to 16 bits for a matrix product.
@@ -60,7 +81,13 @@ RANDOM = const(16)
 TOP_K = const(20)
 TEMPERATURE = const(24)  # float
 PENALTY = const(28)  # float
-MAILBOX_SIZE = const(32)
+# The schedule's parts. Each of these holds an address that the kernels `run` and `perform` take.
+TRUNK_PART = const(32)  # feeds TOKEN in, which moves the state on
+LOGITS_PART = const(36)  # from the latest trunk, a float for each token. It changes no state
+SAMPLE_PART = const(40)  # draws TOKEN from the logits, and counts it
+LABELS_PART = const(44)  # a float for each label, in the logits' place
+LOGITS = const(48)  # the address of those floats
+MAILBOX_SIZE = const(52)
 
 # A request's ids: 2,048 bytes of prompt, and a whole template or the last token and the end of one.
 LONGEST_PROMPT = const(2048)

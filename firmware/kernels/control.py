@@ -2,7 +2,6 @@
 
 A schedule is a list of words: a kernel's address, its arguments, the next kernel's address, and so on to a zero.
 Such a kernel takes the address of its arguments in r0 and leaves r0 at the next word to run. It may use any register.
-A jump is a byte offset from just after the word that holds it.
 """
 
 import micropython
@@ -11,11 +10,7 @@ from kernels.macros import FLOATS, POWER_PER_UNIT, compare_floats, exp, load_flo
 from layout import CURSOR, TOKEN, UNREAD
 
 
-@micropython.asm_thumb
-def run(r0: int, r1: int) -> None:
-    """Called from Python with a schedule and the mailbox. Returns the mailbox's token."""
-    push({r1, r8, r9, r10, r11, lr})
-    vpush([s16, s31])
+def call_each() -> None:
     b(NEXT)
     label(CALL)
     blx(r1)
@@ -23,6 +18,14 @@ def run(r0: int, r1: int) -> None:
     ldm(r0, {r1})
     cmp(r1, 0)
     bne(CALL)
+
+
+@micropython.asm_thumb
+def run(r0: int, r1: int) -> None:
+    """Called from Python with a schedule and the mailbox. Returns the mailbox's token."""
+    push({r1, r8, r9, r10, r11, lr})
+    vpush([s16, s31])
+    call_each()
     vpop([s16, s31])
     pop({r1, r8, r9, r10, r11})
     ldr(r0, [r1, TOKEN])
@@ -30,14 +33,24 @@ def run(r0: int, r1: int) -> None:
 
 
 @micropython.asm_thumb
-def jump(r0: int) -> None:
+def perform(r0: int) -> None:
+    """Run another schedule, then go on with this one. Arguments: its address."""
     ldm(r0, {r1})
-    add(r0, r0, r1)
+    push({r0, lr})
+    mov(r0, r1)
+    call_each()
+    pop({r0, pc})
+
+
+@micropython.asm_thumb
+def jump(r0: int) -> None:
+    """Arguments: the address to go on from."""
+    ldr(r0, [r0, 0])
 
 
 @micropython.asm_thumb
 def take_prompt_token(r0: int) -> None:
-    """While the prompt lasts, go back for its next token, or stop at its last. Arguments: mailbox, jump, a zero."""
+    """While the prompt lasts, go back for its next token, or stop at its last. Arguments: mailbox, back, a zero."""
     mailbox, back, unread, cursor, token = r1, r2, r3, r4, r5
     ldm(r0, {mailbox, back})
     ldr(unread, [mailbox, UNREAD])
@@ -49,7 +62,7 @@ def take_prompt_token(r0: int) -> None:
     str(cursor, [mailbox, CURSOR])
     str(unread, [mailbox, UNREAD])
     beq(DONE)  # r0 is at the zero, which ends the run
-    add(r0, r0, back)
+    mov(r0, back)
     b(DONE)
     label(GENERATING)
     add(r0, 4)
@@ -58,7 +71,7 @@ def take_prompt_token(r0: int) -> None:
 
 @micropython.asm_thumb
 def route(r0: int) -> None:
-    """Go to the expert with the highest score. Arguments: scores, experts, &choice, &confidence, a jump for each."""
+    """Go to the highest-scoring expert. Arguments: scores, experts, &choice, &confidence, each one's address."""
     scores, experts, choice_at, confidence_at, index, choice = r1, r2, r3, r4, r5, r6
     best, score, total, per_unit = FLOATS[:4]
     ldm(r0, {scores, experts, choice_at, confidence_at})
@@ -75,9 +88,7 @@ def route(r0: int) -> None:
     cmp(index, experts)
     blt(FIND)
     str(choice, [choice_at, 0])
-    add_w(r0, r0, choice, lsl=2)
-    ldm(r0, {r5})
-    add(r0, r0, r5)
+    ldr_w(r0, [r0, choice], lsl=2)
 
     # The confidence is the chosen expert's softmax probability.
     sub_w(scores, scores, experts, lsl=2)

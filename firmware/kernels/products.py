@@ -22,8 +22,10 @@ from layout import (
     TENSOR_BITS,
     TENSOR_COLUMN_BLOCKS,
     TENSOR_DATA,
+    TENSOR_GOES_ON,
     TENSOR_ROW_BLOCKS,
     TENSOR_SCALE,
+    TENSOR_SIZE,
 )
 
 
@@ -93,8 +95,10 @@ def begin_product(offsets: Sequence[int], places: Sequence[float]) -> None:
     target, tensor, narrowed, total = r3, r4, r5, r6
     ldm(r0, {target, tensor, narrowed})
     push({r0, lr})
+    label(RECORD)
+    push({tensor, narrowed})
     ldr(weights, [tensor, TENSOR_DATA])
-    ldrh(r7, [tensor, TENSOR_ROW_BLOCKS])
+    ldrb(r7, [tensor, TENSOR_ROW_BLOCKS])
     ldrb(r2, [tensor, TENSOR_COLUMN_BLOCKS])
     ldr(total, [narrowed, NARROW_SUM])
     vldr(scale, [tensor, TENSOR_SCALE])
@@ -131,6 +135,11 @@ def end_of_rows() -> None:
     vmov(r3, out_end)
     cmp(r2, r3)
     bne_w(ROWS)
+    pop({r4, r5})
+    ldrb(r2, [r4, TENSOR_GOES_ON])
+    add(r4, TENSOR_SIZE)
+    cmp(r2, 0)
+    bne_w(RECORD)
     pop({r0, pc})
 
 
@@ -228,6 +237,13 @@ def look_up(r0: int) -> None:
     target, tensor, row, at, bits, blocks, place, size, row_scale = r1, r2, r3, r4, r5, r6, r7, r8, r9
     ldm(r0, {target, tensor, row})
     ldr(row, [row, 0])
+    sub(tensor, TENSOR_SIZE)
+    label(RECORD)
+    add(tensor, TENSOR_SIZE)
+    ldrb(blocks, [tensor, TENSOR_ROW_BLOCKS])
+    sub_w(row, row, blocks, lsl=3, flags=True)
+    bge(RECORD)
+    add_w(row, row, blocks, lsl=3)
     ldr(at, [tensor, TENSOR_DATA])
     ldrb(bits, [tensor, TENSOR_BITS])
     ldrb(blocks, [tensor, TENSOR_COLUMN_BLOCKS])

@@ -15,8 +15,7 @@ from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-import mpy_cross
-
+from bitflow_host.build.allowance import Allowance
 from bitflow_host.build.thumb import ENCODERS, FloatRegister, Register, float_bits
 from bitflow_host.files import FIRMWARE_FOLDER
 
@@ -25,7 +24,7 @@ _MARK = b"\xde\xad\xde\xed"  # two undefined instructions, put around each kerne
 
 @dataclass(frozen=True)
 class Kernels:
-    code: bytes
+    code: dict[str, bytes]
     spans: dict[str, range]  # the flash addresses of each kernel
 
     def entry(self, name: str) -> int:
@@ -82,8 +81,13 @@ class _Recorder(dict[str, Any]):
 
 @cache
 def layout() -> Any:
-    """The constants of `firmware/layout.py`."""
-    return _Recorder().load("layout")
+    """The constants of `firmware/*layout.py`."""
+    modules = [_Recorder().load(path.stem) for path in sorted(FIRMWARE_FOLDER.glob("*layout.py"))]
+    return SimpleNamespace(**{name: value for each in modules for name, value in vars(each).items() if name.isupper()})
+
+
+def firmware_allowance() -> Allowance:
+    return Allowance(range(layout().GAP_START, layout().GAP_END), range(layout().KERNELS_START, layout().MODEL_START))
 
 
 @cache
@@ -99,16 +103,17 @@ def assemble_kernels() -> Kernels:
         lines = [mark, *recorder.listing, "bx(lr)", mark]
         source += f"@micropython.asm_thumb\ndef {kernel.__name__}():\n" + "".join(f" {line}\n" for line in lines)
 
-    code, spans = b"", {}
-    for kernel, body in zip(recorder.kernels, compile_micropython(source.encode()).split(_MARK)[1::2], strict=True):
-        start = layout().KERNELS_START + len(code)
-        spans[kernel.__name__] = range(start, start + len(body))
-        code += body
-    return Kernels(code, spans)
+    bodies = compile_micropython(source.encode()).split(_MARK)[1::2]
+    code = {kernel.__name__: body for kernel, body in zip(recorder.kernels, bodies, strict=True)}
+    allowance = firmware_allowance()
+    starts = {name: allowance.place(body) for name, body in code.items()}
+    return Kernels(code, {name: range(start, start + len(code[name])) for name, start in starts.items()})
 
 
 def compile_micropython(source: bytes) -> bytes:
     """Raises SyntaxError, with its line, as MicroPython would."""
+    import mpy_cross  # a browser has none, and is given firmware that was built beforehand
+
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "program.py"
         path.write_bytes(source)

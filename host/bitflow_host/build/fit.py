@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from bitflow_host.build.assembler import layout
 from bitflow_host.build.image import Image, blocks
+from bitflow_host.build.rehearsal import Rehearsal, rehearse
 from bitflow_host.errors import BitFlowError
 from bitflow_host.hardware import CYCLES_PER_SECOND, HEAP_BYTES
 from bitflow_host.model.config import Config
@@ -12,26 +12,29 @@ from bitflow_host.model.weights import Weights
 _CYCLES_TO_SEND_A_TOKEN = 100_000
 # For the user's program or the longest request, in a heap that compiling has left full of small gaps.
 LEAST_FREE_HEAP = 20_000
+# As with flash, a model's share is fixed, so that the firmware's growth cannot lock out a stored model.
+MODEL_HEAP = 32_000
 _FIRMWARE_HEAP = 13_100
-# The schedule is copied as it grows, so a longer one may find no gap in the heap.
-_LONGEST_SCHEDULE = 6_000
+_HEAP_BLOCK = 16
 
 
 @dataclass(frozen=True)
 class Fit:
     image: Image
-    heap_free: int
+    heap_used: int
     schedule_bytes: int
     cycles_per_token: int
+
+    @property
+    def heap_free(self) -> int:
+        return HEAP_BYTES - _FIRMWARE_HEAP - self.heap_used
 
     @property
     def problem(self) -> str | None:
         if self.image.used > self.image.capacity:
             return f"it needs {self.image.used:,} bytes of flash, and the board has {self.image.capacity:,}"
-        if self.heap_free < LEAST_FREE_HEAP:
-            return f"it needs {LEAST_FREE_HEAP - self.heap_free:,} bytes more RAM than the board has"
-        if self.schedule_bytes > _LONGEST_SCHEDULE:
-            return "it has too many layers, heads and experts together for the board's RAM"
+        if self.heap_used > MODEL_HEAP:
+            return f"it needs {self.heap_used - MODEL_HEAP:,} bytes more RAM than the board has"
         return None
 
     def __str__(self) -> str:
@@ -46,7 +49,9 @@ class Fit:
 def estimate_fit(weights: Weights) -> Fit:
     config = weights.config
     cycles = max(_cycles(config), _CYCLES_TO_SEND_A_TOKEN)
-    return Fit(Image(weights), HEAP_BYTES - _heap_used(config), _schedule_bytes(config), cycles)
+    image = Image(weights)
+    rehearsal = rehearse(image)
+    return Fit(image, _heap_used(config, rehearsal), rehearsal.schedule_bytes, cycles)
 
 
 def require_fit(weights: Weights) -> Fit:
@@ -60,20 +65,10 @@ def _state_floats(config: Config) -> int:
     return config.layers * config.key_width * (1 + 8 * blocks(config.width // config.heads))
 
 
-def _schedule_bytes(config: Config) -> int:
-    layer_words = 74 + 7 * config.heads
-    if config.router_width:
-        return 4 * config.experts * config.layers * layer_words
-    return 4 * config.layers * (layer_words + 17 + 23 * config.experts)
-
-
-def _heap_used(config: Config) -> int:
-    widest = max(config.width, config.dense_width, config.expert_width, config.router_width)
-    vectors = 22 * config.width + 24 * config.key_width + 6 * widest
-    logits_and_counts = max(4 * config.vocabulary_size, 2 * layout().LONGEST_CONTEXT) + 2 * config.vocabulary_size
-    shifts = config.token_shift * config.layers * 2 * (4 * config.width + 32)
-    state = 4 * _state_floats(config) + shifts + 24 * config.recall_window
-    return _FIRMWARE_HEAP + state + vectors + logits_and_counts + _schedule_bytes(config)
+def _heap_used(config: Config, rehearsal: Rehearsal) -> int:
+    """Each buffer takes whole blocks of the heap, one more for its object, and a word in a list."""
+    counts = 2 * config.vocabulary_size
+    return sum(size + -size % _HEAP_BLOCK + _HEAP_BLOCK + 4 for size in [*rehearsal.buffers, counts])
 
 
 def _cycles(config: Config) -> int:
