@@ -2,6 +2,7 @@
 
 import io
 import re
+import struct
 import subprocess
 import sys
 from dataclasses import replace
@@ -13,7 +14,7 @@ from micropython_microbit_fs import get_bundled_hex, get_files
 
 from bitflow_host.build.hexfile import build_hex
 from bitflow_host.build.program import read_program
-from bitflow_host.build.thumb import ENCODERS, FloatRegister, Register
+from bitflow_host.build.thumb import ENCODERS, FloatRegister, Register, branch_and_link
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import WEIGHTS_FOLDER
 from bitflow_host.model.shipped import load_model
@@ -61,11 +62,22 @@ def test_every_encoder_agrees_with_a_disassembler():
         assert shown.replace("#0xf000f000", "#-0xfff1000") == expected
 
 
+@pytest.mark.parametrize("distance", [-0x66000, -2, 4, 0x66002])
+def test_a_call_between_kernels_agrees_with_a_disassembler(distance):
+    disassembler = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
+    (read,) = disassembler.disasm(struct.pack("<2H", *branch_and_link(distance)), 0x68000)
+    assert (read.mnemonic, read.op_str) == ("bl", f"#{0x68000 + distance:#x}")
+
+
+def is_for_bluetooth(address):
+    return 0x1000 <= address < 0x1C000 or 0x77000 <= address < 0x7E000
+
+
 def test_micropython_itself_is_untouched_and_the_records_suit_daplink():
     text = build_hex(random_model(TINY))
     ours, official = (IntelHex(io.StringIO(each)).todict() for each in (text, get_bundled_hex(2).content))
     official.pop("start_addr")
-    assert all(ours[address] == byte for address, byte in official.items() if not 0x1000 <= address < 0x1C000)
+    assert all(ours[address] == byte for address, byte in official.items() if not is_for_bluetooth(address))
     assert re.fullmatch(r"(:(0[0-9A-F]|10)[0-9A-F]+\n)+", text) and text.endswith(":00000001FF\n")
 
 

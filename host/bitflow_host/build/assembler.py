@@ -1,11 +1,13 @@
 """Assembling the kernels.
 
 Each kernel is run once as Python, with names that record its instructions. That unrolls its loops and expands its
-macros. The instructions that MicroPython lacks become `data(...)`, and MicroPython's own `mpy-cross` does the rest.
+macros. `bl(other_kernel)` is filled in once every kernel has its address.
+The instructions that MicroPython lacks become `data(...)`, and MicroPython's own `mpy-cross` does the rest.
 """
 
 import builtins
 import re
+import struct
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -13,13 +15,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from bitflow_host.build.allowance import Allowance
-from bitflow_host.build.thumb import ENCODERS, FloatRegister, Register, float_bits
+from bitflow_host.build.thumb import ENCODERS, FloatRegister, Register, branch_and_link, float_bits
 from bitflow_host.files import FIRMWARE_FOLDER
 
 _MARK = b"\xde\xad\xde\xed"  # two undefined instructions, put around each kernel to find it in mpy-cross's output
+_CALL = b"\xfe\xde"  # another, which with the callee's number stands for a call between kernels
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,11 @@ class Kernels:
         return self.spans[name].start | 1  # the low bit means Thumb
 
 
+class _Kernel(NamedTuple):
+    function: Callable[..., None]
+    placeholder: bytes
+
+
 class _Name(str):
     """A mnemonic, a label or a condition."""
 
@@ -40,7 +48,9 @@ class _Name(str):
         return str(self)
 
     def __call__(self, *operands: Any, **options: int) -> None:
-        if self in ENCODERS:
+        if self == "bl" and isinstance(operands[0], _Kernel):
+            self.listing.append(f"data(1, {', '.join(map(str, operands[0].placeholder))})")
+        elif self in ENCODERS:
             self.listing.append(f"data(2, {', '.join(map(hex, ENCODERS[self](*operands, **options)))})")
         else:
             self.listing.append(f"{self}({', '.join(map(repr, operands))})")
@@ -56,9 +66,9 @@ class _Recorder(dict[str, Any]):
         self.update({repr(register): register for register in map(FloatRegister, range(32))})
         self.update(sp=self["r13"], lr=self["r14"], pc=self["r15"])
         self.listing: list[str] = []
-        self.kernels: list[Callable[..., None]] = []
+        self.kernels: list[_Kernel] = []
         self.modules: dict[str, Any] = {
-            "micropython": SimpleNamespace(const=int, asm_thumb=self.kernels.append),
+            "micropython": SimpleNamespace(const=int, asm_thumb=self._add_kernel),
             "assembler_types": SimpleNamespace(Register=Register, Label=_Name, float_bits=float_bits),
         }
 
@@ -74,6 +84,10 @@ class _Recorder(dict[str, Any]):
             vars(module)["__builtins__"] = self
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
         return self.modules[name]
+
+    def _add_kernel(self, function: Callable[..., None]) -> _Kernel:
+        self.kernels.append(_Kernel(function, _CALL + bytes([len(self.kernels), 0xDE])))
+        return self.kernels[-1]
 
     def _import(self, name: str, *context: Any) -> Any:
         return builtins.__import__(name, *context) if name == "collections.abc" else self.load(name)
@@ -97,17 +111,22 @@ def assemble_kernels() -> Kernels:
         recorder.load(f"kernels.{path.stem}")
     mark = f"data(1, {', '.join(map(str, _MARK))})"
     source = ""
-    for kernel in recorder.kernels:
+    for kernel, _ in recorder.kernels:
         recorder.listing.clear()
         kernel(*map(Register, range(kernel.__code__.co_argcount)))
         lines = [mark, *recorder.listing, "bx(lr)", mark]
         source += f"@micropython.asm_thumb\ndef {kernel.__name__}():\n" + "".join(f" {line}\n" for line in lines)
 
     bodies = compile_micropython(source.encode()).split(_MARK)[1::2]
-    code = {kernel.__name__: body for kernel, body in zip(recorder.kernels, bodies, strict=True)}
     allowance = firmware_allowance()
-    starts = {name: allowance.place(body) for name, body in code.items()}
-    return Kernels(code, {name: range(start, start + len(code[name])) for name, start in starts.items()})
+    starts = list(map(allowance.place, bodies))
+    code, spans = {}, {}
+    for kernel, body, start in zip(recorder.kernels, bodies, starts, strict=True):
+        for callee, target in zip(recorder.kernels, starts, strict=True):
+            while (at := body.find(callee.placeholder)) >= 0:
+                body = body[:at] + struct.pack("<2H", *branch_and_link(target - start - at)) + body[at + 4 :]
+        code[kernel.function.__name__], spans[kernel.function.__name__] = body, range(start, start + len(body))
+    return Kernels(code, spans)
 
 
 def compile_micropython(source: bytes) -> bytes:

@@ -68,7 +68,7 @@ class Image:
         """Returns its records."""
         records, size = b"", row_blocks.shape[1]
         while len(row_blocks):
-            room = next((room // size for room in self._allowance.rooms if room >= size), _MOST_ROW_BLOCKS)
+            room = next((room // size for room in self._allowance.rooms[:-1] if room >= size), _MOST_ROW_BLOCKS)
             placed, row_blocks = np.split(row_blocks, [min(room, _MOST_ROW_BLOCKS)])
             shape = len(placed), blocks(tensor.values.shape[-1])
             address = self._allowance.place(placed.tobytes())

@@ -30,6 +30,12 @@ def float_bits(value: float) -> int:
     return int.from_bytes(struct.pack("<f", value), "little")
 
 
+def branch_and_link(distance: int) -> Halfwords:
+    """`distance` is in bytes from this instruction, and under 4 MB."""
+    offset = distance - 4
+    return 0xF000 | offset >> 12 & 0x7FF, 0xF800 | offset >> 1 & 0x7FF
+
+
 def _modified_immediate(value: int) -> int:
     value &= 0xFFFFFFFF
     for pattern, spread in enumerate((0x00000001, 0x00010001, 0x01000100, 0x01010101)):
