@@ -59,6 +59,9 @@ class RawBoard:
             logits.append(np.frombuffer(self.machine.read_memory(logits_at, 4 * size), np.float32))
         return np.array(logits), experts
 
+    def mailbox_word(self, offset):
+        return int.from_bytes(self.machine.read_memory(self._sampler_arguments[2] + offset, 4), "little")
+
     @cached_property
     def _sampler_arguments(self):
         ram = np.frombuffer(self.machine.read_memory(*RAM), np.uint32)

@@ -27,6 +27,7 @@ class Image:
             range(at.HIGH_START, at.HIGH_END),
             range(at.BOOT_START + at.VECTOR_TABLE_SIZE, at.BOOT_END),
         )
+        self._region = 0  # the one being filled
         self.capacity = self._allowance.size
 
         block_names = list(block_tensors(config))
@@ -68,8 +69,12 @@ class Image:
         """Returns its records."""
         records, size = b"", row_blocks.shape[1]
         while len(row_blocks):
-            room = next((room // size for room in self._allowance.rooms[:-1] if room >= size), _MOST_ROW_BLOCKS)
-            placed, row_blocks = np.split(row_blocks, [min(room, _MOST_ROW_BLOCKS)])
+            count, room = min(len(row_blocks), _MOST_ROW_BLOCKS), self._allowance.rooms[self._region] // size
+            if count > room and self._region < _SEAMS:
+                count, self._region = room, self._region + 1
+            if not count:
+                continue
+            placed, row_blocks = np.split(row_blocks, [count])
             shape = len(placed), blocks(tensor.values.shape[-1])
             address = self._allowance.place(placed.tobytes())
             records += struct.pack("<If3B?", address, tensor.scale, *shape, tensor.bits, len(row_blocks))
