@@ -209,3 +209,27 @@ def test_bad_addresses_and_buttons_are_refused():
         board.read_memory(STACK_TOP - 2, 4)
     with pytest.raises(BitFlowError, match="no button"):
         board.press("c")
+
+
+def store(address, value):
+    """movw and movt into r0 and r1, then str r1, [r0]."""
+
+    def move(opcode, register, half):
+        return f"{opcode | half >> 12 | half >> 1 & 0x400:x} {half << 4 & 0x7000 | register << 8 | half & 0xFF:x}"
+
+    words = enumerate((address, value))
+    return " ".join(f"{move(0xF240, r, word & 0xFFFF)} {move(0xF2C0, r, word >> 16)}" for r, word in words) + " 6001"
+
+
+@both_modes
+def test_a_timer_compare_that_falls_due_while_flash_is_written_is_not_lost(priced):
+    # The runtime reads its clock straight after writing a file. A lost compare stops every sleep for up to 10 s.
+    start, capture, event, enable_interrupt, compare = (0x4000_9000 + at for at in (0, 0x4C, 0x144, 0x304, 0x544))
+    set_up = [store(compare, 20), store(enable_interrupt, 1 << 17), store(start, 1), store(0x4001_E504, 1)]
+    write_for_42_microseconds = store(0x2000, 0)
+    pause = "22c8 3a01 d1fd"
+    copy_event_to_ram = f"{store(event - 4, 0)} 6841 {R0_IS_RAM} 6001"
+    code = [*set_up, write_for_42_microseconds, store(capture, 1), pause, copy_event_to_ram, SLEEP]
+    board = bare_board(" ".join(code), priced=priced)
+    board.run(0.001)
+    assert first_word(board) == 1

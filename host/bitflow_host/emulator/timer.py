@@ -50,6 +50,8 @@ class Timer(Peripheral):
         return (interrupting | self.registers[SHORTS] >> _FIRST_STOP_SHORTCUT) & _ALL_CHANNELS
 
     def write(self, offset: int, value: int) -> None:
+        # Time can pass a compare within one step, as when flash is written. Planning afresh would then skip it.
+        self.clock.ring_due_alarms()
         self._update_count()
         super().write(offset, value)
         self._plan()
