@@ -6,9 +6,9 @@ Time passes only through `Clock.sleep`, so nothing waits.
 import errno
 import os
 import shutil
+from contextlib import nullcontext
 from types import SimpleNamespace
 
-import microfs
 import platformdirs
 import psutil
 from serial.tools import list_ports
@@ -30,6 +30,14 @@ FAILURES = {
 SILENT_HEX = ":0A0000000000022009000000FEE7E6\n:00000001FF\n"
 _END_RECORD = b":00000001FF"
 _real_fsync = os.fsync
+
+
+class QuietUser:
+    def note(self, remark):
+        pass
+
+    def progress(self, steps, label):
+        return nullcontext(steps)
 
 
 class Clock:
@@ -87,6 +95,8 @@ class StandInBoard:
             return
         self.clock.after(delay, self._unmount)
         if fate == "never remounts":
+            self.clock.after(delay, lambda: self._boot(data.decode()))
+        if fate in ("never remounts", "fails unseen"):
             return
 
         def remount():
@@ -150,13 +160,11 @@ class Desk:
         self.boards = []
         self.has_ports = True
         self.damage = self.garble = lambda data: data
-        self._open = None
         monkeypatch.setattr(psutil, "disk_partitions", self._mounts)
         monkeypatch.setattr(list_ports, "comports", self._ports)
         monkeypatch.setattr(ports.serial, "serial_for_url", self._open_port)
         monkeypatch.setattr(os, "fsync", self._fsync)
         monkeypatch.setattr(transfer, "time", self.clock)
-        monkeypatch.setattr(microfs, "time", SimpleNamespace(sleep=lambda _: self._open.flush()))
         monkeypatch.setattr(platformdirs, "user_data_path", lambda name, **_: folder / "data" / name)
 
     def plug_in(self, hex_text=SILENT_HEX, name="MICROBIT", board_id="9904", **behaviour):
@@ -183,8 +191,7 @@ class Desk:
 
     def _open_port(self, device, *_, **__):
         (board,) = (board for board in self.boards if board.device == device)
-        self._open = StandInPort(self, board)
-        return self._open
+        return StandInPort(self, board)
 
     def _fsync(self, descriptor):
         for board in self.boards:

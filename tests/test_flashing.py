@@ -1,5 +1,6 @@
 """`flash` and `put` from the command line, with the real firmware behind a stand-in drive."""
 
+import io
 import random
 from functools import cache
 from types import SimpleNamespace
@@ -11,11 +12,10 @@ from typer.testing import CliRunner
 
 from bitflow_host.build.hexfile import build_hex
 from bitflow_host.build.shrink import firmware_files
-from bitflow_host.cli import app
+from bitflow_host.cli import app, terminal_user
 from bitflow_host.client import Board, ports
 from bitflow_host.emulator import EmulatedSerial
 from bitflow_host.errors import BitFlowError
-from bitflow_host.flashing import backup
 from bitflow_host.flashing.board_files import Fingerprint, stopped
 from bitflow_host.model.config import Config
 from bitflow_host.model.weights import pack
@@ -129,7 +129,7 @@ def test_unreadable_files_need_an_answer(desk, monkeypatch):
     first, second = desk.plug_in(), desk.plug_in(name="MICROBIT1")
     desk.has_ports = False
     assert "--yes" in run_flash("--all").partition("FAILED")[2]
-    monkeypatch.setattr(backup, "sys", SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True)))
+    monkeypatch.setattr(terminal_user, "sys", SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True), stderr=io.StringIO()))
     assert "FAILED: Nothing was flashed" in run_flash("--all", answer="\n")
     assert not first.received and not second.received
     output = run_flash("--all", "--main", "story.py", answer="y\n")
@@ -232,7 +232,7 @@ def test_put_knows_to_the_byte_what_fits(desk):
 
 def test_put_does_not_call_a_damaged_copy_done(desk):
     desk.plug_in(bitflow_hex())
-    desk.damage = lambda data: data.replace(b"import bitflow", b"import bitflaw")
+    desk.damage = lambda data: data.replace(rb"import bitflow\n", rb"import bitflaw\n")
     assert "FAILED: Cannot write main.py: the data arrived damaged" in run("put", "story.py")
 
 
@@ -240,7 +240,7 @@ def test_put_does_not_call_a_damaged_copy_done(desk):
     ("files", "arguments", "message"),
     [
         ({}, ["story.py"], "does not have BitFlow"),
-        ({"bitflow_engine.py": b"# older"}, ["--server"], "another version of BitFlow"),
+        ({"bitflow.py": b"# older"}, ["--server"], "another version of BitFlow"),
     ],
 )
 def test_put_leaves_a_board_without_this_bitflow_alone(desk, files, arguments, message):
@@ -253,7 +253,7 @@ def test_put_leaves_a_board_without_this_bitflow_alone(desk, files, arguments, m
     ("name", "source", "flags", "message"),
     [
         ("a.py", "x = 1\nx +\n", [], "syntax error on line 2"),
-        ("bitflow_engine.py", "", ["--module"], "BitFlow's own modules"),
+        ("bitflow_flash.py", "", ["--module"], "BitFlow's own modules"),
         ("it's.py", "", ["--module"], "could not import"),
         ("weights.bin", "", [], "not a .py file"),
         ("a.py", "", ["--server"], "Give either"),

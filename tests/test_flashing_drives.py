@@ -11,7 +11,7 @@ from bitflow_host.errors import BitFlowError
 from bitflow_host.flashing.backup import plain_names, save
 from bitflow_host.flashing.drives import Kind, choose_drives, find_drives, read_drive
 from bitflow_host.flashing.transfer import REMOUNT_SECONDS, copy_hex
-from stand_in_drive import SILENT_HEX, Desk
+from stand_in_drive import SILENT_HEX, Desk, QuietUser
 
 HEX = ":020000040000FA\n" * 2000 + SILENT_HEX
 
@@ -22,7 +22,7 @@ def desk(tmp_path, monkeypatch):
 
 
 def copy_to(board):
-    return copy_hex(read_drive(board.path), HEX)
+    return copy_hex(read_drive(board.path), HEX, QuietUser(), has_arrived=lambda: False)
 
 
 def test_each_drive_is_told_for_what_it_is(desk):

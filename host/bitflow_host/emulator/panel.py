@@ -1,5 +1,6 @@
 """The board's face in a terminal: a live view of the LEDs, and keys for its buttons."""
 
+import codecs
 import os
 import select
 import sys
@@ -15,7 +16,7 @@ from bitflow_host.emulator.board import Microbit
 from bitflow_host.emulator.display import Leds
 
 _KEY_HELP = "a, b: buttons   s: shake   r: reset   q: quit"
-_ACTIONS: dict[str, Callable[[Microbit], None]] = {
+KEY_ACTIONS: dict[str, Callable[[Microbit], None]] = {
     "a": lambda board: board.click("a"),
     "b": lambda board: board.click("b"),
     "s": Microbit.shake,
@@ -23,7 +24,7 @@ _ACTIONS: dict[str, Callable[[Microbit], None]] = {
 }
 
 
-def draw(leds: Leds) -> Group:
+def draw(leds: Leds, key_help: str = _KEY_HELP) -> Group:
     """Lit and dark LEDs differ in shape as well as colour, for terminals that have no colour."""
     rows = (
         Text(" ").join(
@@ -31,11 +32,11 @@ def draw(leds: Leds) -> Group:
         )
         for row in leds
     )
-    return Group(Panel(Text("\n").join(rows), title="micro:bit", expand=False), Text(_KEY_HELP))
+    return Group(Panel(Text("\n").join(rows), title="micro:bit", expand=False), Text(key_help))
 
 
 @contextmanager
-def _typed_keys() -> Iterator[Callable[[], str]]:
+def typed_keys() -> Iterator[Callable[[], str]]:
     """Yield a function that returns the keys typed since its last call, without waiting."""
     if sys.platform == "win32":
         import msvcrt
@@ -47,9 +48,10 @@ def _typed_keys() -> Iterator[Callable[[], str]]:
 
         keyboard = sys.stdin.fileno()
         settings = termios.tcgetattr(keyboard)
+        decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         tty.setcbreak(keyboard)
         try:
-            yield lambda: os.read(keyboard, 64).decode("latin-1") if select.select([keyboard], [], [], 0)[0] else ""
+            yield lambda: decode(os.read(keyboard, 64)) if select.select([keyboard], [], [], 0)[0] else ""
         finally:
             termios.tcsetattr(keyboard, termios.TCSADRAIN, settings)
 
@@ -58,7 +60,7 @@ def _typed_keys() -> Iterator[Callable[[], str]]:
 def front_panel(board: Microbit) -> Iterator[Callable[[], bool]]:
     """Yield a function to call often: it redraws, acts on keys, and returns False once the user has quit."""
     shown = board.leds()
-    with _typed_keys() as typed, Live(draw(shown), console=Console(stderr=True), auto_refresh=False) as live:
+    with typed_keys() as typed, Live(draw(shown), console=Console(stderr=True), auto_refresh=False) as live:
 
         def attend() -> bool:
             nonlocal shown
@@ -67,8 +69,8 @@ def front_panel(board: Microbit) -> Iterator[Callable[[], bool]]:
                 live.update(draw(leds), refresh=True)
             keys = typed().lower()
             for key in keys:
-                if key in _ACTIONS:
-                    _ACTIONS[key](board)
+                if key in KEY_ACTIONS:
+                    KEY_ACTIONS[key](board)
             return "q" not in keys
 
         yield attend

@@ -1,6 +1,5 @@
 """Keeping the user's own files on the laptop before they are erased from the board."""
 
-import sys
 import tempfile
 import unicodedata
 from collections.abc import Iterable
@@ -8,25 +7,20 @@ from datetime import datetime
 from pathlib import Path
 
 import platformdirs
-import typer
 from pathvalidate import sanitize_filename
 
-from bitflow_host.build.shrink import firmware_files
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import write_whole
-from bitflow_host.flashing.board_files import BoardFiles, Fingerprint
+from bitflow_host.flashing import snippets
+from bitflow_host.flashing.board_files import BoardFiles, Listing, is_unchanged_firmware
 from bitflow_host.flashing.drives import Drive
 
 _DATA_LOG = "MY_DATA.HTM"  # on the drive, once a MakeCode or MicroPython program has logged data
+_ERASED = b"\xff"
 _LONGEST_NAME = 140  # the board allows 120 bytes
 
 
-def is_unchanged_firmware(name: bytes, fingerprint: Fingerprint) -> bool:
-    ours = firmware_files().get(name.decode(errors="replace"))
-    return ours is not None and Fingerprint.of(ours) == fingerprint
-
-
-def read_own_files(board: BoardFiles, listing: dict[bytes, Fingerprint]) -> dict[bytes, bytes]:
+def read_own_files(board: BoardFiles, listing: Listing) -> dict[bytes, bytes]:
     """Those of the listed files that BitFlow could not make again."""
     return {
         name: board.read(name, fingerprint)
@@ -40,6 +34,20 @@ def read_data_log(drive: Drive) -> dict[bytes, bytes]:
         return {_DATA_LOG.encode(): (drive.path / _DATA_LOG).read_bytes()}
     except FileNotFoundError:
         return {}
+
+
+def is_whole_log(board: BoardFiles, saved: dict[bytes, bytes]) -> bool:
+    """Whether the drive gave the log that the board has. A system may go on giving the file as it first read it."""
+    if (copy := saved.get(_DATA_LOG.encode())) is None:
+        return False
+    header = copy[snippets.LOG_HEADER_AT :]
+    try:
+        end = copy.index(_ERASED, int(header[snippets.LOG_DATA_FIELD], 16))
+    except ValueError:  # it is full, or in a form that we cannot compare
+        return True
+    start = end - end % 4 - 32  # the last row or so, and the first byte after it
+    source = f"{snippets.DEFINE_LOG_TOOLS}print(stored({start},36))"
+    return bool(board.evaluate("read the data log", source) == copy[start : start + 36])
 
 
 def save(files: dict[bytes, bytes]) -> Path:
@@ -57,14 +65,6 @@ def save(files: dict[bytes, bytes]) -> Path:
             "or free some space, and try again."
         ) from error
     return folder
-
-
-def require_consent(loss: str, refusal: str) -> None:
-    """For what is about to be erased and could not be saved."""
-    if not sys.stdin.isatty():
-        raise BitFlowError(f"{loss} {refusal} To go ahead anyway, give --yes.")
-    if not typer.confirm(f"{loss} Go ahead?", err=True):
-        raise BitFlowError(refusal)
 
 
 def plain_names(names: Iterable[bytes]) -> list[str]:

@@ -1,37 +1,28 @@
-"""The files on a MicroPython board, through microfs, with a check on all that crosses the wire."""
+"""The files and the data log of a MicroPython board, with a check on all that crosses the wire."""
 
 import ast
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-import microfs
 import serial
 
+from bitflow_host.build.shrink import firmware_files
+from bitflow_host.client.ports import explain_silence
 from bitflow_host.errors import BitFlowError
+from bitflow_host.flashing import snippets
+from bitflow_host.flashing.repl import Damaged, PythonError, Repl
 
 _Result = TypeVar("_Result")
 
-_ATTEMPTS = 3
-_INTERRUPTS = 6
-_PROMPT_SECONDS = 0.7
-_COMMAND_SECONDS = 20.0  # opening main.py can sweep a full file system and clear the data log, which takes up to 7 s
-_READ_BYTES = 512
-_PRIME = 10**18 + 9
-# The board has no hashes, but it has long integers: a file's checksum is the file, as one number, modulo a prime.
-_LIST_FILES = f"""import os
-for n in os.listdir():
- f=open(n,'rb');s=h=0
- while 1:
-  b=f.read(256)
-  if not b:break
-  s+=len(b);h=(h<<8*len(b)|int.from_bytes(b,'big'))%{_PRIME}
- print((bytes(n,'utf-8'),s,h),end=',')
-print(len(os.listdir()),end=',')"""
-# MicroPython cannot read the data log, so this looks for a program that could have added to it. The page sends it too.
+MAIN = "main.py"
 FIND_LOGGING = "print(any(w in open(n,'rb').read()for n in os.listdir()for w in(b'log.add',b'from log ',b'log as ')))"
+_ATTEMPTS = 3
+_READ_BYTES = 512
+_LEFT_STOPPED = (
+    "The board's main.py was not started again, since a program often clears the data log as it starts. "
+    "Press the reset button to start it."
+)
 
 
 class Fingerprint(NamedTuple):
@@ -40,104 +31,124 @@ class Fingerprint(NamedTuple):
 
     @classmethod
     def of(cls, content: bytes) -> "Fingerprint":
-        return cls(len(content), int.from_bytes(content) % _PRIME)
+        return cls(len(content), int.from_bytes(content) % snippets.PRIME)
+
+
+Listing = dict[bytes, Fingerprint]  # names are bytes, since a program can call its files anything
+
+
+def is_unchanged_firmware(name: bytes, fingerprint: Fingerprint) -> bool:
+    ours = firmware_files().get(name.decode(errors="replace"))
+    return ours is not None and Fingerprint.of(ours) == fingerprint
 
 
 class BoardFiles:
-    """A board whose program is stopped. Names are bytes, since a program can call its files anything."""
+    """A board whose program is stopped."""
 
-    def __init__(self, port: serial.SerialBase) -> None:
-        self._port = port
+    def __init__(self, repl: Repl) -> None:
+        self._repl = repl
+        self._has_tools = False
+        self.may_restart = False  # even at the cost of its data log
 
-    def listing(self) -> dict[bytes, Fingerprint]:
+    def listing(self) -> Listing:
         return self._retry("list the board's files", self._list)
 
     def read(self, name: bytes, expected: Fingerprint) -> bytes:
         return self._retry(f"read {name.decode(errors='replace')!r}", lambda: self._read(name, expected))
 
     def write(self, name: str, content: bytes) -> None:
-        """`name` must be free of quotes and backslashes, which microfs does not escape."""
         self._retry(f"write {name}", lambda: self._write(name, content))
 
-    def may_have_data_log(self) -> bool:
-        return self._retry("read the board's programs", lambda: self._evaluate(["import os", FIND_LOGGING]) != [False])
+    def built_in_modules(self) -> set[str]:
+        """By every name that imports them: `random` finds `urandom`, unless there is a file random.py."""
+        table = self._retry("list the board's modules", lambda: self._repl.run(snippets.LIST_BUILT_IN_MODULES.encode()))
+        names = set(table.partition(b"Plus any")[0].decode(errors="replace").split())
+        return names | {name.removeprefix("u") for name in names}
 
-    def _list(self) -> dict[bytes, Fingerprint]:
-        *entries, count = self._evaluate([_LIST_FILES])
+    def has_data_log(self) -> bool | None:
+        """None if this MicroPython cannot tell."""
+        answer: bool | None = self.evaluate("look for a data log", snippets.FIND_DATA_LOG)
+        return answer
+
+    def evaluate(self, task: str, source: str) -> Any:
+        """The one literal that the source prints."""
+        return self._retry(task, lambda: self._evaluate(source))
+
+    def afresh(self, task: str, attempt: Callable[[Repl], _Result]) -> _Result:
+        """Give `attempt` a board with nothing in its heap, again if bytes are lost."""
+        return self._retry(task, lambda: attempt(self._repl), needs_tools=False)
+
+    def leave(self, note: Callable[[str], None]) -> None:
+        if not self.may_restart and self.has_data_log() and not self._runs_the_server():
+            self._repl.interrupt()
+            note(_LEFT_STOPPED)
+            return
+        try:
+            self._repl.start_main()
+        except Damaged as error:
+            raise BitFlowError("The board did not restart. Press the reset button on its back.") from error
+
+    def _runs_the_server(self) -> bool:
+        main = self.listing().get(MAIN.encode())
+        return main is None or is_unchanged_firmware(MAIN.encode(), main)
+
+    def _list(self) -> Listing:
+        *entries, count = self._evaluate(snippets.LIST_FILES)
         if count != len(entries):
-            raise ValueError("the list arrived damaged")
+            raise Damaged
         return {name: Fingerprint(size, checksum) for name, size, checksum in entries}
 
     def _read(self, name: bytes, expected: Fingerprint) -> bytes:
-        # microfs.get damages some binary files, and checks nothing.
-        reads = [f"print(f.read({_READ_BYTES}),end=',')"] * (expected.size // _READ_BYTES + 1)
-        content = b"".join(self._evaluate([f"f=open({name!r},'rb')", *reads]))
+        reads = expected.size // _READ_BYTES + 1
+        source = f"f=open({name!r},'rb')\nfor _ in range({reads}):print(f.read({_READ_BYTES}),end=',')"
+        content = b"".join(self._evaluate(source))
         if Fingerprint.of(content) != expected:
-            raise ValueError("it arrived damaged")
+            raise Damaged
         return content
 
     def _write(self, name: str, content: bytes) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "content")
-            path.write_bytes(content)
-            microfs.put(str(path), name, self._port)
-        if self._list().get(name.encode()) != Fingerprint.of(content):
-            raise ValueError("it arrived damaged")
+        expected = Fingerprint.of(content)
+        if self._evaluate(f"print(write({name!r},{expected.checksum},{content!r}))") != expected:
+            raise Damaged
 
-    def _evaluate(self, commands: list[str]) -> list[Any]:
-        output, error = microfs.execute(commands, self._port)
-        if error:
-            raise OSError(ascii(microfs.clean_error(error)))
-        return list(ast.literal_eval(f"[{output.decode('ascii')}]"))
+    def _evaluate(self, source: str) -> Any:
+        return ast.literal_eval(self._repl.run(source.encode()).decode("ascii"))
 
-    def _retry(self, task: str, attempt: Callable[[], _Result]) -> _Result:
+    def _retry(self, task: str, attempt: Callable[[], _Result], needs_tools: bool = True) -> _Result:
         for _ in range(_ATTEMPTS):
+            had_tools, self._has_tools = self._has_tools, False
             try:
-                return attempt()
-            except OSError as error:
-                cause = str(error).rstrip(".")
-            except (ValueError, SyntaxError, TypeError):  # microfs and literal_eval on a reply that lost bytes
-                cause = "the data arrived damaged"
-        raise BitFlowError(
-            f"Cannot {task}: {cause}. Check the cable, close other programs that use the board, and try again."
-        )
+                if not (needs_tools and had_tools):
+                    self._repl.enter()
+                    if needs_tools:
+                        self._repl.run(snippets.DEFINE_FILE_TOOLS.encode())
+                result = attempt()
+                self._has_tools = needs_tools
+                return result
+            except PythonError as error:
+                failure = f"Cannot {task}: the board says {error}. Press its reset button and try again."
+            except (Damaged, ValueError, SyntaxError, TypeError):  # the last three from a reply that lost bytes
+                failure = explain_silence(
+                    self._repl.port, f"Cannot {task}: the data arrived damaged. Check the cable and try again."
+                )
+        raise BitFlowError(failure)
 
 
 @contextmanager
-def stopped(port: serial.SerialBase) -> Iterator[BoardFiles]:
-    """Stop the board's program to work on its files, and start main.py afresh at the end."""
-    timeout = port.timeout
+def stopped(port: serial.SerialBase, note: Callable[[str], None] = lambda _: None) -> Iterator[BoardFiles]:
+    """Stop the board's program to work on its files. At the end main.py starts afresh, or `note` is told why not."""
     try:
-        _interrupt(port)
-        port.timeout = _COMMAND_SECONDS
+        repl = Repl(port)
+        repl.interrupt()
+        board = BoardFiles(repl)
         try:
-            yield BoardFiles(port)
+            yield board
         except BaseException:
             with suppress(OSError, BitFlowError):
-                _restart(port)
+                board.leave(note)
             raise
-        _restart(port)
-        port.timeout = timeout
+        board.leave(note)
+    except BrokenPipeError:  # standard output, not the board
+        raise
     except OSError as error:
-        raise BitFlowError(f"Lost the board: {error}. Plug it in and try again.") from error
-
-
-def _interrupt(port: serial.SerialBase) -> None:
-    # microfs allows 30 ms for this, but a board that is starting ignores Ctrl-C until main.py is compiled.
-    port.timeout = _PROMPT_SECONDS
-    for _ in range(_INTERRUPTS):
-        port.reset_input_buffer()  # type: ignore[attr-defined]  # the stubs give it only to subclasses
-        port.write(b"\x03\x02")  # Ctrl-C, then Ctrl-B to leave the raw REPL
-        if port.read_until(b"\n>>> ").endswith(b"\n>>> "):
-            return
-    raise BitFlowError(
-        "The board gives no MicroPython prompt: it runs something else, such as a MakeCode program, "
-        "or a program that will not stop."
-    )
-
-
-def _restart(port: serial.SerialBase) -> None:
-    _interrupt(port)
-    port.write(b"\x04")
-    if not port.read_until(b"soft reboot\r\n").endswith(b"soft reboot\r\n"):
-        raise BitFlowError("The board did not restart. Press the reset button on its back.")
+        raise BitFlowError(explain_silence(port, f"Lost the board: {error}. Plug it in and try again.")) from error

@@ -1,17 +1,22 @@
 """Flashing from start to end: save each board's files, ask about those that cannot be read, copy, confirm."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import serial
-import typer
+from micropython_microbit_fs import get_files
+from micropython_microbit_fs.hex_utils import load_hex
 
 from bitflow_host.client import Board, NotServing, ports
 from bitflow_host.errors import BitFlowError
-from bitflow_host.flashing.backup import read_data_log, read_own_files, require_consent, save
-from bitflow_host.flashing.board_files import stopped
+from bitflow_host.flashing import snippets
+from bitflow_host.flashing.backup import is_whole_log, read_data_log, read_own_files, save
+from bitflow_host.flashing.board_files import Fingerprint, stopped
 from bitflow_host.flashing.drives import Drive
 from bitflow_host.flashing.transfer import copy_hex
+from bitflow_host.flashing.user import User
 
 _BLUETOOTH = "BitFlow turns Bluetooth flashing off. Flashing any ordinary hex over USB turns it on again."
 
@@ -23,7 +28,7 @@ class Firmware:
     checksum: str | None  # what INFO must give, or None if a user's program runs in place of the server
 
 
-def flash_boards(drives: list[Drive], firmware: Firmware, port: str | None, yes: bool) -> None:
+def flash_boards(drives: list[Drive], firmware: Firmware, port: str | None, user: User) -> None:
     """One board's trouble does not stop the rest of a class set."""
     unsaved: list[Drive] = []
 
@@ -31,7 +36,7 @@ def flash_boards(drives: list[Drive], firmware: Firmware, port: str | None, yes:
         if drive.refusal:
             raise BitFlowError(drive.refusal)
         _require_same_board(drive, port)
-        if not _save_files(drive, port):
+        if not _save_files(drive, port, user):
             unsaved.append(drive)
 
     def each(step: Callable[[Drive], None], remaining: list[Drive]) -> list[Drive]:
@@ -43,17 +48,17 @@ def flash_boards(drives: list[Drive], firmware: Firmware, port: str | None, yes:
             except BitFlowError as error:
                 if len(drives) == 1:
                     raise
-                typer.echo(f"error: {error}", err=True)
+                user.note(f"error: {error}")
         return passed
 
     ready = each(prepare, drives)
-    if unsaved and not yes:
+    if unsaved:
         boards = ", ".join(str(drive.path) for drive in unsaved)
         loss = f"Flashing erases the program and files on {boards}, and they could not be saved."
-        require_consent(loss, "Nothing was flashed.")
+        user.require_consent(loss, "Nothing was flashed.")
     if ready:
-        typer.echo(_BLUETOOTH, err=True)
-    flashed = each(lambda drive: _flash(drive, firmware, port), ready)
+        user.note(_BLUETOOTH)
+    flashed = each(lambda drive: _flash(drive, firmware, port, user), ready)
     if failed := [str(drive.path) for drive in drives if drive not in flashed]:
         raise BitFlowError(
             f"Flashed {len(flashed)} of {len(drives)} boards. See above for what to do about {', '.join(failed)}."
@@ -73,48 +78,62 @@ def _open_port(drive: Drive, port: str | None) -> serial.SerialBase:
     return ports.open_port(device)
 
 
-def _save_files(drive: Drive, port: str | None) -> bool:
+def _save_files(drive: Drive, port: str | None, user: User) -> bool:
     """Return whether all of them could be read."""
     files: dict[bytes, bytes] = {}
     is_complete = False
     try:
-        files |= read_data_log(drive)
-        with _open_port(drive, port) as opened, stopped(opened) as board:
+        files |= (log := read_data_log(drive))
+        with _open_port(drive, port) as opened, stopped(opened, user.note) as board:
             files |= read_own_files(board, board.listing())
-            is_complete = True
+            if board.has_data_log() and not is_whole_log(board, log):
+                raise BitFlowError("The drive does not show all of the board's data log. Plug the board in again.")
+            is_complete = board.may_restart = True
     except (BitFlowError, OSError) as error:
         if not is_complete:  # a board that is about to be flashed need not restart
-            typer.echo(f"Cannot read the files on {drive.path}. {error}", err=True)
+            user.note(f"Cannot read the files on {drive.path}. {error}")
     if files:
-        typer.echo(f"Saved {len(files)} file{'s' * (len(files) > 1)} from {drive.path} in {save(files)}")
+        user.report(f"Saved {len(files)} file{'s' * (len(files) > 1)} from {drive.path} in {save(files)}")
     return is_complete
 
 
-def _flash(drive: Drive, firmware: Firmware, port: str | None) -> None:
-    drive = copy_hex(drive, firmware.hex_text)
+def _holds(drive: Drive, port: str | None, hex_text: str) -> bool:
+    """Whether the board has this hex's files and model. INFO is not enough: the old program may give the same."""
+    files = {file.name.encode(): Fingerprint.of(file.content) for file in get_files(hex_text)}
+    flash = load_hex(hex_text)
+    sampled = sum(flash[address] for address in snippets.SAMPLED_FLASH)
+    with suppress(BitFlowError, OSError), _open_port(drive, port) as opened, stopped(opened) as board:
+        board.may_restart = True
+        # The new program may have made files of its own by now.
+        has_files = files.items() <= board.listing().items()
+        return has_files and bool(board.evaluate("read the board's flash", snippets.SUM_FLASH) == sampled)
+    return False
+
+
+def _flash(drive: Drive, firmware: Firmware, port: str | None, user: User) -> None:
+    drive = copy_hex(drive, firmware.hex_text, user, partial(_holds, drive, port, firmware.hex_text))
     if firmware.checksum is None:
-        typer.echo(f"Flashed {firmware.name} to {drive.path}.")
+        user.report(f"Flashed {firmware.name} to {drive.path}.")
         return
     unconfirmed = f"The file was copied to {drive.path}, but is not confirmed."
     try:
         with _open_port(drive, port) as opened:
             checksum = _ask_checksum(opened)
-    except NotServing as error:
-        raise BitFlowError(
-            f"{unconfirmed} The board does not answer. Press its reset button and run `bitflow doctor`."
-        ) from error
     except (BitFlowError, OSError) as error:
         raise BitFlowError(f"{unconfirmed} {error}") from error
     if checksum != firmware.checksum:
         raise BitFlowError(
             f"{unconfirmed} The board runs a model with checksum {checksum}, not {firmware.checksum}. Flash again."
         )
-    typer.echo(f"Flashed {firmware.name} to {drive.path}. The board answers with its checksum, {checksum}.")
+    user.report(f"Flashed {firmware.name} to {drive.path}. The board answers with its checksum, {checksum}.")
 
 
 def _ask_checksum(port: serial.SerialBase) -> str:
+    with suppress(NotServing):
+        return Board(port).info().checksum
+    port.send_break()  # a reset: with `Auto Reset: 0`, DAPLink leaves the board halted
     try:
         return Board(port).info().checksum
-    except NotServing:
-        port.send_break()  # a reset: with `Auto Reset: 0`, DAPLink leaves the board halted
-        return Board(port).info().checksum
+    except NotServing as error:
+        silent = "The board does not answer. Press its reset button and run `bitflow doctor`."
+        raise BitFlowError(ports.explain_silence(port, silent)) from error

@@ -21,9 +21,13 @@ def write(n,checksum,b):
  return fingerprint(n)
 """
 LIST_FILES = """for n in os.listdir():print((bytes(n,'utf-8'),)+fingerprint(n),end=',')
-print(len(os.listdir()))
+print(len(os.listdir()),end=',')
 """
 LIST_BUILT_IN_MODULES = "help('modules')"
+# Bytes from all over the model and MicroPython, up to the file system. The step is prime, to miss no column of a table.
+SAMPLED_FLASH = range(0x1000, 0x6D000, 61)
+SUM_FLASH = f"import machine\nprint(sum(machine.mem8[a]for a in {SAMPLED_FLASH!r}))"
+READ_FLASH = "import machine\nprint(bytes(machine.mem8[{}+i]for i in range({})))"  # an address and a size
 
 # The data log is kept by the USB chip, and MicroPython has no call that reads it. So `stored` calls the runtime's own
 # MicroBitUSBFlashManager::read, as MicroBitLog::isPresent does. The addresses are those of the official v2.1.2.
@@ -57,7 +61,7 @@ STOP = "raise SystemExit"
 
 # The board drops what does not fit in its 128-byte buffer, so this input() asks for each line when it is ready for it.
 # The built-in one would also echo the line, and drop every letter outside ASCII.
-WANTS_LINE, NO_MORE_LINES = b"\x05", b"\x04\n"
+WANTS_LINE, NO_MORE_LINES = b"\x05", b"\x06\n"
 DEFINE_INPUT = f"""def input(prompt=''):
  from microbit import sleep,uart
  print(prompt,end={WANTS_LINE.decode()!r});b=b''
