@@ -129,7 +129,9 @@ def test_unreadable_files_need_an_answer(desk, monkeypatch):
     first, second = desk.plug_in(), desk.plug_in(name="MICROBIT1")
     desk.has_ports = False
     assert "--yes" in run_flash("--all").partition("FAILED")[2]
-    monkeypatch.setattr(terminal_user, "sys", SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True), stderr=io.StringIO()))
+    monkeypatch.setattr(
+        terminal_user, "sys", SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True), stderr=io.StringIO())
+    )
     assert "FAILED: Nothing was flashed" in run_flash("--all", answer="\n")
     assert not first.received and not second.received
     output = run_flash("--all", "--main", "story.py", answer="y\n")
