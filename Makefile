@@ -11,12 +11,14 @@ demo: .venv/host
 test: lint browser
 	$(BIN)/pytest -n auto --dist loadfile
 
-lint: .venv/dev
+lint: .venv/dev node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/mypy --config-file firmware/mypy.ini
+	npm run --silent lint
+	npm run --silent types
 
 dist: .venv/dev
 	$(BIN)/python -m build --wheel
@@ -28,11 +30,18 @@ dist: .venv/dev
 hex: .venv/dev
 	$(BIN)/bitflow hex --model stories -o weights/stories.hex
 
-browser:
-	@command -v chromium >/dev/null || { \
+# $(call require,COMMAND,DEBIAN PACKAGES)
+require = @command -v $(1) >/dev/null || { \
 	  sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
-	  $$sudo apt-get update && $$sudo apt-get install -y chromium; } || \
-	  { echo "The page's tests need chromium on PATH. Install it and run make again."; exit 1; }
+	  $$sudo apt-get update && $$sudo apt-get install -y $(2); } || \
+	  { echo "The page's checks need $(1) on PATH. Install it and run make again."; exit 1; }
+
+browser:
+	$(call require,chromium,chromium)
+
+node_modules/.package-lock.json: package-lock.json
+	$(call require,npm,nodejs npm)
+	npm ci --no-audit --no-fund
 
 .venv/host: pyproject.toml
 	$(PYTHON) -m venv .venv

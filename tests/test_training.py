@@ -14,9 +14,10 @@ from typer.testing import CliRunner
 
 from bitflow_exporter.text.corpus import Corpus
 from bitflow_exporter.training import trainer
+from bitflow_exporter.training.plan import Options
 from bitflow_exporter.training.planning import make_plan
 from bitflow_exporter.training.presets import LARGEST
-from bitflow_exporter.training.run import Options, load_run
+from bitflow_exporter.training.run import load_run
 from bitflow_exporter.training.trainer import Trainer
 from bitflow_host.cli import app
 from bitflow_host.errors import BitFlowError
@@ -51,7 +52,7 @@ def text(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(text):
-    bitflow("train", text, "--steps", 80, "-o", text.with_name("my run"))
+    bitflow("train", text, "--from", "scratch", "--steps", 80, "-o", text.with_name("my run"))
     return text.with_name("my run")
 
 
@@ -59,7 +60,7 @@ def run(text):
 def test_a_short_text_is_learnt_by_heart_and_recited_by_the_board(text, run, tmp_path, bits):
     model = tmp_path / "my weights.bin"
     said = bitflow("export", run, "--bits", bits, "-o", model).stderr
-    assert "before quantising" in said and "of 131,072 bytes" in said
+    assert "before quantising" in said and "bitflow hex --model" in said
     suggested = shlex.split(said.rpartition(" or bitflow ")[2])
     weights = load_model(model)
     assert (weights.name, weights.tensors["embedding"].bits) == ("my-run", bits)
@@ -83,7 +84,7 @@ def test_the_original_preset_keeps_the_originals_layout_and_marker(text, tmp_pat
 def test_conversations_become_a_model_that_answers(tmp_path):
     others = "".join(f"question {number},answer {number}\n" for number in range(20))
     (tmp_path / "chat.csv").write_text("question,answer\n" + "hello,Hi there!\nwho are you,A tiny bot.\n" + others)
-    trained = bitflow("train", tmp_path, "--steps", 120, "-o", tmp_path / "run")
+    trained = bitflow("train", tmp_path, "--from", "scratch", "--steps", 120, "-o", tmp_path / "run")
     exported = bitflow("export", tmp_path / "run", "-o", tmp_path / "weights.bin")
     assert all("byte on training text" in result.stderr for result in (trained, exported))  # none was held out
     with pytest.raises(BitFlowError, match="overwritten"):
@@ -142,7 +143,7 @@ def test_fine_tuning_keeps_what_was_learnt_and_adds_new_characters(text, run, tm
     new = tmp_path / "new.txt"
     new.write_text(f"{SENTENCES} Süß!\n<|endoftext|>\n" * 30, encoding="utf-8")
     bitflow("export", run, "-o", tmp_path / "old.bin")
-    for name, start in (("from-run", ["--from", run]), ("from-file", ["--from", tmp_path / "old.bin"]), ("fresh", [])):
+    for name, start in (("from-run", ["--from", run]), ("from-file", ["--from", tmp_path / "old.bin"]), ("fresh", ["--from", "scratch"])):
         bitflow("train", new, *start, "--steps", 2, "-o", tmp_path / name)
         bitflow("export", tmp_path / name, "-o", tmp_path / f"{name}.bin")
         vocabulary = load_model(tmp_path / f"{name}.bin").vocabulary
@@ -164,7 +165,7 @@ def test_a_script_with_long_pieces_still_fits_with_no_options():
     chance = random.Random(0)
     words = ["".join(chance.choices("абвгдежзиклмнопрстуф", k=7)) for _ in range(700)]
     corpus = Corpus([(" ".join(chance.choices(words, k=60)),) for _ in range(800)], "")
-    plan, _, fit = make_plan(Options(steps=1), corpus)
+    plan, _, fit = make_plan(Options(steps=1, start_from="scratch"), corpus)
     assert fit.problem is None and plan.config.dense_width < LARGEST.dense_width
 
 

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from bitflow_exporter.network.model import Model
-from bitflow_exporter.network.quantise import is_packable, to_4_bits, to_4_bits_compensated, to_8_bits
+from bitflow_exporter.network.quantise import dequantised, to_4_bits, to_4_bits_compensated, to_8_bits
 from bitflow_exporter.training.evaluate import evaluate
-from bitflow_exporter.training.run import Plan
+from bitflow_exporter.training.plan import Plan
+from bitflow_host.model.tensors import Role, tensors_of
 from bitflow_host.model.weights import Quantised, Weights
 
 
@@ -25,24 +26,29 @@ class Cost:
 
 def quantise_model(plan: Plan, tensors: Mapping[str, Tensor], bits: int) -> Weights:
     covariances = _covariances(plan, tensors) if bits < plan.bits else {}
+    declared = tensors_of(plan.config)
 
     def quantised(name: str, tensor: Tensor) -> Quantised:
-        if bits == 8 or not is_packable(name):
+        if bits == 8 or not declared[name].role.is_packable:
             return to_8_bits(tensor)
         return to_4_bits(tensor) if plan.bits == 4 else to_4_bits_compensated(tensor, covariances.get(name))
 
-    integers = {name: quantised(name, tensor) for name, tensor in tensors.items()}
-    return Weights(plan.config, integers, plan.vocabulary, plan.template, plan.temperature, plan.penalty, "model")
+    return plan.weights({name: quantised(name, tensor) for name, tensor in tensors.items()})
 
 
 def measure_cost(plan: Plan, tensors: Mapping[str, Tensor], weights: Weights) -> Cost:
-    before, after = Model(plan.config, tensors), Model.from_weights(weights)
-    scores = [evaluate(model, plan.held_out, plan.vocabulary, plan.template).bits_per_byte for model in (before, after)]
-    errors = {
-        name: ((after.tensors[name] - tensor).norm() / tensor.norm().clamp(min=1e-12)).item()
-        for name, tensor in tensors.items()
-    }
-    return Cost(scores[0], scores[1], dict(sorted(errors.items(), key=lambda item: -item[1])))
+    before = evaluate(Model(plan.config, tensors), plan.held_out, plan.vocabulary, plan.template)
+    assert weights.vocabulary
+    after = evaluate(Model.from_weights(weights), plan.held_out, weights.vocabulary, weights.template)
+    errors = {}
+    for name, rounded in dequantised(weights).items():
+        exact = (
+            tensors[name][plan.exported_ids]
+            if tensors_of(plan.config)[name].role is Role.TOKEN_TABLE
+            else tensors[name]
+        )
+        errors[name] = ((rounded - exact).norm() / exact.norm().clamp(min=1e-12)).item()
+    return Cost(before.bits_per_byte, after.bits_per_byte, dict(sorted(errors.items(), key=lambda item: -item[1])))
 
 
 def _covariances(plan: Plan, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

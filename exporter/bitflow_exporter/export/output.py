@@ -5,7 +5,7 @@ import os
 from itertools import chain, count
 from pathlib import Path
 
-from bitflow_exporter.training.run import Plan
+from bitflow_exporter.training.plan import Plan
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import refuse_to_overwrite
 from bitflow_host.model.shipped import model_path

@@ -4,24 +4,28 @@ Tokens and positions are (batch, time). A token's position counts from the start
 the state is fresh, so a row may hold several documents.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bitflow_exporter.network.head import next_logits, token_losses
+from bitflow_exporter.network.layer import Kept, layer, norm
 from bitflow_exporter.network.projections import Observer, Routed, Shared
-from bitflow_exporter.network.quantise import dequantised, is_packable, with_4_bit_rounding
-from bitflow_exporter.network.recall import IMPOSSIBLE, match_lengths, recall_scores
+from bitflow_exporter.network.quantise import dequantised, with_4_bit_rounding
+from bitflow_exporter.network.recall import longest_matches
 from bitflow_exporter.network.routing import Routing
 from bitflow_exporter.network.scan import Scan, chunked_scan, recurrence
 from bitflow_host.model.config import RECALL_LONGEST_MATCH, Config
-from bitflow_host.model.tensors import Shape, block_tensors, shapes_of
+from bitflow_host.model.tensors import Declared, Role, block_tensors, tensors_of
 from bitflow_host.model.weights import Weights
 
-_CENTRING_RATE = 0.2
+_FIRST_VALUES = {Role.GAIN: 1.0, Role.DECAY: 1.0, Role.SHIFT: 0.3, Role.BIAS: 0.0}
+_FIRST_SPREADS = {Role.TOKEN_TABLE: 0.1, Role.SMALL_TABLE: 0.1, Role.READOUT: 0.02}
+_CENTRING_RATE, _BALANCE_WEIGHT = 0.2, 0.01
 # Recall compares each token of a slice with the whole slice and the window before it, so short slices waste least.
 # Training takes a row in one, because it is compiled for one shape.
 _TRAINING_SLICE, _SCORING_SLICE = 1024, 64
@@ -38,178 +42,159 @@ class Trunk:
 class Model(nn.Module):
     def __init__(self, config: Config, tensors: Mapping[str, Tensor] | None = None) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.declared = config, tensors_of(config)
         self.tensors = nn.ParameterDict()
-        for name, shape in shapes_of(config).items():
-            self.tensors[name] = nn.Parameter(tensors[name].clone() if tensors else _initial(name, shape))
+        for name, declared in self.declared.items():
+            self.tensors[name] = nn.Parameter(tensors[name].clone() if tensors else initial(declared))
         # Only a foreign file can hold a decay that the chunked scan does not take.
-        decays = torch.cat([tensor.detach() for name, tensor in self.tensors.items() if name.endswith("decay")])
+        decays = torch.cat([self.tensors[name].data for name, (role, _) in self.declared.items() if role is Role.DECAY])
         self.scan: Scan = chunked_scan if 0 <= decays.min() <= decays.max() <= 1.01 else recurrence
         self.rounds_to_4_bits = False
         self.router_centre: Callable[[Tensor], Tensor] | None = None  # of (tokens, experts) scores, when training
         self.observe: Observer | None = None
-        self._layer, self._losses = _layer, _losses
+        self._block_names = [
+            {name: f"block{index}_{name}" for name in block_tensors(config)} for index in range(config.blocks)
+        ]
+        self._layer, self._losses, self._matches = layer, token_losses, longest_matches
 
     def compile_parts(self) -> None:
         """Compile one layer and the head, which is several times quicker than compiling the whole."""
-        options: dict[str, Any] = {
-            "cpp.enable_floating_point_contract_flag": "fast",
-            "cpp.enable_unsafe_math_opt_flag": True,
-        }
-        self._layer = torch.compile(_layer, dynamic=False, options=options)
-        self._losses = torch.compile(_losses, dynamic=False, options=options)
+        options = {"cpp.enable_floating_point_contract_flag": "fast", "cpp.enable_unsafe_math_opt_flag": True}
+        compiled = partial(torch.compile, dynamic=False, options=options)
+        self._layer, self._losses, self._matches = compiled(layer), compiled(token_losses), compiled(longest_matches)
 
     @classmethod
     def from_weights(cls, weights: Weights) -> "Model":
         return cls(weights.config, dequantised(weights))
 
     def forward(self, tokens: Tensor, positions: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Each target's loss in nats, the routers' imbalance, and their choices."""
+        """Each target's loss in nats, the routers' imbalance, and their choices. With labels, a target is a label."""
         trunk = self.trunk(tokens, positions)
-        losses, size = [], _TRAINING_SLICE if torch.is_grad_enabled() else _SCORING_SLICE
-        for start in range(0, tokens.shape[1], size):
-            earliest = max(start - self.config.recall_window - RECALL_LONGEST_MATCH, 0)
-            parts = (part[:, earliest : start + size] for part in (trunk.hidden, tokens, positions, targets))
-            losses.append(self._losses(self.config, trunk.head, start - earliest, *parts))
-        return torch.cat(losses, 1), trunk.imbalance, trunk.choices
+        if self.config.labels:
+            losses = -_label_scores(trunk, positions).log_softmax(-1).gather(-1, targets[..., None])[..., 0]
+        else:
+            slices = self._slices(trunk.hidden, tokens, positions, targets)
+            losses = torch.cat([self._losses(self.config, trunk.head, past, *parts) for past, parts in slices], 1)
+        return losses, trunk.imbalance, trunk.choices
 
     def logits(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """For one document a row, the (batch, time, vocabulary) logits that the board samples from, and the choices."""
         positions = torch.arange(tokens.shape[1], device=tokens.device).expand_as(tokens)
         trunk = self.trunk(tokens, positions)
-        logits, scores = _candidates(self.config, trunk.head, trunk.hidden, tokens, positions, 0)
-        if scores is not None:
-            top = scores.amax(-1, keepdim=True)
-            recalled = torch.zeros_like(logits).scatter_add(2, tokens[:, None].expand_as(scores), (scores - top).exp())
-            logits = logits.logaddexp(recalled.log() + top)
-        return logits, trunk.choices
+        return next_logits(self.config, trunk.head, trunk.hidden, tokens, positions, 0), trunk.choices
 
-    def trunk(self, tokens: Tensor, positions: Tensor) -> Trunk:
-        config = self.config
-        tensors = {
-            name: with_4_bit_rounding(tensor) if self.rounds_to_4_bits and is_packable(name) else tensor
-            for name, tensor in self.tensors.items()
-        }
+    def label_scores(self, tokens: Tensor, positions: Tensor) -> Tensor:
+        """For a line that ends at each token, the (batch, time, labels + 1) logits. The last stands for no label."""
+        return _label_scores(self.trunk(tokens, positions), positions)
+
+    def fresh_state(self, rows: int = 1) -> Kept:
+        """All that the model keeps of a text. Its size is fixed, as on the board."""
+        config, zeros = self.config, self.tensors["embedding"].new_zeros
+        reach = config.recall_window + RECALL_LONGEST_MATCH
+        state = {"count": zeros(rows, 1).long(), "sum": zeros(rows, 1, config.width)}
+        state |= {"tokens": zeros(rows, reach).long(), "hidden": zeros(rows, reach, config.width)}
+        for index in range(config.layers):
+            memory = zeros(rows, config.heads, config.key_width // config.heads, config.values // config.heads + 1)
+            state |= {f"{index}/state": memory, f"{index}/attention": state["sum"], f"{index}/feed": state["sum"]}
+        return state
+
+    def advance(self, state: Kept, tokens: Tensor) -> tuple[Tensor, Kept]:
+        """Go on from `state`, which is left as it is. Returns the logits after each token, and the new state."""
+        kept, reach = dict(state), state["tokens"].shape[1]
+        positions = state["count"] + torch.arange(-reach, tokens.shape[1], device=tokens.device)
+        recent = torch.cat([state["tokens"], tokens], 1)
+        trunk = self.trunk(recent, positions, kept)
+        hidden = torch.cat([state["hidden"], trunk.hidden], 1)
+        kept |= {"count": positions[:, -1:] + 1, "tokens": recent[:, -reach:], "hidden": hidden[:, -reach:]}
+        return next_logits(self.config, trunk.head, hidden, recent, positions, reach), kept
+
+    def trunk(self, tokens: Tensor, positions: Tensor, kept: Kept | None = None) -> Trunk:
+        """With `kept`, the tokens and positions start with those that it holds, and it is brought up to date."""
+        config, tensors = self.config, dict(self.tensors.named_parameters(recurse=False))
+        if self.rounds_to_4_bits:
+            tensors |= {
+                name: with_4_bit_rounding(tensors[name])
+                for name, (role, _) in self.declared.items()
+                if role.is_packable
+            }
         if config.tied_head:
             tensors["head"] = tensors["embedding"]
-        blocks = [
-            {name: tensors[f"block{index}_{name}"] for name in block_tensors(config)} for index in range(config.blocks)
-        ]
+        blocks = [{name: tensors[full_name] for name, full_name in names.items()} for names in self._block_names]
         shared = Shared(tensors, self.observe)
-        continuing = (positions > 0)[..., None].float()
 
-        x = functional.embedding(tokens, tensors["embedding"])  # (batch, time, width)
+        first = 0 if kept is None else kept["tokens"].shape[1]
+        x = functional.embedding(tokens[:, first:], tensors["embedding"])  # (batch, time, width)
+        if config.recall_input:
+            slices = self._slices(tokens, positions, first=first)
+            found = [self._matches(*parts, config.recall_window, past) for past, parts in slices]
+            recalled, lengths = (torch.cat(parts, 1) for parts in zip(*found, strict=True))
+            rows = functional.embedding(recalled, tensors["embedding"]).where(lengths[..., None] > 0, 1.0)
+            x = x + rows * functional.embedding(lengths, tensors["recall_gain"])
+        positions = positions[:, first:]
         if config.positions:
             x = x + functional.embedding(positions.clamp(max=config.positions - 1), tensors["position"])
 
-        if config.router_width:
-            up = shared.project(_running_mean(x, positions), "router_up") + tensors["router_up_bias"]
-            scores = shared.project(up.relu(), "router_down").float() + tensors["router_down_bias"]
-            if self.router_centre and torch.is_grad_enabled():
-                # A running mean varies so little that any common offset hands one expert every token. Training
-                # routes without the offset, and moves the bias to cancel it for later.
-                offset = self.router_centre(scores.detach().flatten(0, 1))
-                # The choice is the same at any scale. At a fixed one, shrinking the scores cannot pass for balance.
-                scores = functional.layer_norm(scores - offset, scores.shape[-1:])
-                tensors["router_down_bias"].data -= _CENTRING_RATE * offset
-            routing = Routing(scores)
-            before = x
-            for _ in range(config.layers):
-                x, _ = self._layer(config, Routed(blocks, routing, self.observe), self.scan, x, continuing)
+        embedded, continuing = x, (positions > 0)[..., None].float()
+        whole = self._route_whole_blocks(shared, x, positions, kept) if config.router_width else None
+        routings = [(whole.choice, whole.imbalance)] if whole else []
+        for index in range(config.layers):
+            block = Routed(blocks, whole, self.observe) if whole else Shared(blocks[index], self.observe)
+            own = kept and {name: kept[f"{index}/{name}"] for name in ("state", "attention", "feed")}
+            x, routed = self._layer(config, block, recurrence if x.shape[1] == 1 else self.scan, x, continuing, own)
+            routings += routed
+            if kept and own:
+                kept |= {f"{index}/{name}": tensor for name, tensor in own.items()}
+        if whole:
             # This adds zero. It gives the router a gradient, which its hard choice does not.
-            x = x + (x - before).detach() * (routing.confidence - routing.confidence.detach())
-            routings = [(routing.choice, routing.imbalance)]
-        else:
-            routings = []
-            for block in blocks:
-                x, routed = self._layer(config, Shared(block, self.observe), self.scan, x, continuing)
-                routings += routed
-
+            x = x + (x - embedded).detach() * (whole.confidence - whole.confidence.detach())
         choices, imbalances = (torch.stack(parts) for parts in zip(*routings, strict=True))
-        return Trunk(_norm(shared, "final", x), choices, imbalances.mean(), shared)
+        return Trunk(norm(shared, "final", x), choices, imbalances.mean(), shared)
+
+    def _route_whole_blocks(self, shared: Shared, x: Tensor, positions: Tensor, kept: Kept | None) -> Routing:
+        if kept is None:
+            mean = _running_mean(x, positions)
+        else:
+            sums = kept["sum"] + x.cumsum(1)
+            mean, kept["sum"] = sums / (positions + 1)[..., None], sums[:, -1:]
+        up = shared.project(mean, "router_up") + shared.vector("router_up_bias")
+        scores = shared.project(up.relu(), "router_down").float() + shared.vector("router_down_bias")
+        if self.router_centre and torch.is_grad_enabled():
+            # A running mean varies so little that any common offset hands one expert every token. Training
+            # routes without the offset, and moves the bias to cancel it for later.
+            offset = self.router_centre(scores.detach().flatten(0, 1))
+            # The choice is the same at any scale. At a fixed one, shrinking the scores cannot pass for balance.
+            scores = functional.layer_norm(scores - offset, scores.shape[-1:])
+            shared.vector("router_down_bias").data -= _CENTRING_RATE * offset
+        return Routing(scores)
+
+    def _slices(self, *rows: Tensor, first: int = 0) -> Iterator[tuple[int, list[Tensor]]]:
+        """Slices in time from `first` on, each led by the past tokens that its recall can reach, and their count."""
+        size = _TRAINING_SLICE if torch.is_grad_enabled() else _SCORING_SLICE
+        for start in range(first, rows[0].shape[1], size):
+            earliest = max(start - self.config.recall_window - RECALL_LONGEST_MATCH, 0)
+            yield start - earliest, [row[:, earliest : start + size] for row in rows]
 
 
-def _layer(
-    config: Config, block: Shared | Routed, scan: Scan, x: Tensor, continuing: Tensor
-) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
-    """Returns the new x and, if the layer has a router, its choices and imbalance."""
-
-    def normed(x: Tensor, name: str) -> Tensor:
-        x = _norm(block, name, x)
-        if config.token_shift:
-            x = x + block.vector(f"{name}_shift") * functional.pad(x, (0, 0, 1, -1)) * continuing
-        return x
-
-    projected = block.project(normed(x, "attention"), "query", "key", "gate", "value").float()
-    query, key, gate, value = projected.split([config.key_width] * 3 + [config.width], -1)
-    features = (_elu_plus_one(query), _elu_plus_one(key), value, gate.sigmoid() * block.vector("decay") * continuing)
-    with torch.autocast(x.device.type, enabled=False):
-        read, _ = scan(*(part.unflatten(-1, (config.heads, -1)).transpose(1, 2) for part in features))
-    x = x + block.project(read.transpose(1, 2).flatten(2), "output")
-
-    fed = normed(x, "feed")
-    x = x + block.two_layers(fed, "up", _gelu, "down")
-    if isinstance(block, Routed):
-        return x, []
-    routing = Routing(block.project(fed, "router"))
-    experts = [{name: block.tensors[f"{name}{index}"] for name in ("up", "down")} for index in range(config.experts)]
-    x = x + Routed(experts, routing, block.observe).two_layers(fed, "up", _gelu, "down") * routing.confidence
-    return x, [(routing.choice, routing.imbalance)]
+def training_loss(losses: Tensor, imbalance: Tensor, scored: Tensor, scored_count: Tensor | float) -> Tensor:
+    """What training lowers, from the results of `forward`."""
+    return (losses * scored).sum() / scored_count + _BALANCE_WEIGHT * imbalance
 
 
-def _candidates(
-    config: Config, head: Shared, hidden: Tensor, tokens: Tensor, positions: Tensor, past: int
-) -> tuple[Tensor, Tensor | None]:
-    """The logits of the vocabulary, and of the tokens in recall's window, for all but the first `past` tokens."""
-    logits = head.project(hidden[:, past:], "head").float()
-    if not config.recall_window:
-        return logits, None
-    lengths = match_lengths(tokens, positions, config.recall_window, past)
-    rows = functional.embedding(tokens, head.tensors["head"])
-    return logits, recall_scores(hidden, head.project(hidden, "recall").float(), rows, lengths, past)
+def initial(declared: Declared) -> Tensor:
+    role, shape = declared
+    if role in _FIRST_VALUES:
+        return torch.full(shape, _FIRST_VALUES[role])
+    if role in _FIRST_SPREADS:
+        return torch.randn(shape) * _FIRST_SPREADS[role]
+    return torch.randn(shape) * (0.1 if role is Role.WRITING_MATRIX else 0.7) / shape[1] ** 0.5
 
 
-def _losses(
-    config: Config, head: Shared, past: int, hidden: Tensor, tokens: Tensor, positions: Tensor, targets: Tensor
-) -> Tensor:
-    logits, scores = _candidates(config, head, hidden, tokens, positions, past)
-    hidden, targets = hidden[:, past:], targets[:, past:]
-    losses = functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none").view_as(targets)
-    if scores is None:
-        return losses
-    # Measured from the target's own logit, the whole vocabulary adds up to `losses`.
-    right = (hidden * functional.embedding(targets, head.tensors["head"])).sum(-1)
-    is_wrong = tokens.float()[:, None, :] != targets.float()[:, :, None]
-    recalled, recalled_right = (
-        each.logsumexp(-1) - right for each in (scores, scores.masked_fill(is_wrong, IMPOSSIBLE))
-    )
-    return losses.logaddexp(recalled) - functional.softplus(recalled_right)
-
-
-def _norm(tensors: Shared | Routed, name: str, x: Tensor) -> Tensor:
-    return functional.layer_norm(x, x.shape[-1:]) * tensors.vector(f"{name}_gain") + tensors.vector(f"{name}_bias")
-
-
-def _elu_plus_one(x: Tensor) -> Tensor:
-    return x.clamp(max=0).exp() + x.relu()  # elu(x) + 1 would round small results to zero
-
-
-def _gelu(x: Tensor) -> Tensor:
-    if torch.compiler.is_compiling():  # the same function, in a form that compiles to faster code than tanh
-        return x * torch.sigmoid(2 * 0.7978845608 * (x + 0.044715 * x * x * x))
-    return functional.gelu(x, approximate="tanh")
+def _label_scores(trunk: Trunk, positions: Tensor) -> Tensor:
+    scores = trunk.head.project(_running_mean(trunk.hidden, positions), "label") + trunk.head.vector("label_bias")
+    return functional.pad(scores.float(), (0, 1))
 
 
 def _running_mean(x: Tensor, positions: Tensor) -> Tensor:
     sums = x.cumsum(1)
     document_start = torch.arange(x.shape[1], device=x.device) - positions
     return (sums - (sums - x).gather(1, document_start[..., None].expand_as(x))) / (positions + 1)[..., None]
-
-
-def _initial(name: str, shape: Shape) -> Tensor:
-    if len(shape) == 1:
-        return torch.full(shape, {"gain": 1.0, "decay": 1.0, "shift": 0.3, "bias": 0.0}[name.rsplit("_")[-1]])
-    if name in ("embedding", "position", "head", "recall"):
-        return torch.randn(shape) * (0.02 if name == "recall" else 0.1)
-    writes_to_x = name.startswith("block") and ("down" in name or "output" in name)
-    return torch.randn(shape) * (0.1 if writes_to_x else 0.7) / shape[1] ** 0.5

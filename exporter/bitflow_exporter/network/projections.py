@@ -28,7 +28,7 @@ class Shared:
         if self.observe:
             for matrix in matrices:
                 self.observe(matrix, x.flatten(0, -2))
-        return functional.linear(x, torch.cat(matrices))
+        return functional.linear(x, _joined(matrices))
 
     def two_layers(self, x: Tensor, first: str, between: Step, second: str) -> Tensor:
         return self.project(between(self.project(x, first)), second)
@@ -54,5 +54,9 @@ class Routed:
             for index, expert in enumerate(self.experts):
                 for name in names:
                     self.observe(expert[name], self.routing.rows_of(index, tiles))
-        matrices = torch.stack([torch.cat([expert[name] for name in names]) for expert in self.experts])
+        matrices = torch.stack([_joined([expert[name] for name in names]) for expert in self.experts])
         return self.routing.project(tiles, matrices)
+
+
+def _joined(matrices: list[Tensor]) -> Tensor:
+    return torch.cat(matrices) if len(matrices) > 1 else matrices[0]

@@ -1,7 +1,5 @@
 """Rounding tensors to integers."""
 
-import re
-
 import torch
 from torch import Tensor
 
@@ -11,32 +9,36 @@ _STEP_PER_RMS = 0.35  # the 16-level step that best fits a bell curve
 _DAMPING = 0.01
 
 
-def is_packable(name: str) -> bool:
-    """The large matrices go to 4 bits. Routers, recall and vectors are small and sensitive, so they stay at 8."""
-    return bool(re.fullmatch(r"embedding|head|block\d+_(query|key|value|gate|output|(up|down)\d*)", name))
-
-
 def dequantised(weights: Weights) -> dict[str, Tensor]:
     return {name: torch.from_numpy(tensor.dequantise()) for name, tensor in weights.tensors.items()}
 
 
-def to_8_bits(tensor: Tensor) -> Quantised:
+def nearest_8_bits(tensor: Tensor) -> tuple[Tensor, Tensor]:
+    """The values and their scale."""
     scale = tensor.abs().max().clamp(min=1e-12) / 127
-    return Quantised((tensor / scale).round().to(torch.int8).numpy(), scale.item())
+    return (tensor / scale).round(), scale
+
+
+def nearest_4_bits(matrix: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The values, each row's scale as a column of whole numbers, and the scale that those share."""
+    row_scales, scale = _row_scales(_bell_curve_steps(matrix))
+    return _nearest(matrix, row_scales * scale), row_scales, scale
+
+
+def to_8_bits(tensor: Tensor) -> Quantised:
+    values, scale = nearest_8_bits(tensor)
+    return Quantised(values.to(torch.int8).numpy(), scale.item())
 
 
 def with_4_bit_rounding(matrix: Tensor) -> Tensor:
     """The matrix as `to_4_bits` will leave it, with the gradient passing straight through."""
-    plain = matrix.detach()
-    row_scales, scale = _row_scales(_bell_curve_steps(plain))
-    steps = row_scales * scale
-    return matrix + (_nearest(plain, steps) * steps - plain)
+    values, row_scales, scale = nearest_4_bits(matrix.detach())
+    return matrix + (values * (row_scales * scale) - matrix.detach())
 
 
 def to_4_bits(matrix: Tensor) -> Quantised:
     """For a matrix that was trained through `with_4_bit_rounding`."""
-    row_scales, scale = _row_scales(_bell_curve_steps(matrix))
-    return _packed(_nearest(matrix, row_scales * scale), row_scales, scale)
+    return _packed(*nearest_4_bits(matrix))
 
 
 def to_4_bits_compensated(matrix: Tensor, covariance: Tensor | None) -> Quantised:

@@ -30,14 +30,22 @@ def match_lengths(tokens: Tensor, positions: Tensor, window: int, past: int) -> 
     return lengths.float()  # which torch.compile vectorises best
 
 
+def longest_matches(tokens: Tensor, positions: Tensor, window: int, past: int) -> tuple[Tensor, Tensor]:
+    """For each `now`, the token that followed the longest match, the newest on a tie, and that match's length."""
+    time = tokens.shape[1]
+    ranks = match_lengths(tokens, positions, window, past) * time + torch.arange(time, device=tokens.device).float()
+    best = ranks.amax(-1).long()
+    return tokens.gather(1, best % time), best // time
+
+
 def recall_scores(hidden: Tensor, signals: Tensor, head_rows: Tensor, lengths: Tensor, past: int) -> Tensor:
     """The logit of each pair. `head_rows` holds each token's row of the output head."""
     vectors, bonus, age_slope, logit_slope = signals.split([2 * RECALL_KEY_WIDTH, RECALL_LONGEST_MATCH + 1, 1, 1], -1)
     key, query = vectors.clamp(-_LARGEST_KEY, _LARGEST_KEY).chunk(2, -1)
     # One product gives both query . key and the token's own logit, scaled.
     scores = torch.cat([query, (1 + logit_slope) * hidden], -1)[:, past:] @ torch.cat([key, head_rows], -1).mT
-    # The age's length in binary digits, read from a float's exponent.
-    age_digits = ((2 * _ages(hidden, past).clamp(min=0) + 1).float().view(torch.int32) >> 23) - 127
+    ages = _ages(hidden, past).clamp(min=0).float()
+    age_digits = (2 * ages + 1.5).log2().floor()  # the length in binary digits; the half keeps it clear of rounding
     scores = scores + age_slope[:, past:] * age_digits
     for length in range(RECALL_LONGEST_MATCH + 1):
         scores = scores + bonus[:, past:, length, None] * (lengths == length)

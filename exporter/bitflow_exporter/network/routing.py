@@ -4,7 +4,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 TILE = 64
 
@@ -17,11 +16,16 @@ class Routing:
 
     def __init__(self, scores: Tensor) -> None:
         """`scores` is (batch, time, experts)."""
-        experts = scores.shape[-1]
         probabilities = scores.float().softmax(-1)
         self.choice = scores.argmax(-1)
         self.confidence = probabilities.gather(-1, self.choice[..., None])
-        chosen = functional.one_hot(self.choice, experts)
+        self._is_one_token = self.choice.numel() == 1  # which is its own tile, and needs no sorting
+        if self._is_one_token:
+            self._expert_of_tile, self.imbalance = self.choice[0], probabilities.new_zeros(())
+            return
+
+        experts = scores.shape[-1]
+        chosen = (self.choice[..., None] == torch.arange(experts, device=scores.device)).long()
         # Row by row, so that the loss is the same however a batch is shared among processes.
         self.imbalance = experts * (chosen.float().mean(1) * probabilities.mean(1)).sum(-1).mean() - 1
 
@@ -38,10 +42,14 @@ class Routing:
 
     def sort(self, x: Tensor) -> Tensor:
         """(batch, time, channels) to (tiles, TILE, channels)."""
+        if self._is_one_token:
+            return x
         slots: Tensor = _Pick.apply(x.flatten(0, 1), self._token_of_slot, self._slot_of_token, None)
         return slots.view(-1, TILE, x.shape[-1])
 
     def unsort(self, tiles: Tensor) -> Tensor:
+        if self._is_one_token:
+            return tiles
         x: Tensor = _Pick.apply(tiles.flatten(0, 1), self._slot_of_token, self._token_of_slot, self._slot_is_used)
         return x.view(*self.choice.shape, -1)
 
@@ -50,6 +58,8 @@ class Routing:
         return tiles @ matrices.index_select(0, self._expert_of_tile).mT
 
     def rows_of(self, expert: int, tiles: Tensor) -> Tensor:
+        if self._is_one_token:
+            return tiles[0, self._expert_of_tile == expert]
         return tiles[self._slot_is_used.view(-1, TILE) & (self._expert_of_tile == expert)[:, None]]
 
 

@@ -2,7 +2,7 @@
 
 Both take query, key and gate as (batch, heads, time, keys) and value as (batch, heads, time, values).
 Both return the outputs, shaped like value, and the final state (batch, heads, keys, values + 1), whose last column
-is the normaliser.
+is the normaliser. Given such a state, they go on from it.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-Scan = Callable[[Tensor, Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
+Scan = Callable[[Tensor, Tensor, Tensor, Tensor, Tensor | None], tuple[Tensor, Tensor]]
 
 EPSILON = 1e-6
 CHUNK = 16
@@ -19,9 +19,12 @@ CHUNK = 16
 SMALLEST_GATE = 1.25e-4
 
 
-def recurrence(query: Tensor, key: Tensor, value: Tensor, gate: Tensor) -> tuple[Tensor, Tensor]:
+def recurrence(
+    query: Tensor, key: Tensor, value: Tensor, gate: Tensor, state: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     value = functional.pad(value, (0, 1), value=1.0)
-    state = value.new_zeros(*key.shape[:2], key.shape[-1], value.shape[-1])
+    if state is None:
+        state = value.new_zeros(*key.shape[:2], key.shape[-1], value.shape[-1])
     reads = []
     for q, k, v, g in zip(query.unbind(2), key.unbind(2), value.unbind(2), gate.unbind(2), strict=True):
         state = g[..., None] * state + k[..., None] * v[..., None, :]
@@ -30,7 +33,9 @@ def recurrence(query: Tensor, key: Tensor, value: Tensor, gate: Tensor) -> tuple
     return read[..., :-1] / (read[..., -1:] + EPSILON), state
 
 
-def chunked_scan(query: Tensor, key: Tensor, value: Tensor, gate: Tensor) -> tuple[Tensor, Tensor]:
+def chunked_scan(
+    query: Tensor, key: Tensor, value: Tensor, gate: Tensor, state: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """The recurrence as matrix products, for gates from 0 to 1. Only the chunks are walked in order."""
     time = query.shape[2]
 
@@ -47,7 +52,8 @@ def chunked_scan(query: Tensor, key: Tensor, value: Tensor, gate: Tensor) -> tup
     within = ((query * from_middle.exp()) @ (key * (-from_middle).exp()).mT).tril() @ value
 
     added = (key * (end - log_kept).exp()).mT @ value
-    state = torch.zeros_like(added[:, :, 0])
+    if state is None:
+        state = torch.zeros_like(added[:, :, 0])
     states = []
     for kept, addition in zip(end.exp().mT.unbind(2), added.unbind(2), strict=True):
         states.append(state)

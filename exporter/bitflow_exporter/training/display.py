@@ -1,4 +1,4 @@
-"""What the trainer shows: a progress bar, sample text, and a picture at the end."""
+"""What the trainer shows: a progress bar, and a picture at the end."""
 
 import io
 from pathlib import Path
@@ -7,11 +7,8 @@ import torch
 from rich import progress as bars
 from rich.console import Console
 
-from bitflow_exporter.network.model import Model
-from bitflow_exporter.training.run import Plan, Progress
+from bitflow_exporter.training.run import Progress
 from bitflow_host.files import write_whole
-
-_SAMPLE_TOKENS = 32
 
 
 class Display:
@@ -30,21 +27,7 @@ class Display:
         self.bar.update(self._task, completed=fraction, description=figures)
 
 
-@torch.no_grad()
-@torch.compiler.set_stance("force_eager")
-def sample_text(model: Model, plan: Plan) -> str:
-    """A glimpse of the model, which for conversations answers a held-out prompt."""
-    prompt = plan.held_out[0][0][:60] if len(plan.held_out[0]) > 1 else ""
-    context = [*plan.template.start, *plan.vocabulary.encode(prompt), *plan.template.after_prompt]
-    written: list[int] = []
-    while len(written) < _SAMPLE_TOKENS and plan.vocabulary.end not in written:
-        logits, _ = model.logits(torch.tensor([context + written], device=next(model.parameters()).device))
-        written.append(int((logits[0, -1] / plan.temperature).softmax(-1).multinomial(1)))
-    text = plan.vocabulary.decode(written).decode(errors="ignore")
-    return f"{prompt!r} -> {text!r}" if prompt else repr(text)
-
-
-def save_picture(path: Path, progress: Progress, scored_on: str) -> None:
+def save_picture(path: Path, progress: Progress, scored_on: str, unit: str = "bits per byte") -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 3.6), layout="constrained")
@@ -52,10 +35,12 @@ def save_picture(path: Path, progress: Progress, scored_on: str) -> None:
     steps = [point["steps"] for point in progress.history]
     for label, key in {"training text": "training", scored_on: "held_out"}.items():  # one curve if none is held out
         loss.plot(steps, [point[key] for point in progress.history], marker=".", label=label)
-    loss.set(title="Loss", xlabel="step", ylabel="bits per byte")
+    kept = progress.kept
+    loss.plot(kept["steps"], kept["held_out"], "k*", markersize=13, label=f"kept: step {kept['steps']:,}")
+    loss.set(title="Loss", xlabel="step", ylabel=unit)
     loss.legend()
 
-    shares = torch.tensor(min(progress.history, key=lambda point: point["held_out"])["expert_shares"])
+    shares = torch.tensor(kept["expert_shares"])
     routers = [f"router {index}" for index in range(len(shares))]
     for expert, (share, end) in enumerate(zip(shares.T, shares.cumsum(1).T, strict=True)):
         load.barh(routers, share, left=end - share, label=f"expert {expert}")

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import torch
 
 from bitflow_exporter.network.model import Model
+from bitflow_exporter.text.batches import batch_of, example_of
 from bitflow_exporter.text.corpus import Document, size_in_bytes
-from bitflow_exporter.training.batches import Tokenised
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.vocabulary import Vocabulary
 from bitflow_host.model.weights import Template
@@ -35,21 +35,24 @@ class Score:
 def evaluate(model: Model, documents: Sequence[Document], vocabulary: Vocabulary, template: Template) -> Score:
     if any(size_in_bytes([document]) > LARGEST_DOCUMENT for document in documents):
         raise BitFlowError("A document is over 2 MB, too long to score in one piece. Give --split passages.")
-    text = Tokenised(documents, vocabulary, template)
-    spans = sorted(text.spans, key=lambda span: span[1] - span[0])
+    examples = sorted((example_of(each, vocabulary, template) for each in documents), key=lambda each: each.inputs)
     device = next(model.parameters()).device
     nats, uses, counts = 0.0, torch.tensor(0), torch.tensor(0)
-    while spans:
-        time = spans[-1][1] - spans[-1][0]
-        rows = [[spans.pop()] for _ in range(min(max(_TOKENS_A_BATCH // time, 1), len(spans)))]
-        batch = text.batch(rows, time).part(slice(None), device)
-        losses, _, choices = model(batch.tokens, batch.positions, batch.targets)
-        counted = batch.scored & (batch.targets != vocabulary.end)
+    while examples:
+        time = examples[-1].inputs
+        rows = [[examples.pop()] for _ in range(min(max(_TOKENS_A_BATCH // time, 1), len(examples)))]
+        tokens, positions, targets, scored = (torch.from_numpy(part).to(device) for part in batch_of(rows, time))
+        losses, _, choices = model(tokens, positions, targets)
+        counted = scored & (targets != vocabulary.end)
         nats += losses[counted].sum().item()
-        counts = counts + batch.targets[counted].cpu().bincount(minlength=len(vocabulary))
+        counts = counts + targets[counted].cpu().bincount(minlength=len(vocabulary))
         uses = uses + torch.nn.functional.one_hot(choices[:, counted], model.config.experts).sum(1).cpu()
     size = sum(len(text.encode()) for document in documents for text in (document[1::2] or document))
-    spelt = sum(count * len(vocabulary.decode([token])) for token, count in enumerate(counts.tolist()))
-    bits = nats / math.log(2) + 8 * (size - spelt)
+    spelling = sum(len(vocabulary.spelling(text)) for document in documents for text in (document[1::2] or document))
+    spelt = sum(
+        count * len(piece)
+        for piece, count in zip(vocabulary.pieces[: vocabulary.unknown], counts.tolist(), strict=False)
+    )
+    bits = nats / math.log(2) + 8 * (spelling - spelt)
     tokens, unknown = int(counts.sum()), int(counts[vocabulary.unknown])
     return Score(bits / max(size, 1), len(documents), size, tokens, unknown, (uses / max(tokens, 1)).tolist())

@@ -1,39 +1,50 @@
 """Starting from a model that is already trained."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
-from bitflow_exporter.network.quantise import dequantised
-from bitflow_exporter.text.learn_vocabulary import learn_vocabulary, padded, sample_of
-from bitflow_exporter.training.run import load_run
+from bitflow_exporter.text.adapting import adapted, rows_for
+from bitflow_exporter.text.learn_vocabulary import learn_vocabulary, padded
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.config import Config
 from bitflow_host.model.shipped import load_model, model_path
+from bitflow_host.model.tensors import Role, tensors_of
 from bitflow_host.model.vocabulary import Vocabulary
 
+Arrays = dict[str, NDArray[np.float32]]
 
-def starting_point(source: str, texts: Sequence[str]) -> tuple[Config, Vocabulary, dict[str, Tensor]]:
-    """A run or a weights.bin, with its vocabulary changed just enough to spell the new text."""
-    vocabulary: Vocabulary | None
+
+class Trained(NamedTuple):
+    config: Config
+    vocabulary: Vocabulary | None  # an original file has none
+    tensors: Arrays
+
+    def with_vocabulary(self, vocabulary: Vocabulary) -> Arrays:
+        if self.vocabulary is None:
+            return self.tensors
+        tables = [name for name, (role, _) in tensors_of(self.config).items() if role is Role.TOKEN_TABLE]
+        return self.tensors | {name: rows_for(vocabulary, self.vocabulary, self.tensors[name]) for name in tables}
+
+    def vocabulary_for(self, texts: Sequence[str]) -> Vocabulary:
+        size = self.config.vocabulary_size
+        return adapted(self.vocabulary, texts) if self.vocabulary else padded(learn_vocabulary(texts, size), size)
+
+
+def load_trained(source: str) -> Trained:
+    """A run, a weights.bin or a shipped model."""
     if model_path(source).is_dir():
+        from bitflow_exporter.training.run import load_run  # needs torch, which the browser lacks
+
         plan, checkpoint = load_run(Path(source))
-        config, vocabulary, tensors = plan.config, plan.vocabulary, checkpoint.best
+        trained = Trained(plan.config, plan.vocabulary, {name: each.numpy() for name, each in checkpoint.best.items()})
     else:
         weights = load_model(source)
-        config, vocabulary, tensors = weights.config, weights.vocabulary, dequantised(weights)
-    if vocabulary is None:
-        return config, padded(learn_vocabulary(texts, config.vocabulary_size), config.vocabulary_size), tensors
-
-    missing = {letter.encode() for letter in set().union(*texts) if vocabulary.encode(letter) == [vocabulary.unknown]}
-    uses = Counter(token for text in sample_of(texts) for token in vocabulary.encode(text)) if missing else Counter()
-    words = [piece for piece in vocabulary.pieces if len(piece.decode(errors="ignore")) > 1]
-    if len(missing) > len(words) // 2:
-        raise BitFlowError(f"The text has {len(missing):,} characters that {source} lacks. Train without --from.")
-    old_ids = {piece: token for token, piece in enumerate(vocabulary.pieces)}
-    least_used = sorted(words, key=lambda piece: uses[old_ids[piece]])[: len(missing)]
-    changed = Vocabulary.of(set(vocabulary.pieces[: vocabulary.unknown]) - set(least_used) | missing)
-    rows = [old_ids.get(piece, vocabulary.unknown) for piece in changed.pieces]
-    return config, changed, tensors | {name: tensors[name][rows] for name in ("embedding", "head") if name in tensors}
+        tensors = {name: tensor.dequantise() for name, tensor in weights.tensors.items()}
+        trained = Trained(weights.config, weights.vocabulary, tensors)
+    if trained.config.labels:
+        raise BitFlowError(f"{source} picks labels and cannot write, so it is no start for this. Leave out --from.")
+    return trained

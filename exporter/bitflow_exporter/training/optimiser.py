@@ -1,65 +1,83 @@
-"""Muon for the layers' matrices and AdamW for the rest."""
+"""Muon for the layers' matrices and AdamW for the rest.
+
+The update is a pure function of tensors, so that the browser can run it as a graph. torch.optim.Muon takes matrices one
+by one, which for ours costs a third of a step; this stacks those of one shape.
+"""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor
 
-from bitflow_exporter.network.model import Model
-from bitflow_exporter.network.quantise import is_packable
+from bitflow_host.model.config import Config
+from bitflow_host.model.tensors import Role, tensors_of
+
+Tensors = dict[str, Tensor]
 
 _MUON_RATE, _MUON_MOMENTUM, _MUON_DECAY = 0.015, 0.95, 0.03
-_ADAM_RATE, _ADAM_DECAY = 0.01, 0.01
+_ADAM_RATE, _ADAM_MOMENTUM, _ADAM_SMOOTHING, _ADAM_DECAY = 0.01, 0.9, 0.98, 0.01
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # Jordan's coefficients
+_LEAST_DECAY = 0.05
 
 
 class Optimiser:
-    """torch.optim.Muon takes matrices one by one, which for ours costs a third of a step. This stacks like shapes."""
+    def __init__(self, config: Config) -> None:
+        self._declared = tensors_of(config)
+        self._stacks: dict[str, list[str]] = defaultdict(list)
+        self._others: list[str] = []
+        for name, (role, shape) in self._declared.items():
+            (self._stacks[f"muon/{shape[0]}x{shape[1]}"] if role.is_layer_matrix else self._others).append(name)
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._stacks: dict[str, list[Tensor]] = defaultdict(list)
-        others: dict[str, Tensor] = {}
-        for name, tensor in model.tensors.items():
-            if name.startswith("block") and is_packable(name):
-                self._stacks["x".join(map(str, tensor.shape))].append(tensor)
-            else:
-                others[name] = tensor
-        self._momenta = {shape: torch.zeros_like(torch.stack(stack)) for shape, stack in self._stacks.items()}
-        self._adam = torch.optim.AdamW(others.values(), betas=(0.9, 0.98), weight_decay=_ADAM_DECAY, fused=True)
+    def fresh_state(self, tensors: Mapping[str, Tensor]) -> Tensors:
+        flat = _flat(tensors, self._others)
+        state = {"adam/mean": flat, "adam/square": flat, "adam/steps": flat[0]}
+        state |= {key: torch.stack([tensors[name] for name in names]) for key, names in self._stacks.items()}
+        return {key: torch.zeros_like(like) for key, like in state.items()}
 
-    @torch.no_grad()
-    def step(self, rate: float) -> None:
-        """`rate` is a share of the full learning rate."""
-        torch.nn.utils.clip_grad_norm_(self._model.parameters(), 1.0)
-        self._adam.param_groups[0]["lr"] = _ADAM_RATE * rate
-        self._adam.step()
-        for shape, stack in self._stacks.items():
-            gradients = torch.stack([matrix.grad for matrix in stack if matrix.grad is not None])
-            momentum = self._momenta[shape].lerp_(gradients, 1 - _MUON_MOMENTUM)
-            rows, columns = stack[0].shape
-            updates = _orthogonalise(gradients.lerp(momentum, _MUON_MOMENTUM)) * max(1, rows / columns) ** 0.5
-            for matrix, update in zip(stack, updates, strict=True):
-                matrix.mul_(1 - _MUON_RATE * rate * _MUON_DECAY).sub_(update, alpha=_MUON_RATE * rate)
-        for name, tensor in self._model.tensors.items():
-            tensor.grad = None
-            if name.endswith("decay"):
-                tensor.clamp_(0.05, 1)
+    def update(
+        self, tensors: Mapping[str, Tensor], gradients: Mapping[str, Tensor], state: Tensors, rate: Tensor | float
+    ) -> tuple[Tensors, Tensors]:
+        """The next tensors and the next state. `rate` is a share of the full learning rate."""
+        clip = 1 / _flat(gradients, list(self._declared)).norm().clamp(min=1)
 
-    def state(self) -> dict[str, Tensor]:
-        adam = self._adam.state_dict()["state"]
-        flat = {f"adam/{index}/{key}": value for index, values in adam.items() for key, value in values.items()}
-        return flat | {f"muon/{shape}": momentum for shape, momentum in self._momenta.items()}
+        gradient, steps = _flat(gradients, self._others) * clip, state["adam/steps"] + 1
+        mean = state["adam/mean"].lerp(gradient, 1 - _ADAM_MOMENTUM)
+        square = state["adam/square"].lerp(gradient * gradient, 1 - _ADAM_SMOOTHING)
+        change = mean / (1 - _ADAM_MOMENTUM**steps) / ((square / (1 - _ADAM_SMOOTHING**steps)).sqrt() + 1e-8)
+        flat = _flat(tensors, self._others)
+        flat = flat - _ADAM_RATE * rate * (change + _ADAM_DECAY * flat)
+        parts = flat.split([tensors[name].numel() for name in self._others])
+        updated = {name: part.view(tensors[name].shape) for name, part in zip(self._others, parts, strict=True)}
+        new_state = {"adam/mean": mean, "adam/square": square, "adam/steps": steps}
 
-    def restore(self, state: dict[str, Tensor]) -> None:
-        adam: dict[int, dict[str, Tensor]] = defaultdict(dict)
-        for name, value in state.items():
-            match name.split("/"):
-                case ["adam", index, key]:
-                    adam[int(index)][key] = value
-                case ["muon", shape]:
-                    self._momenta[shape].copy_(value)
-        self._adam.load_state_dict(self._adam.state_dict() | {"state": adam})
+        for key, names in self._stacks.items():
+            matrices, gradient = (torch.stack([each[name] for name in names]) for each in (tensors, gradients))
+            gradient = gradient * clip
+            new_state[key] = state[key].lerp(gradient, 1 - _MUON_MOMENTUM)
+            _, rows, columns = matrices.shape
+            change = _orthogonalise(gradient.lerp(new_state[key], _MUON_MOMENTUM)) * max(1, rows / columns) ** 0.5
+            matrices = matrices - _MUON_RATE * rate * (change + _MUON_DECAY * matrices)
+            updated |= zip(names, matrices.unbind(), strict=True)
+        return {
+            name: updated[name].clamp(_LEAST_DECAY, 1) if role is Role.DECAY else updated[name]
+            for name, (role, _) in self._declared.items()
+        }, new_state
+
+    def restored(self, stored: Tensors) -> Tensors:
+        """A version 1 run holds Adam's state tensor by tensor."""
+        if "adam/0/step" not in stored:
+            return stored
+        mean, square = (
+            _flat(stored, [f"adam/{index}/{key}" for index in range(len(self._others))])
+            for key in ("exp_avg", "exp_avg_sq")
+        )
+        adam = {"adam/mean": mean, "adam/square": square, "adam/steps": stored["adam/0/step"]}
+        return adam | {key: stored[key] for key in self._stacks}
+
+
+def _flat(tensors: Mapping[str, Tensor], names: list[str]) -> Tensor:
+    return torch.cat([tensors[name].flatten() for name in names])
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:

@@ -1,32 +1,46 @@
-"""Settling a run before it starts: what is held out, the vocabulary, a model that fits the board, the batches."""
+"""Settling a run before it starts: what is held out, the vocabulary, a model that fits the board, the batches.
+
+The browser plans with this too, so it imports no torch.
+"""
 
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import torch
-from torch import Tensor
-
-from bitflow_exporter.network.model import Model
-from bitflow_exporter.text.corpus import Corpus, Document, read_corpus, size_in_bytes
+from bitflow_exporter.text.batches import (
+    Batch,
+    Telling,
+    full_batches,
+    plain_telling,
+    shuffled_examples,
+    with_split_pieces,
+)
+from bitflow_exporter.text.corpus import Corpus, read_corpus, size_in_bytes
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary, padded
-from bitflow_exporter.training.fine_tuning import starting_point
+from bitflow_exporter.text.reading import Document
+from bitflow_exporter.training.fine_tuning import Arrays, load_trained
+from bitflow_exporter.training.plan import BASE, SCRATCH, Options, Plan
 from bitflow_exporter.training.presets import SHAPE_OPTIONS, config_for, find_preset, reshaped
-from bitflow_exporter.training.run import Options, Plan
 from bitflow_exporter.training.sizing import fit_to_board
 from bitflow_host.build.fit import Fit
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.config import ORIGINAL, Config
+from bitflow_host.model.rude_words import rude_words_in
+from bitflow_host.model.shipped import shipped_models
 from bitflow_host.model.vocabulary import Vocabulary
 from bitflow_host.model.weights import Template
 
 DEFAULT_MINUTES = 5.0
+LEAST_TEXT = 300  # bytes
+# A twentieth of a few pages is too little to choose a model by, and too much to lose, so none of them is held out.
+_FEW_PAGES = 60_000
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 150_000
-_CALIBRATION_BYTES = 50_000
+_CALIBRATION_BYTES, _SCORED_TRAINING_BYTES = 50_000, 8_000
 _LONGEST_KEPT = 8_000  # characters of one held-out or calibration text
 # Below this size a model starts to learn its text by heart, so a run stops after so many readings of it.
 _SMALL_TEXT, _MOST_READINGS, _FEWEST_STEPS = 4_000_000, 16, 100
+_TUNING_READINGS, _FEWEST_TUNING_STEPS, _TUNING_SPLITTING = 8, 30, 0.05
 # A few conversations are too few to learn a language from. What their author wants is to get those very replies.
 _SCRIPT_BYTES, _SCRIPT_READINGS, _FEWEST_SCRIPT_STEPS, _SCRIPT_TEMPERATURE = 100_000, 100, 300, 0.3
 _SMALL_BATCH_TEXT = 600_000
@@ -35,43 +49,60 @@ _FINE_TUNING_RATE, _LONG_RUN_RATE = 0.3, 0.6
 
 
 def read_text(options: Options) -> Corpus:
-    corpus = read_corpus([Path(text) for text in options.texts or ()], options.split)
+    corpus = read_corpus([Path(text) for text in options.texts or ()], options.reading)
     grim = find_preset(options.preset or "auto").leave_out
     if not grim:
         return corpus
     kept = [document for document in corpus.documents if not any(map(grim.search, document))]
     if not kept:
         raise BitFlowError("Every document has words that this preset leaves out for children. Train without --preset.")
-    return Corpus(kept, f"{corpus.description} Left out {len(corpus.documents) - len(kept):,} as grim.")
+    left_out = f"Left out {len(corpus.documents) - len(kept):,} as grim."
+    return replace(corpus, documents=kept, description=f"{corpus.description} {left_out}")
 
 
 def hold_out(corpus: Corpus) -> tuple[list[Document], list[Document]]:
-    """Returns the documents to train on and the others. With too few to spare, the two are the same."""
+    """Returns the documents to train on and those to score. With none to spare, some of the same are scored."""
     shuffled = random.Random(0).sample(corpus.documents, len(corpus.documents))
-    spare = [] if _is_script(corpus) else shuffled[: int(len(shuffled) * _HELD_OUT_SHARE)]
-    held_out = list(_first_bytes(spare or shuffled, _MOST_HELD_OUT))
-    return shuffled[len(held_out) if spare else 0 :], held_out
+    has_spare = not _is_script(corpus) and size_in_bytes(shuffled) >= _FEW_PAGES
+    held_out = list(_first_bytes(shuffled[: int(len(shuffled) * _HELD_OUT_SHARE * has_spare)], _MOST_HELD_OUT))
+    return shuffled[len(held_out) :], held_out or list(_first_bytes(shuffled, _SCORED_TRAINING_BYTES))
 
 
-def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, dict[str, Tensor], Fit]:
-    """Returns the plan, the tensors to start from, and how the model will fit the board."""
+def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fit]:
+    """Returns the plan, any tensors to start from, and how the model will fit the board."""
     preset = find_preset(options.preset or "auto")
     changes = {name: value for name in SHAPE_OPTIONS if (value := getattr(options, name)) is not None}
-    if changes and (options.start_from or preset.config == ORIGINAL):
+    start = options.start_from or (
+        SCRATCH if changes or preset.config == ORIGINAL or BASE not in shipped_models() else BASE
+    )
+    if changes and (start != SCRATCH or preset.config == ORIGINAL):
         raise BitFlowError("--from and --preset original fix the model's shape. Leave out the options that change it.")
     size, is_script = size_in_bytes(corpus.documents), _is_script(corpus)
-    if options.start_from:
-        config, vocabulary, tensors = starting_point(options.start_from, corpus.texts())
-    else:
-        config = preset.config or config_for(max(size, _SCRIPT_BYTES) if is_script else size)
-        config, vocabulary = _with_vocabulary(reshaped(config, **changes) if changes else config, corpus)
-        tensors = None
+    if size < LEAST_TEXT and not is_script:
+        raise BitFlowError(
+            f"The text has {size:,} bytes, too little to learn from. Give at least {LEAST_TEXT}, which is about "
+            "60 words; a page or more works best."
+        )
 
     training, held_out = hold_out(corpus)
+    texts = [text for document in training for text in document] + sorted(set().union(*corpus.texts()))
+    if start == SCRATCH:
+        config = preset.config or config_for(max(size, _SCRIPT_BYTES) if is_script else size)
+        config, vocabulary = _with_vocabulary(reshaped(config, **changes) if changes else config, texts)
+        tensors = None
+    else:
+        trained = load_trained(start)
+        config, vocabulary = trained.config, trained.vocabulary_for(texts)
+        tensors = trained.with_vocabulary(vocabulary)
+
     is_long = (options.minutes or 0) >= _LONG_RUN_MINUTES or (options.steps or 0) >= _LONG_RUN_STEPS
-    rows, time = (4, 256) if size < _SMALL_BATCH_TEXT else (8, 512 if is_long else 256)
+    is_light_tuning = start != SCRATCH and size < _SMALL_BATCH_TEXT
+    rows, time = (4, 256) if size < _SMALL_BATCH_TEXT else (12, 320) if is_long else (8, 256)
+    if is_light_tuning and size < _FEW_PAGES:
+        rows = 2
+    rate = _FINE_TUNING_RATE if is_light_tuning else _LONG_RUN_RATE if is_long else 1.0
     plan = Plan(
-        options=options,
+        options=replace(options, start_from=start),
         fingerprint=corpus.fingerprint(),
         config=config,
         vocabulary=vocabulary,
@@ -81,20 +112,28 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, dict[str, Tensor]
         bits=8,
         rows=rows,
         time=time,
-        most_steps=options.steps or (_useful_steps(corpus, vocabulary, rows * time) if size < _SMALL_TEXT else None),
-        rate=_FINE_TUNING_RATE if options.start_from else _LONG_RUN_RATE if is_long else 1.0,
+        most_steps=options.steps or _useful_steps(corpus, vocabulary, rows * time, is_light_tuning),
+        rate=rate * (options.learning_rate or 1),
         held_out=held_out,
         calibration=list(_first_bytes(training, _CALIBRATION_BYTES)),
+        allowed_words=rude_words_in(corpus.texts()),
+        splitting=_TUNING_SPLITTING if is_light_tuning and not is_script else 0.0,
     )
-    plan, fit = fit_to_board(plan, may_narrow=not (changes or options.start_from))
-    torch.manual_seed(options.seed or 0)
-    return plan, tensors or dict(Model(plan.config).tensors), fit
+    plan, fit = fit_to_board(plan, may_narrow=start == SCRATCH and not changes)
+    return plan, tensors, fit
 
 
-def _with_vocabulary(config: Config, corpus: Corpus) -> tuple[Config, Vocabulary]:
-    vocabulary = learn_vocabulary(corpus.texts(), config.vocabulary_size)
+def training_batches(plan: Plan, corpus: Corpus, tell: Telling | None = None) -> Iterator[Batch]:
+    """Without end, and the same each time for one plan."""
+    tell = with_split_pieces(tell or plain_telling(plan.vocabulary, plan.template), plan.vocabulary, plan.splitting)
+    examples = shuffled_examples(hold_out(corpus)[0], tell, plan.options.seed or 0)
+    return full_batches(examples, plan.rows, plan.time, carry_state=corpus.is_conversation)
+
+
+def _with_vocabulary(config: Config, texts: Sequence[str]) -> tuple[Config, Vocabulary]:
     if config == ORIGINAL:
-        return config, padded(vocabulary, config.vocabulary_size)
+        return config, padded(learn_vocabulary(texts, config.vocabulary_size), config.vocabulary_size)
+    vocabulary = learn_vocabulary(texts, config.vocabulary_size, implies_spaces=True)
     return replace(config, vocabulary_size=len(vocabulary)), vocabulary
 
 
@@ -106,11 +145,15 @@ def _template(config: Config, vocabulary: Vocabulary, corpus: Corpus) -> Templat
     )
 
 
-def _useful_steps(corpus: Corpus, vocabulary: Vocabulary, tokens_a_step: int) -> int:
-    tokens = sum(len(vocabulary.encode(text)) + 1 for text in corpus.texts())
+def _useful_steps(corpus: Corpus, vocabulary: Vocabulary, tokens_a_step: int, is_light_tuning: bool) -> int | None:
+    if size_in_bytes(corpus.documents) >= _SMALL_TEXT:
+        return None
+    steps_a_reading = sum(len(vocabulary.encode(text)) + 1 for text in corpus.texts()) / tokens_a_step
     if _is_script(corpus):
-        return max(_SCRIPT_READINGS * tokens // tokens_a_step, _FEWEST_SCRIPT_STEPS)
-    return max(_MOST_READINGS * tokens // tokens_a_step, _FEWEST_STEPS)
+        return max(int(_SCRIPT_READINGS * steps_a_reading), _FEWEST_SCRIPT_STEPS)
+    if is_light_tuning:
+        return max(int(_TUNING_READINGS * steps_a_reading), _FEWEST_TUNING_STEPS)
+    return max(int(_MOST_READINGS * steps_a_reading), _FEWEST_STEPS)
 
 
 def _is_script(corpus: Corpus) -> bool:

@@ -9,7 +9,7 @@ from bitflow_host.model.config import ORIGINAL, Config
 SHAPE_OPTIONS = ("width", "layers", "vocabulary_size", "experts")
 
 # Deaths, injuries and weapons. A story with any of these words is left out of a model for children.
-_GRIM = re.compile(
+GRIM = re.compile(
     r"\b(die[ds]?|dying|dead\w*|deaths?|kill\w*|murder\w*|drown\w*|funerals?|graves?|graveyard|heaven|passed away"
     r"|blood\w*|bleed\w*|bled|wound(s|ed)?|injur\w*|hospitals?|ambulances?|stitches|surgery|poison\w*|chok(e|ed|ing)"
     r"|(broke|broken|burned|burnt|cut|cuts|bit|bites) (his|her|their|its|\w+'s) (arm|leg|neck|hand|finger|foot|head"
@@ -35,22 +35,25 @@ def sized(width: int, layers: int, vocabulary_size: int, experts: int = 3) -> Co
         vocabulary_size=vocabulary_size,
         width=width,
         layers=layers,
-        heads=2 - width % 2,
+        heads=2,
         key_width=16,
-        dense_width=width * 9 // 8,
+        dense_width=2 * width,
         experts=experts,
-        expert_width=max(width // 2, 1),
+        expert_width=max(3 * width // 4, 1),
         recall_window=256,
         token_shift=True,
         tied_head=True,
+        value_width=2 * max(width // 4, 1),
+        squared_relu=True,
+        recall_input=True,
     )
 
 
 LARGEST = sized(width=64, layers=4, vocabulary_size=1280)
 PRESETS = {
     "auto": Preset(),
-    "stories": Preset(LARGEST, temperature=0.5, penalty=0.35, leave_out=_GRIM),
-    "chat": Preset(sized(width=64, layers=4, vocabulary_size=1216), temperature=0.3),
+    "stories": Preset(LARGEST, temperature=0.5, penalty=0.35, leave_out=GRIM),
+    "chat": Preset(LARGEST, temperature=0.3),
     "original": Preset(ORIGINAL, temperature=0.6),
 }
 

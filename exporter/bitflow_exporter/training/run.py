@@ -3,9 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +13,11 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from bitflow_exporter.text.reading import Document, Reading, Split
+from bitflow_exporter.text.reading import Document
+from bitflow_exporter.training.plan import Options, Plan
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import PARTIAL_FILES, write_whole
 from bitflow_host.model.config import Config
-from bitflow_host.model.shipped import shipped_models
 from bitflow_host.model.tensors import shapes_of
 from bitflow_host.model.vocabulary import Vocabulary
 from bitflow_host.model.weights import Template
@@ -29,69 +28,6 @@ LOCK_FILE = ".lock"
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError, safetensors.SafetensorError)
 
 
-@dataclass(frozen=True)
-class Options:
-    """What the user asked for. None leaves the choice to the trainer."""
-
-    texts: list[str] | None = None
-    preset: str | None = None
-    minutes: float | None = None
-    steps: int | None = None
-    seed: int | None = None
-    split: Split | None = None
-    start_from: str | None = None
-    width: int | None = None
-    layers: int | None = None
-    vocabulary_size: int | None = None
-    experts: int | None = None
-    columns: str | None = None
-    header: bool | None = None
-    separator: str | None = None
-    sheet: str | None = None
-    verbatim: bool | None = None
-
-    @property
-    def reading(self) -> Reading:
-        given = {option.name: getattr(self, option.name) for option in fields(Reading)}
-        return Reading(**{name: value for name, value in given.items() if value is not None})
-
-    def with_paths(self, change: Callable[[str], str]) -> "Options":
-        """With `change` applied to the path of each text, and of the model to start from."""
-        start = self.start_from
-        return replace(
-            self,
-            texts=self.texts and list(map(change, self.texts)),
-            start_from=change(start) if start and start not in shipped_models() else start,
-        )
-
-
-@dataclass(frozen=True)
-class Plan:
-    """All that is settled before the first step."""
-
-    options: Options
-    fingerprint: str  # of the text
-    config: Config
-    vocabulary: Vocabulary
-    template: Template
-    temperature: float
-    penalty: float
-    bits: int
-    rows: int
-    time: int
-    most_steps: int | None
-    rate: float  # a share of the full learning rate
-    # A little of the text, so that `export` needs nothing but the run.
-    held_out: list[Document]
-    calibration: list[Document]
-    start_digest: str | None = None  # of the file that --from named
-
-    @property
-    def scored_on(self) -> str:
-        """What `held_out` is, in words. With too few documents to spare, it is text that the model trains on."""
-        return "training text" if self.held_out[0] == self.calibration[0] else "held-out text"
-
-
 @dataclass
 class Progress:
     steps: int = 0
@@ -99,6 +35,11 @@ class Progress:
     fraction: float = 0.0  # of the learning-rate schedule
     best_bits_per_byte: float | None = None
     history: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def kept(self) -> dict[str, Any]:
+        """The check at which the best model was kept."""
+        return min(self.history, key=lambda check: check["held_out"])
 
 
 @dataclass(frozen=True)
@@ -184,6 +125,7 @@ def _plan_from(record: dict[str, Any], folder: Path) -> Plan:
             "config": Config(**record["config"]),
             "vocabulary": Vocabulary.from_json(record),
             "template": Template.from_json(record["template"]),
+            **{name: tuple(record.get(name, ())) for name in ("labels", "allowed_words")},
             **{name: _documents(record, name) for name in ("held_out", "calibration")},
         }
     except BitFlowError as error:

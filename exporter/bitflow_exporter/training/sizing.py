@@ -2,17 +2,16 @@
 
 from dataclasses import replace
 
-import torch
+import numpy as np
 
-from bitflow_exporter.export.integers import quantise_model
+from bitflow_exporter.training.plan import Plan
 from bitflow_exporter.training.presets import reshaped
-from bitflow_exporter.training.run import Plan
 from bitflow_host.build.fit import Fit, estimate_fit
 from bitflow_host.errors import BitFlowError
-from bitflow_host.model.tensors import shapes_of, weight_count
-from bitflow_host.model.weights import LONGEST_NAME
+from bitflow_host.model.tensors import tensors_of, weight_count
+from bitflow_host.model.weights import LONGEST_NAME, Quantised
 
-_MOST_WEIGHTS = 270_000  # more than the flash holds at 4 bits, so a larger model is not worth laying out
+_MOST_WEIGHTS = 310_000  # more than the flash holds at 4 bits, so a larger model is not worth laying out
 
 
 def fit_to_board(plan: Plan, may_narrow: bool) -> tuple[Plan, Fit]:
@@ -26,8 +25,13 @@ def fit_to_board(plan: Plan, may_narrow: bool) -> tuple[Plan, Fit]:
 
 
 def _fit(plan: Plan) -> Fit:
-    zeros = {name: torch.zeros(shape) for name, shape in shapes_of(plan.config).items()}
-    return estimate_fit(replace(quantise_model(plan, zeros, plan.bits), name="x" * LONGEST_NAME))
+    zeros = {
+        name: Quantised(
+            np.zeros(shape, np.int8), 1.0, np.ones(shape[0], np.uint8) if role.is_packable and plan.bits == 4 else None
+        )
+        for name, (role, shape) in tensors_of(plan.config).items()
+    }
+    return estimate_fit(replace(plan.weights(zeros), name="x" * LONGEST_NAME))
 
 
 def _nearest_that_fits(plan: Plan) -> str:

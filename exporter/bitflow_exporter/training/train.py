@@ -3,102 +3,133 @@
 import math
 import os
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import torch
 from torch import distributed
 
 from bitflow_exporter.export.output import digest_of_model, unused_name
+from bitflow_exporter.network.model import Model
+from bitflow_exporter.text.batches import Telling
 from bitflow_exporter.text.corpus import Corpus
-from bitflow_exporter.training.batches import Tokenised
+from bitflow_exporter.training import reporting
 from bitflow_exporter.training.claiming import claimed, locked, require_unused
 from bitflow_exporter.training.devices import Worker, join_workers
 from bitflow_exporter.training.display import Display, save_picture
-from bitflow_exporter.training.planning import DEFAULT_MINUTES, hold_out, make_plan, read_text
+from bitflow_exporter.training.fine_tuning import Arrays
+from bitflow_exporter.training.plan import BASE, Options, Plan
+from bitflow_exporter.training.planning import DEFAULT_MINUTES, make_plan, read_text, training_batches
 from bitflow_exporter.training.run import (
     PICTURE_FILE,
     PLAN_FILE,
     Checkpoint,
-    Options,
-    Plan,
     Progress,
     load_run,
     save_checkpoint,
     save_plan,
 )
 from bitflow_exporter.training.trainer import Trainer
+from bitflow_host.build.fit import Fit
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import as_argument
 from bitflow_host.model.shipped import model_path
 from bitflow_host.model.tensors import weight_count
 
-_PICTURE_SECONDS = 1.5
+_REPORT_SECONDS = 2.5  # for the picture and the last samples
+_UNDERTRAINED = 0.8  # of the planned steps
+
+
+class Recipe(NamedTuple):
+    """The steps that the shipped models' recipes do in their own way."""
+
+    read: Callable[[Options], Corpus] = read_text
+    plan: Callable[[Options, Corpus], tuple[Plan, Arrays | None, Fit]] = make_plan
+    telling: Callable[[Plan, Corpus], Telling | None] = lambda _plan, _corpus: None
 
 
 def train(
-    folder: Path, options: Options, resume: bool = False, device: str | None = None, started: float | None = None
+    folder: Path,
+    options: Options,
+    resume: bool = False,
+    device: str | None = None,
+    started: float | None = None,
+    recipe: Recipe = Recipe(),  # noqa: B008 (it is a tuple)
 ) -> None:
     """`started` is the `time.monotonic()` from which the minutes count."""
     started = started or time.monotonic()
     worker = join_workers(device)
     display = Display(quiet=worker.rank > 0)
     with ExitStack() as held:  # the first worker's lock on the folder, from when it is taken to the end
-        plan, start, corpus = (_resumed if resume else _begun)(folder, options, worker, display, held)
+        plan, start, corpus = (_resumed if resume else _begun)(folder, options, recipe, worker, display, held)
+        if worker.count > plan.rows:
+            raise BitFlowError(f"A batch has {plan.rows} rows, so torchrun can use at most {plan.rows} processes.")
+        minutes = plan.options.minutes or (math.inf if plan.options.steps else DEFAULT_MINUTES)
+        deadline = started + 60 * minutes - start.progress.seconds - _REPORT_SECONDS
+        if not plan.holds_out:
+            display.say("The text is too short to hold any out, so the scores below are on the training text.")
+        display.say(f"Training on {worker.device} in {'bfloat16' if worker.has_fast_bfloat16 else 'float32'}.")
         try:
-            _finish(folder, plan, start, corpus, worker, display, started)
+            trainer = Trainer(folder, plan, start, worker, display, partial(reporting.check, plan))
+            is_finished = trainer.run(training_batches(plan, corpus, recipe.telling(plan, corpus)), started, deadline)
+            if distributed.is_available() and distributed.is_initialized():
+                distributed.destroy_process_group()
+            if not is_finished:
+                raise BitFlowError(f"Stopped, and saved. To go on: bitflow train --resume -o {as_argument(folder)}")
+            if worker.rank == 0:
+                _report(trainer, corpus)
         except KeyboardInterrupt:
             raise BitFlowError(f"Stopped. To go on: bitflow train --resume -o {as_argument(folder)}") from None
 
 
-def _finish(
-    folder: Path, plan: Plan, start: Checkpoint, corpus: Corpus, worker: Worker, display: Display, started: float
-) -> None:
-    if worker.count > plan.rows:
-        raise BitFlowError(f"A batch has {plan.rows} rows, so torchrun can use at most {plan.rows} processes.")
-
-    minutes = plan.options.minutes or (math.inf if plan.options.steps else DEFAULT_MINUTES)
-    deadline = started + 60 * minutes - start.progress.seconds - _PICTURE_SECONDS
-    training, _ = hold_out(corpus)
-    if len(training) == len(corpus.documents):
-        display.say("There are too few documents to hold any out, so the scores below are on the training text.")
-    text = Tokenised(training, plan.vocabulary, plan.template, practise_prompts=True)
-    precision = "bfloat16" if worker.has_fast_bfloat16 else "float32"
-    display.say(f"Training on {len(text.ids):,} tokens, on {worker.device} in {precision}.")
-    trainer = Trainer(folder, plan, start, worker, display)
-    is_finished = trainer.run(text, corpus.is_conversation, started, deadline)
-    if distributed.is_available() and distributed.is_initialized():
-        distributed.destroy_process_group()
-    if not is_finished:
-        raise BitFlowError(f"Stopped, and saved. To go on: bitflow train --resume -o {as_argument(folder)}")
-    progress = trainer.progress
-    if worker.rank > 0:
-        return
+def _report(trainer: Trainer, corpus: Corpus) -> None:
+    folder, plan, progress, say = trainer.folder, trainer.plan, trainer.progress, trainer.display.say
     save_picture(folder / PICTURE_FILE, progress, plan.scored_on)
-    display.say(
-        f"Kept the best model: {progress.best_bits_per_byte:.3f} bits per byte on {plan.scored_on}, after "
-        f"{progress.steps:,} steps in {progress.seconds:.0f} s. {folder / PICTURE_FILE} shows the run.\n"
-        f"Next: bitflow export {as_argument(folder)} -o {as_argument(unused_name(folder))}"
+    if trainer.has_stopped_learning:
+        say("Stopped early, because the model had begun to learn its text by heart and to do worse on other text.")
+    say(
+        f"Kept step {progress.kept['steps']:,} of {progress.steps:,}: {progress.best_bits_per_byte:.3f} bits per byte "
+        f"on {plan.scored_on}, after {progress.seconds:.0f} s. {folder / PICTURE_FILE} shows the run."
+    )
+    say(reporting.final_samples(plan, trainer.best, corpus))
+    if plan.most_steps and progress.steps < _UNDERTRAINED * plan.most_steps and not trainer.has_stopped_learning:
+        minutes = math.ceil(1.2 * progress.seconds / 60 * plan.most_steps / progress.steps)
+        say(
+            f"The model is undertrained: time ran out after {progress.steps:,} of {plan.most_steps:,} steps. "
+            f"For a better one, train again with --minutes {minutes}."
+        )
+    model = as_argument(unused_name(folder))
+    say(
+        f"Next: bitflow export {as_argument(folder)} -o {model}\n"
+        f"Then, for a file to drag onto any board: bitflow hex --model {model}"
     )
 
 
 def _begun(
-    folder: Path, options: Options, worker: Worker, display: Display, held: ExitStack
+    folder: Path, options: Options, recipe: Recipe, worker: Worker, display: Display, held: ExitStack
 ) -> tuple[Plan, Checkpoint, Corpus]:
     if not options.texts:
         raise BitFlowError("Name the text to train on, as in: bitflow train story.txt -o my-run")
     if worker.rank == 0:
         require_unused(folder)
-    corpus = read_text(options)
+    corpus = recipe.read(options)
     display.say(f"{corpus.description}\n{corpus.preview()}")
-    plan, tensors, fit = make_plan(options, corpus)
-    start_digest = digest_of_model(model_path(options.start_from)) if options.start_from else None
-    plan = replace(plan, options=options.with_paths(os.path.realpath), start_digest=start_digest)
+    plan, arrays, fit = recipe.plan(options, corpus)
+    if plan.options.start_from == BASE and not options.start_from:
+        display.say("Starting from the base model, which knows some English. To start from nothing: --from scratch")
+    start_digest = digest_of_model(model_path(plan.options.start_from or "")) if plan.is_fine_tuning else None
+    plan = replace(plan, options=plan.options.with_paths(os.path.realpath), start_digest=start_digest)
     config = plan.config
     display.say(
         f"The model has {weight_count(config):,} weights of {plan.bits} bits: width {config.width}, "
         f"{config.layers} layers, {config.experts} experts, {config.vocabulary_size} tokens. It fits the board: {fit}."
     )
+    torch.manual_seed(options.seed or 0)
+    tensors = dict(Model(config, {name: torch.from_numpy(each) for name, each in (arrays or {}).items()}).tensors)
     start = Checkpoint(Progress(), tensors, tensors, {})
     if worker.rank == 0:
         held.enter_context(claimed(folder))
@@ -108,7 +139,7 @@ def _begun(
 
 
 def _resumed(
-    folder: Path, options: Options, worker: Worker, display: Display, held: ExitStack
+    folder: Path, options: Options, recipe: Recipe, worker: Worker, display: Display, held: ExitStack
 ) -> tuple[Plan, Checkpoint, Corpus]:
     if worker.rank == 0 and (folder / PLAN_FILE).is_file():
         held.enter_context(locked(folder))
@@ -125,7 +156,7 @@ def _resumed(
             f"The text of {folder} is no longer at {', '.join(plan.options.texts or ())}. "
             f"Name it: bitflow train TEXT --resume -o {as_argument(folder)}"
         )
-    corpus = read_text(replace(plan.options, texts=options.texts or plan.options.texts))
+    corpus = recipe.read(replace(plan.options, texts=options.texts or plan.options.texts))
     if corpus.fingerprint() != plan.fingerprint:
         raise BitFlowError(
             f"The text has changed since {folder} began, or this release reads it differently. "

@@ -3,46 +3,52 @@
 import math
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from threading import Event
+from typing import Any
 
 import torch
 from torch import nn
 
-from bitflow_exporter.network.model import Model
-from bitflow_exporter.training.batches import Batch, Tokenised
+from bitflow_exporter.network.model import Model, training_loss
+from bitflow_exporter.text.batches import Batch
 from bitflow_exporter.training.devices import Worker
-from bitflow_exporter.training.display import Display, sample_text
-from bitflow_exporter.training.evaluate import evaluate
+from bitflow_exporter.training.display import Display
 from bitflow_exporter.training.optimiser import Optimiser
-from bitflow_exporter.training.run import Checkpoint, Plan, save_checkpoint
+from bitflow_exporter.training.plan import Plan
+from bitflow_exporter.training.run import Checkpoint, save_checkpoint
 from bitflow_host.errors import BitFlowError
 
-_WARM_UP_STEPS = 20
-_DECAY_SHARE = 0.7  # the last part of the run, over which the rate falls to zero
-_ROUNDING_FROM = 0.3  # where quantisation-aware training starts
-_BALANCE_WEIGHT = 0.01
 _CHECKS, _CHECKING_SHARE = 16, 0.08  # the most checks in a run, and the most of its time that they may take
 _SAVE_EVERY_SECONDS = 20
 _TOKENS_WORTH_COMPILING = 4_000_000
 _SECONDS_WORTH_COMPILING = 200
+_OVERFITTED = 1.02  # times the best held-out score
+
+# Scores a model as `training` and `held_out`, lower being better, with its `expert_shares`. Also gives a line to show.
+Check = Callable[[Model], tuple[dict[str, Any], str]]
 
 
 class Trainer:
-    def __init__(self, folder: Path, plan: Plan, start: Checkpoint, worker: Worker, display: Display) -> None:
+    def __init__(
+        self, folder: Path, plan: Plan, start: Checkpoint, worker: Worker, display: Display, check: Check
+    ) -> None:
+        self._score = check
         self.folder, self.plan, self.worker, self.display = folder, plan, worker, display
         self.progress, self.best = start.progress, start.best
         self.model = Model(plan.config, start.latest).to(worker.device)
         self.model.router_centre = worker.median
-        self.optimiser = Optimiser(self.model)
-        self.optimiser.restore(start.optimiser)
+        self.optimiser = Optimiser(plan.config)
+        state = self.optimiser.restored(start.optimiser) or self.optimiser.fresh_state(start.latest)
+        self.optimiser_state = {key: tensor.to(worker.device) for key, tensor in state.items()}
         self._replica: nn.Module = self.model
+        self.has_stopped_learning = False
         self._check_seconds = self._next_check = 0.0
 
-    def run(self, text: Tokenised, carry_state: bool, started: float, deadline: float) -> bool:
+    def run(self, batches: Iterator[Batch], started: float, deadline: float) -> bool:
         """Train until the plan's last step or the deadline. Returns false if Ctrl-C came first."""
         plan, progress = self.plan, self.progress
         tokens_a_step = plan.rows * plan.time
@@ -52,11 +58,11 @@ class Trainer:
             self.display.say("Compiling the model, which takes about a minute and doubles the speed.")
             self.model.compile_parts()
 
-        rows = islice(text.shuffled_rows(plan.time, plan.options.seed or 0), progress.steps * plan.rows, None)
+        batches = islice(batches, progress.steps, None)
         seconds_before, first_step = progress.seconds, progress.steps + 1
         with _ctrl_c_as_event() as interrupt, self._replicated(), self.display.bar:
             while progress.fraction < 1:
-                loss = self.step(text.batch(list(islice(rows, plan.rows)), plan.time, carry_state))
+                loss = self.step(next(batches))
                 now = time.monotonic()
                 if progress.steps == first_step:  # which is slow, so the schedule is timed from its end
                     timed_from, last_saved, fraction_then = now, now, progress.fraction
@@ -64,7 +70,8 @@ class Trainer:
                 by_time = fraction_then + (1 - fraction_then) * (now - timed_from) / time_left if time_left > 0 else 1
                 by_steps = progress.steps / (plan.most_steps or math.inf)
                 before = progress.fraction
-                progress.fraction, stop = self.worker.agree(min(max(by_time, by_steps), 1), interrupt.is_set())
+                fraction = min(max(by_time, by_steps, self.has_stopped_learning), 1)
+                progress.fraction, stop = self.worker.agree(fraction, interrupt.is_set())
                 progress.seconds = seconds_before + now - started
 
                 if progress.fraction > fraction_then and now > timed_from:
@@ -76,6 +83,7 @@ class Trainer:
                     is_check = is_due or progress.fraction == 1
                     if is_check:
                         self._check()
+                        self.has_stopped_learning = not plan.options.steps and _is_overfitted(progress.history)
                     if is_check or stop or now - last_saved > _SAVE_EVERY_SECONDS:
                         self.save()
                         last_saved = now
@@ -85,25 +93,33 @@ class Trainer:
 
     def step(self, batch: Batch) -> float:
         plan, progress, worker = self.plan, self.progress, self.worker
-        is_fine_tuning = plan.options.start_from is not None
-        self.model.rounds_to_4_bits = plan.bits == 4 and (is_fine_tuning or progress.fraction >= _ROUNDING_FROM)
-        part = batch.part(slice(worker.rank, None, worker.count), worker.device)
+        self.model.rounds_to_4_bits = plan.rounds_to_4_bits(progress.fraction)
+        *inputs, scored = (torch.from_numpy(part[worker.rank :: worker.count]).to(worker.device) for part in batch)
         with torch.autocast(worker.device.type, torch.bfloat16, enabled=worker.has_fast_bfloat16):
-            losses, imbalance, _ = self._replica(part.tokens, part.positions, part.targets)
+            losses, imbalance, _ = self._replica(*inputs)
         # Scaled so that the mean over the workers is the loss of the whole batch.
-        loss = (losses * part.scored).sum() * worker.count / batch.scored.sum().clamp(min=1).item()
-        (loss + _BALANCE_WEIGHT * imbalance * worker.count * len(losses) / plan.rows).backward()
+        share = worker.count * len(losses) / plan.rows
+        loss = training_loss(losses, imbalance * share, scored, max(int(batch.scored.sum()), 1) / worker.count)
+        loss.backward()
         if not math.isfinite(value := float(loss.detach())):
             raise BitFlowError(f"The loss stopped being a number. The best model so far is safe in {self.folder}.")
         progress.steps += 1
-        rate = min(progress.steps / _WARM_UP_STEPS, 1, (1 - progress.fraction) / _DECAY_SHARE)
-        self.optimiser.step(rate * plan.rate)
+        self._update(plan.learning_rate(progress.steps, progress.fraction))
         return value
+
+    @torch.no_grad()
+    def _update(self, rate: float) -> None:
+        tensors = dict(self.model.tensors)
+        gradients = {name: torch.zeros_like(each) if each.grad is None else each.grad for name, each in tensors.items()}
+        updated, self.optimiser_state = self.optimiser.update(tensors, gradients, self.optimiser_state, rate)
+        for name, tensor in tensors.items():
+            tensor.copy_(updated[name])
+            tensor.grad = None
 
     def save(self) -> None:
         latest = dict(self.model.tensors)
         best = latest if self.progress.best_bits_per_byte is None else self.best
-        save_checkpoint(self.folder, Checkpoint(self.progress, latest, best, self.optimiser.state()))
+        save_checkpoint(self.folder, Checkpoint(self.progress, latest, best, self.optimiser_state))
 
     @contextmanager
     def _replicated(self) -> Iterator[None]:
@@ -119,35 +135,42 @@ class Trainer:
         """Score the model as it would be exported, and keep it if it is the best so far."""
         plan, progress, started = self.plan, self.progress, time.monotonic()
         self.model.rounds_to_4_bits = plan.bits == 4
-        training, held_out = (
-            evaluate(self.model, documents, plan.vocabulary, plan.template)
-            for documents in (plan.calibration[: len(plan.calibration) // 3 + 1], plan.held_out)
-        )
-        progress.history.append(
-            {
-                "steps": progress.steps,
-                "seconds": round(progress.seconds, 1),
-                "training": training.bits_per_byte,
-                "held_out": held_out.bits_per_byte,
-                "expert_shares": held_out.expert_shares,
-            }
-        )
-        if progress.best_bits_per_byte is None or held_out.bits_per_byte < progress.best_bits_per_byte:
-            progress.best_bits_per_byte = held_out.bits_per_byte
+        scores, line = self._score(self.model)
+        progress.history.append({"steps": progress.steps, "seconds": round(progress.seconds, 1), **scores})
+        if progress.best_bits_per_byte is None or scores["held_out"] < progress.best_bits_per_byte:
+            progress.best_bits_per_byte = scores["held_out"]
             self.best = {name: tensor.detach().clone() for name, tensor in self.model.tensors.items()}
-        sample = sample_text(self.model, plan)
-        self.display.say(f"step {progress.steps:,}: {held_out.bits_per_byte:.3f} bits per byte. {sample}")
+        self.display.say(f"step {progress.steps:,}: {line}")
         self._check_seconds = time.monotonic() - started
         if not plan.options.steps:  # a run of so many steps must not depend on the clock
             self._next_check = time.monotonic() + self._check_seconds / _CHECKING_SHARE
+
+
+def _is_overfitted(history: list[dict[str, Any]]) -> bool:
+    """Whether the last two checks were clearly worse on held-out text than the best, though better on training text."""
+    best = min(history, key=lambda check: check["held_out"])
+    return all(
+        check["held_out"] > _OVERFITTED * best["held_out"] and check["training"] < best["training"]
+        for check in history[-2:]
+    )
 
 
 @contextmanager
 def _ctrl_c_as_event() -> Iterator[Event]:
     """Lets a step finish, so that what is saved can be resumed exactly."""
     interrupt = Event()
-    earlier = signal.signal(signal.SIGINT, lambda *_: interrupt.set())
+
+    def note(*_: object) -> None:
+        if interrupt.is_set():  # a second Ctrl-C does not wait, as a step that compiles takes a minute
+            raise KeyboardInterrupt
+        interrupt.set()
+
+    earlier = signal.signal(signal.SIGINT, note)
     try:
         yield interrupt
+    except Exception:
+        if interrupt.is_set():  # Ctrl-C also kills the C++ compiler, which torch reports as a failure
+            raise KeyboardInterrupt from None
+        raise
     finally:
         signal.signal(signal.SIGINT, earlier)

@@ -32,11 +32,17 @@ def train(
     sheet: Sheet = None,
     verbatim: Verbatim = False,
     start_from: Annotated[
-        str | None, Option("--from", metavar="MODEL", help="Fine-tune a run, a weights.bin or a shipped model.")
+        str | None,
+        Option(
+            "--from",
+            metavar="MODEL",
+            help="A run, weights.bin or shipped model to fine-tune, or scratch. [default: base]",
+        ),
     ] = None,
+    learning_rate: Annotated[float | None, Option(help="Times the rate that would be chosen. [default: 1]")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with a run that was stopped.")] = False,
     device: Annotated[str | None, Option(help="A torch device. By default, the fastest that there is.")] = None,
-    width: Annotated[int | None, Option(help="This and the next three follow the amount of text by default.")] = None,
+    width: Annotated[int | None, Option(help="This and the next three shape a model trained from scratch.")] = None,
     layers: int | None = None,
     experts: int | None = None,
     vocabulary: int | None = None,
@@ -48,13 +54,21 @@ def train(
     started = time.monotonic()
     if minutes is not None and not 0 < minutes < 1e6:
         raise BitFlowError("--minutes must be a number above 0, such as 5 or 0.5.")
+    if learning_rate is not None and not 0 < learning_rate <= 100:
+        raise BitFlowError("--learning-rate must be above 0 and at most 100, such as 0.5 for half the usual rate.")
     _require_torch()
-    from bitflow_exporter.training.run import Options
+    from bitflow_exporter.training.plan import Options
     from bitflow_exporter.training.train import train
 
     options = Options(texts, preset, minutes, steps, seed, split, start_from, width, layers, vocabulary, experts)
     options = replace(
-        options, columns=columns, header=header, separator=separator, sheet=sheet, verbatim=verbatim or None
+        options,
+        columns=columns,
+        header=header,
+        separator=separator,
+        sheet=sheet,
+        verbatim=verbatim or None,
+        learning_rate=learning_rate,
     )
     train(output, options, resume, device, started)
 
@@ -97,6 +111,7 @@ def export(
         f"{cost.bits_per_byte_after:.3f} after. Largest rounding errors: {worst}.\n"
         f"Wrote {output}, {len(data):,} bytes: {fit}.\n"
         "A model can repeat its text word for word, names and numbers included. Share it as you would the text.\n"
+        f"For a file to drag onto any board: bitflow hex {option}\n"
         f"Next: bitflow flash {option}, or bitflow generate --emulator {option}",
         err=True,
     )
@@ -142,7 +157,7 @@ def evaluate(
 
 
 def _require_torch() -> None:
-    if not all(map(find_spec, ("torch", "tokenizers", "safetensors", "matplotlib"))):
+    if not all(map(find_spec, ("torch", "filelock", "safetensors", "matplotlib"))):
         raise BitFlowError('This command needs the training extra. In the BitFlow folder, run: pip install ".[train]"')
     # A KeyboardInterrupt inside torch's start-up aborts it noisily. Nothing is written yet, so Ctrl-C can just end us.
     handler = signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -24,6 +24,11 @@ def dump(weights: Weights, folder: Path) -> None:
         "temperature": weights.temperature,
         "penalty": weights.penalty,
         "tensors": [_dump_tensor(folder, name, tensor) for name, tensor in weights.tensors.items()],
+        "labels": list(weights.labels),
+        "threshold": weights.threshold,
+        "allowed_words": list(weights.allowed_words),
+        "implies_spaces": bool(weights.vocabulary and weights.vocabulary.implies_spaces),
+        "folds_case": bool(weights.vocabulary and weights.vocabulary.folds_case),
         "vocabulary": weights.vocabulary and [_readable(piece) for piece in weights.vocabulary.pieces],
     }
     text = yaml.safe_dump(manifest, sort_keys=False, default_flow_style=None)

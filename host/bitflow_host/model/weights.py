@@ -43,6 +43,9 @@ class Quantised:
     def bits(self) -> int:
         return 8 if self.row_scales is None else 4
 
+    def rows(self, rows: list[int]) -> "Quantised":
+        return Quantised(self.values[rows], self.scale, None if self.row_scales is None else self.row_scales[rows])
+
     def dequantise(self) -> NDArray[np.float32]:
         steps = self.values.astype(np.float32)
         if self.row_scales is not None:

@@ -1,0 +1,46 @@
+"""Fitting a trained model's vocabulary to a new text, while keeping its size."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitflow_exporter.text.learn_vocabulary import alphabet, best_joins, count_words, is_filler, padded, piece_uses
+from bitflow_host.model.vocabulary import MARKERS, Vocabulary
+
+FEWEST_USES = 6
+FEWEST_OLD_USES = 0
+_ROW_BYTES = 32  # about what a token takes besides its text
+
+
+def adapted(vocabulary: Vocabulary, texts: Sequence[str]) -> Vocabulary:
+    """The text's own characters and common pieces take the places of the pieces that it uses least."""
+    room = len(vocabulary) - len(MARKERS)
+    known = {piece for piece in vocabulary.pieces[:room] if not is_filler(piece)}
+    letters = {piece for piece in known if len(piece) == 1}
+    fixed = alphabet(texts, vocabulary, letters, room)
+    words = count_words(texts, vocabulary)
+    new = best_joins(words, known | fixed, room, FEWEST_USES)
+    uses = piece_uses(Vocabulary.of(known | fixed | new), words)
+    kept = {piece for piece in known if uses[piece] >= FEWEST_OLD_USES}
+    # What the model has learnt about a piece counts for as much as the uses that a new one needs.
+    ranked = sorted((kept | new) - fixed, key=lambda p: (-uses[p] - FEWEST_USES * (p in known), len(p), p))
+    # The model filled the flash, so longer pieces mean fewer of them.
+    flash = sum(map(_flash_bytes, known)) - sum(map(_flash_bytes, fixed))
+    chosen = [piece for piece, used in zip(ranked, accumulate(map(_flash_bytes, ranked)), strict=True) if used <= flash]
+    return padded(vocabulary.with_pieces([*fixed, *chosen[: max(room - len(fixed), 0)]]), len(vocabulary))
+
+
+def _flash_bytes(piece: bytes) -> int:
+    return _ROW_BYTES + len(piece)
+
+
+def rows_for(new: Vocabulary, old: Vocabulary, table: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A table with a row for each token. A new piece starts from the mean of the old pieces that spell it."""
+    old_ids = {piece: token for token, piece in enumerate(old.pieces)}
+    rows = []
+    for piece in new.pieces:
+        parts = [old_ids[piece]] if piece in old_ids else [old.unknown] if is_filler(piece) else old.match(piece)
+        rows.append(table[parts].mean(0))
+    return np.stack(rows)

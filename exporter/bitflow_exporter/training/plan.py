@@ -1,0 +1,120 @@
+"""What a run is asked for, and all that is settled before its first step. The browser uses this too: no torch."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+
+from bitflow_exporter.text.learn_vocabulary import is_filler
+from bitflow_exporter.text.reading import Document, Reading, Split
+from bitflow_host.model.config import ORIGINAL, Config
+from bitflow_host.model.shipped import shipped_models
+from bitflow_host.model.tensors import Role, tensors_of
+from bitflow_host.model.vocabulary import Vocabulary
+from bitflow_host.model.weights import Quantised, Template, Weights
+
+BASE, SCRATCH = "base", "scratch"  # for --from
+_WARM_UP_STEPS = 20
+_DECAY_SHARE = 0.7  # the last part of the run, over which the rate falls to zero
+_ROUNDING_FROM = 0.3  # where quantisation-aware training starts, from scratch
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user asked for. None leaves the choice to the trainer."""
+
+    texts: list[str] | None = None
+    preset: str | None = None
+    minutes: float | None = None
+    steps: int | None = None
+    seed: int | None = None
+    split: Split | None = None
+    start_from: str | None = None
+    width: int | None = None
+    layers: int | None = None
+    vocabulary_size: int | None = None
+    experts: int | None = None
+    columns: str | None = None
+    header: bool | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    verbatim: bool | None = None
+    learning_rate: float | None = None  # times the rate that would be chosen
+    labels: bool | None = None
+
+    @property
+    def reading(self) -> Reading:
+        given = {option.name: getattr(self, option.name) for option in fields(Reading)}
+        return Reading(**{name: value for name, value in given.items() if value is not None})
+
+    def with_paths(self, change: Callable[[str], str]) -> "Options":
+        """With `change` applied to the path of each text, and of the model to start from."""
+        start = self.start_from
+        return replace(
+            self,
+            texts=self.texts and list(map(change, self.texts)),
+            start_from=change(start) if start and start not in (SCRATCH, *shipped_models()) else start,
+        )
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that is settled before the first step."""
+
+    options: Options
+    fingerprint: str  # of the text
+    config: Config
+    vocabulary: Vocabulary
+    template: Template
+    temperature: float
+    penalty: float
+    bits: int
+    rows: int
+    time: int
+    most_steps: int | None
+    rate: float  # a share of the full learning rate
+    # A little of the text, so that `export` needs nothing but the run.
+    held_out: list[Document]
+    calibration: list[Document]
+    start_digest: str | None = None  # of the file that --from named
+    labels: tuple[str, ...] = ()
+    threshold: float = 0.0
+    allowed_words: tuple[str, ...] = ()
+    splitting: float = 0.0  # the share of tokens that are read as two shorter pieces
+
+    @property
+    def holds_out(self) -> bool:
+        """With too little text to spare, `held_out` is text that the model trains on."""
+        return self.held_out[0] != self.calibration[0]
+
+    @property
+    def scored_on(self) -> str:
+        return "held-out text" if self.holds_out else "training text"
+
+    @property
+    def is_fine_tuning(self) -> bool:
+        return self.options.start_from not in (None, SCRATCH)
+
+    def learning_rate(self, step: int, fraction: float) -> float:
+        """A share of the full rate, for the step counted from 1 that begins this far through the run."""
+        warm_up = min(_WARM_UP_STEPS, (self.most_steps or _WARM_UP_STEPS * 10) / 10)
+        return self.rate * min(step / warm_up, 1, (1 - fraction) / _DECAY_SHARE)
+
+    def rounds_to_4_bits(self, fraction: float) -> bool:
+        return self.bits == 4 and (self.is_fine_tuning or fraction >= _ROUNDING_FROM)
+
+    @property
+    def exported_ids(self) -> list[int]:
+        """Pieces that only fill the vocabulary up are left out of the file, unless its size is the original's."""
+        pieces = self.vocabulary.pieces
+        return [token for token, piece in enumerate(pieces) if self.config == ORIGINAL or not is_filler(piece)]
+
+    def weights(self, integers: Mapping[str, Quantised]) -> Weights:
+        rows = self.exported_ids
+        vocabulary = replace(self.vocabulary, pieces=tuple(self.vocabulary.pieces[token] for token in rows))
+        tensors = {
+            name: integers[name].rows(rows) if role is Role.TOKEN_TABLE else integers[name]
+            for name, (role, _) in tensors_of(self.config).items()
+        }
+        template = Template(*(tuple(map(rows.index, ids)) for ids in (self.template.start, self.template.after_prompt)))
+        config = replace(self.config, vocabulary_size=len(rows))
+        described = (self.temperature, self.penalty, "model", self.labels, self.threshold, self.allowed_words)
+        return Weights(config, tensors, vocabulary, template, *described)

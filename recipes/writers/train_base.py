@@ -1,0 +1,95 @@
+"""Train the `base` model: a mix of kinds of text, in a vocabulary that can spell any character."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from random import Random
+
+from retelling import ACCENTS, example_from
+from sources import data_of, gentle, reteller, run
+
+from bitflow_exporter.text.batches import Example, Telling, example_of
+from bitflow_exporter.text.corpus import Corpus
+from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
+from bitflow_exporter.text.reading import Document
+from bitflow_exporter.training.fine_tuning import Arrays
+from bitflow_exporter.training.plan import SCRATCH, Options, Plan
+from bitflow_exporter.training.planning import hold_out, make_plan
+from bitflow_exporter.training.presets import LARGEST
+from bitflow_exporter.training.sizing import fit_to_board
+from bitflow_exporter.training.train import Recipe
+from bitflow_host.build.fit import Fit
+from bitflow_host.model.weights import Template
+
+_EVERY_BYTE = [bytes([byte]) for byte in range(0xF5) if byte not in (0xC0, 0xC1)]  # that UTF-8 uses
+# Each kind's share of the tokens.
+_SHARES = {"stories": 34, "books": 23, "tales": 23, "chat": 8, "ciphers": 7, "names": 3, "poems": 2}
+_SPLITTING = 0.03
+_VOWELS, _CONSONANTS = "aeiou", "bcdfghjklmnpqrstvwxz"
+
+
+@cache
+def kinds_in(data: Path) -> dict[str, list[Document]]:
+    return {
+        "stories": gentle(data / "stories-train.txt"),
+        "books": gentle(data / "picture-books.txt", "passages"),
+        "tales": gentle(data / "fairy-tales.txt", "passages"),
+        "chat": gentle(data / "chat-everyday.jsonl") + gentle(data / "chat-smalltalk.jsonl"),
+        "names": [(name.capitalize(),) for (name,) in gentle(data / "names.txt", "lines")],
+        "poems": gentle(data / "tang-poems.txt", "paragraphs"),
+    }
+
+
+def read(options: Options) -> Corpus:
+    """Only the books and the tales are held out from and scored, as they are the most like a pupil's page."""
+    kinds = kinds_in(data_of(options))
+    return Corpus(kinds["books"] + kinds["tales"], ", ".join(f"{len(each):,} {kind}" for kind, each in kinds.items()))
+
+
+def training_kinds(plan: Plan, corpus: Corpus) -> dict[str, list[Document]]:
+    kinds, training = dict(kinds_in(data_of(plan.options))), set(hold_out(corpus)[0])
+    for kind in ("books", "tales"):
+        kinds[kind] = [document for document in kinds[kind] if document in training]
+    return kinds | {"ciphers": kinds["books"] + kinds["tales"]}
+
+
+def plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fit]:
+    usual, _, _ = make_plan(options, corpus)
+    kinds = training_kinds(usual, corpus)
+    sample = kinds["books"] * 2 + kinds["tales"][::2] + kinds["stories"][:1200] + kinds["chat"][::3]
+    texts = [text for document in sample for text in document]
+    vocabulary = learn_vocabulary(texts, LARGEST.vocabulary_size, implies_spaces=True, required=_EVERY_BYTE)
+    planned = replace(usual, config=LARGEST, vocabulary=vocabulary, most_steps=options.steps, splitting=_SPLITTING)
+    fitted, fit = fit_to_board(planned, may_narrow=False)
+    return fitted, None, fit
+
+
+def telling(plan: Plan, corpus: Corpus) -> Telling:
+    kinds, vocabulary = training_kinds(plan, corpus), plan.vocabulary
+    stories, chat = (
+        reteller(data_of(plan.options), kinds["stories"]),
+        Template((vocabulary.end,), (vocabulary.prompt_end,)),
+    )
+
+    def example(kind: str, chance: Random) -> Example:
+        document = chance.choice(kinds[kind])
+        if kind == "stories":
+            return example_from(stories.parts(document[0], chance, request_share=0), vocabulary)
+        if kind == "ciphers":
+            document = (_ciphered(document[0][:500], chance),)
+        return example_of(document, vocabulary, chat if kind == "chat" else plan.template)
+
+    chance = Random(0)
+    weights = [share / sum(example(kind, chance).inputs for _ in range(200)) for kind, share in _SHARES.items()]
+    return lambda _document, chance: example(chance.choices(list(_SHARES), weights)[0], chance)
+
+
+def _ciphered(text: str, chance: Random) -> str:
+    """The text with its letters swapped about: a language that can only be picked up while reading it."""
+    vowels = [chance.choice(ACCENTS[each]) if chance.random() < 0.1 else each for each in chance.sample(_VOWELS, 5)]
+    old, new = _VOWELS + _CONSONANTS, "".join(vowels + chance.sample(_CONSONANTS, len(_CONSONANTS)))
+    return text.translate(str.maketrans(old + old.upper(), new + new.upper()))
+
+
+if __name__ == "__main__":
+    run(Recipe(read, plan, telling), "auto", SCRATCH)
