@@ -111,9 +111,8 @@ class Reteller:
     def _rare_name(self, chance: Random) -> str:
         kind, name = chance.random(), chance.choice(self._rare_names)
         if kind < 0.15:  # Zog, Blip: a name may stop anywhere
-            return chance.choice([*"BDFGJKLMNPRSTVWYZ", "Bl", "Gr", "Sn", "Fl"]) + "".join(
-                map(chance.choice, ("aeiou", [*"bdgkmnptxz", "sh", "bble", "nk", "ff", "zzy", "mp"]))
-            )
+            start = chance.choice([*"BDFGJKLMNPRSTVWYZ", "Bl", "Gr", "Sn", "Fl"]) + chance.choice("aeiou")
+            return start + chance.choice([*"bdgkmnptxz", "sh", "bble", "nk", "ff", "zzy", "mp"])
         if kind < 0.25:
             return name + chance.choice(self._rare_names).lower()[-4:]
         if kind < 0.29:

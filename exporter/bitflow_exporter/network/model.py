@@ -110,7 +110,8 @@ class Model(nn.Module):
 
     def trunk(self, tokens: Tensor, positions: Tensor, kept: Kept | None = None) -> Trunk:
         """With `kept`, the tokens and positions start with those that it holds, and it is brought up to date."""
-        config, tensors = self.config, dict(self.tensors.named_parameters(recurse=False))
+        config = self.config
+        tensors: dict[str, Tensor] = dict(self.tensors.named_parameters(recurse=False))
         if self.rounds_to_4_bits:
             tensors |= {
                 name: with_4_bit_rounding(tensors[name])
@@ -126,7 +127,7 @@ class Model(nn.Module):
         x = functional.embedding(tokens[:, first:], tensors["embedding"])  # (batch, time, width)
         if config.recall_input:
             slices = self._slices(tokens, positions, first=first)
-            found = [self._matches(*parts, config.recall_window, past) for past, parts in slices]
+            found = [self._matches(ids, places, config.recall_window, past) for past, (ids, places) in slices]
             recalled, lengths = (torch.cat(parts, 1) for parts in zip(*found, strict=True))
             rows = functional.embedding(recalled, tensors["embedding"]).where(lengths[..., None] > 0, 1.0)
             x = x + rows * functional.embedding(lengths, tensors["recall_gain"])

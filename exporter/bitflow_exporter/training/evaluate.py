@@ -54,5 +54,5 @@ def evaluate(model: Model, documents: Sequence[Document], vocabulary: Vocabulary
         for piece, count in zip(vocabulary.pieces[: vocabulary.unknown], counts.tolist(), strict=False)
     )
     bits = nats / math.log(2) + 8 * (spelling - spelt)
-    tokens, unknown = int(counts.sum()), int(counts[vocabulary.unknown])
-    return Score(bits / max(size, 1), len(documents), size, tokens, unknown, (uses / max(tokens, 1)).tolist())
+    total, unknown = int(counts.sum()), int(counts[vocabulary.unknown])
+    return Score(bits / max(size, 1), len(documents), size, total, unknown, (uses / max(total, 1)).tolist())

@@ -120,7 +120,7 @@ def _plan_from(record: dict[str, Any], folder: Path) -> Plan:
     else:
         options = options.with_paths(lambda path: os.path.normpath(folder.resolve() / path))
     try:
-        parsed = {
+        parsed: dict[str, Any] = {
             "options": options,
             "config": Config(**record["config"]),
             "vocabulary": Vocabulary.from_json(record),
