@@ -2,79 +2,41 @@
 
 import io
 import random
-from functools import cache
 from types import SimpleNamespace
 
 import pytest
-from micropython_microbit_fs import File, add_files, get_bundled_hex
+from micropython_microbit_fs import File, add_files
 from micropython_microbit_fs.filesystem import calculate_file_size
-from typer.testing import CliRunner
 
 from bitflow_host.build.hexfile import build_hex
 from bitflow_host.build.shrink import firmware_files
-from bitflow_host.cli import app, terminal_user
-from bitflow_host.client import Board, ports
-from bitflow_host.emulator import EmulatedSerial
+from bitflow_host.cli import terminal_user
+from bitflow_host.client import ports
 from bitflow_host.errors import BitFlowError
 from bitflow_host.flashing.board_files import Fingerprint, stopped
-from bitflow_host.model.config import Config
-from bitflow_host.model.weights import pack
-from random_models import random_model
-from stand_in_drive import Desk
-
-TINY = Config(vocabulary_size=128, width=16, layers=1, heads=1, key_width=8, dense_width=16, experts=2, expert_width=16)
-MODEL, OLD_MODEL = random_model(TINY, seed=1), random_model(TINY, seed=2)
-PUPILS_PROGRAM = b"from microbit import *\nprint('mine')\nwhile True:\n    sleep(50)\n"
-STORY = "import bitflow\nprint('<%d>' % len(list(bitflow.generate('a', tokens=3, seed=1))))\nprint('the end')\n"
-
-
-@cache
-def bitflow_hex(program=None):
-    return build_hex(OLD_MODEL, program)
-
-
-def micropython_hex(files):
-    return add_files(get_bundled_hex(2).content, [File(name, content) for name, content in files.items()])
+from bitflow_host.flashing.put import put_server
+from bitflow_host.model.shipped import load_model
+from flashing_commands import (
+    MODEL,
+    OLD_MODEL,
+    PUPILS_PROGRAM,
+    STORY,
+    bitflow_hex,
+    checksum_on,
+    listing,
+    micropython_hex,
+    once,
+    prints,
+    run,
+    run_flash,
+    set_desk,
+)
+from stand_in_drive import QuietUser
 
 
 @pytest.fixture
 def desk(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "new.bin").write_bytes(pack(MODEL))
-    (tmp_path / "story.py").write_text(STORY)
-    return Desk(tmp_path, monkeypatch)
-
-
-def run(*arguments, answer=None):
-    """What was printed, with the error's message if there was one."""
-    result = CliRunner().invoke(app, arguments, input=answer)
-    if isinstance(result.exception, BitFlowError):
-        return f"{result.output}FAILED: {result.exception}"
-    assert result.exit_code == 0, (result.output, result.exception)
-    return result.output
-
-
-def run_flash(*arguments, answer=None):
-    return run("flash", "--model", "new.bin", *arguments, answer=answer)
-
-
-def checksum_on(board):
-    return Board(EmulatedSerial(board.microbit)).info().checksum
-
-
-def prints(board, text):
-    return EmulatedSerial(board.microbit, timeout=5).read_until(text).endswith(text)
-
-
-def listing(board):
-    with stopped(ports.open_port(board.device)) as files:
-        return files.listing()
-
-
-def once(old, new):
-    """Change the first piece of data that holds `old`."""
-    remaining = [True]
-    return lambda data: data.replace(old, new, 1) if old in data and remaining and remaining.pop() else data
+    return set_desk(tmp_path, monkeypatch)
 
 
 def test_flash_saves_a_pupils_files_and_confirms_the_model(desk):
@@ -106,7 +68,7 @@ def test_flash_main_saves_the_last_program_and_runs_the_new_one(desk):
 
 
 @pytest.mark.parametrize(
-    ("source", "message"), [("x = 1\nif x\n", "syntax error on line 2"), ("x = 1\n" * 3000, "too large")]
+    ("source", "message"), [("x = 1\ny = [*x]\n", "syntax error on line 2"), ("x = 1\n" * 3300, "too large")]
 )
 def test_flash_refuses_a_bad_program(desk, source, message):
     board = desk.plug_in()
@@ -149,6 +111,19 @@ def test_a_board_left_halted_is_reset(desk):
     board = desk.plug_in(fates=["halts"])
     desk.has_ports = False
     assert "FAILED" not in run_flash("--yes", "--port", board.device)
+
+
+@pytest.mark.parametrize("arguments", [[], ["--main", "story.py"]])
+def test_a_flash_that_worked_is_confirmed_by_the_board_if_the_drive_stays_away(desk, arguments):
+    board = desk.plug_in(bitflow_hex(), fates=["never remounts"])
+    output = run_flash(*arguments)
+    assert "Flashed new.bin" in output and "FAILED" not in output and desk.clock.now < 15
+    assert prints(board, b"the end") if arguments else MODEL.checksum in output
+
+
+def test_the_old_model_is_no_confirmation_if_the_drive_stays_away(desk):
+    desk.plug_in(bitflow_hex(STORY.encode()), fates=["fails unseen"])
+    assert "is not confirmed" in run_flash("--main", "story.py").partition("FAILED")[2]
 
 
 def test_nothing_is_flashed_if_saving_fails(desk):
@@ -197,24 +172,6 @@ def test_put_server_restores_the_modules_that_main_left_out(desk):
     assert listing(board) == {name.encode(): Fingerprint.of(source) for name, source in firmware_files().items()}
 
 
-@pytest.mark.parametrize(
-    "logger", ["import radio, log\nlog.add(a=1)", "from log import add\nadd(a=1)", "import log as book\nbook.add(a=1)"]
-)
-def test_put_clears_a_data_log_that_it_cannot_save_only_if_told_to(desk, logger):
-    board = desk.plug_in(add_files(bitflow_hex(b"import tools\n"), [File("tools.py", logger.encode())]))
-    desk.has_ports = False  # so the port leads to no drive
-    before = listing(board)
-    assert "keeps a data log" in run("put", "story.py", "--port", board.device).partition("FAILED")[2]
-    assert listing(board) == before
-    assert "as main.py" in run("put", "story.py", "--port", board.device, "--yes")
-
-
-def test_put_needs_no_drive_if_nothing_logs(desk):
-    board = desk.plug_in(bitflow_hex(b"from math import log\n" + b"# a long program\n" * 700))
-    desk.has_ports = False
-    assert "The server is back" in run("put", "--server", "--port", board.device)
-
-
 def test_put_knows_to_the_byte_what_fits(desk):
     taken = sum(calculate_file_size(name, source) for name, source in firmware_files().items()) // 128
     filler = File("log", bytes(126 * (160 - taken - 2)))  # leaves one chunk, beside the old main.py's
@@ -251,12 +208,23 @@ def test_put_leaves_a_board_without_this_bitflow_alone(desk, files, arguments, m
     assert prints(board, b"mine")
 
 
+def test_put_keeps_the_server_and_the_modules_of_another_version(desk):
+    server = b"def serve():print('old server')"
+    files = {"bitflow.py": b"# older", "bitflow_server.py": server, "bitflow_gone.py": b"#", "main.py": b"#"}
+    board = desk.plug_in(micropython_hex(files))
+    (desk.folder / "bitflow_gone.py").touch()
+    assert "BitFlow's own modules" in run("put", "bitflow_gone.py", "--module")
+    put_server(ports.open_port(board.device), QuietUser())
+    assert prints(board, b"old server") and set(listing(board)) == set(map(str.encode, files))
+
+
 @pytest.mark.parametrize(
     ("name", "source", "flags", "message"),
     [
         ("a.py", "x = 1\nx +\n", [], "syntax error on line 2"),
         ("bitflow_flash.py", "", ["--module"], "BitFlow's own modules"),
         ("it's.py", "", ["--module"], "could not import"),
+        ("class.py", "", ["--module"], "could not import"),
         ("weights.bin", "", [], "not a .py file"),
         ("a.py", "", ["--server"], "Give either"),
     ],
@@ -264,3 +232,19 @@ def test_put_leaves_a_board_without_this_bitflow_alone(desk, files, arguments, m
 def test_put_refuses_before_it_looks_for_a_board(desk, name, source, flags, message):
     (desk.folder / name).write_text(source)
     assert message in run("put", name, *flags).partition("FAILED")[2]
+
+
+def test_hex_replaces_only_its_own_kind_and_says_what_it_gives_away(desk):
+    for name, content in {"project.hex": micropython_hex({"main.py": PUPILS_PROGRAM}), "essay.hex": "mine"}.items():
+        (desk.folder / name).write_text(content)
+        assert "would be overwritten" in run("hex", "--model", "new.bin", "-o", name).partition("FAILED")[2]
+        assert (desk.folder / name).read_text() == content
+    (desk.folder / "ours.hex").write_text(bitflow_hex())
+    assert "can repeat its text" in run("hex", "--model", str(desk.folder / "new.bin"), "-o", "ours.hex")
+    assert (desk.folder / "ours.hex").read_text() == build_hex(load_model("new.bin"))
+
+
+def test_hex_writes_nothing_to_a_maintenance_drive(desk):
+    board = desk.plug_in(name="MAINTENANCE", mode="Bootloader")
+    assert "MAINTENANCE mode" in run("hex", "--model", "new.bin", "-o", str(board.path / "a.hex"))
+    assert [path.name for path in board.path.iterdir()] == ["DETAILS.TXT"]

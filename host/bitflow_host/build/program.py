@@ -16,11 +16,13 @@ from bitflow_host.hardware import FILE_SYSTEM_BYTES
 _LARGEST_FILE = 2 * FILE_SYSTEM_BYTES + 3  # with a byte-order mark, and every line's end doubled
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0e-\x1f]")
 # What word processors, slides and chat apps put in place of what was typed.
-_LOOK_ALIKES = {
-    "a curly quote": ("‘’‚‛“”„‟′″´«»", "a straight quote"),
-    "a no-break space": ("\xa0\u2007\u202f", "an ordinary space"),
-    "a dash": ("‐‑‒–—―−", "a minus sign (-)"),
-}
+# Each is (characters, their name, what was meant, its name). The page's editor mends them by this table.
+LOOK_ALIKES = [
+    ("‘’‚‛′´", "a curly quote", "'", "a straight quote"),
+    ("“”„‟″«»", "a curly quote", '"', "a straight quote"),
+    ("\xa0\u2007\u202f", "a no-break space", " ", "an ordinary space"),
+    ("‐‑‒–—―−", "a dash", "-", "a minus sign (-)"),
+]
 _NOT_ON_THE_BOARD: dict[type[ast.AST], str] = {
     ast.JoinedStr: "the board has no f-strings, so use % or format",
     ast.Match: "the board has no match statement, so use if and elif",
@@ -39,14 +41,15 @@ def read_program(path: Path) -> bytes:
 def clean_program(name: str, content: bytes) -> bytes:
     """The program as the board needs it: valid Python in UTF-8, with no byte-order mark and plain line feeds."""
     too_large = f"{name} is too large: the board stores {FILE_SYSTEM_BYTES:,} bytes in all. Shorten it."
+    not_text = f"{name} is not UTF-8 text. Save it again as plain text, with the encoding UTF-8."
     if len(content) > _LARGEST_FILE:
         raise BitFlowError(too_large)
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
-        raise BitFlowError(f"{name} is not UTF-8 text. Save it again with the encoding UTF-8.") from error
+        raise BitFlowError(not_text) from error
     if "\0" in text:
-        raise BitFlowError(f"{name} is not UTF-8 text. Save it again with the encoding UTF-8.")
+        raise BitFlowError(not_text)
     source = text.encode()
     if len(source) > FILE_SYSTEM_BYTES:
         raise BitFlowError(too_large)
@@ -80,9 +83,10 @@ def syntax_error(name: str, line: int, cause: str) -> BitFlowError:
 def _name_cause(complaint: str, line: str) -> str:
     suspects = [chr(int(code, 16)) for code in re.findall(r"U\+([0-9A-F]+)", complaint)]
     if complaint.startswith("unterminated"):  # a straight quote opened the string, and a curly one was to close it
-        suspects = [character for character in reversed(line) if character in _LOOK_ALIKES["a curly quote"][0]]
+        quotes = "".join(characters for characters, _, meant, _ in LOOK_ALIKES if meant in "'\"")
+        suspects = [character for character in reversed(line) if character in quotes]
     for character in suspects:
-        for kind, (characters, wanted) in _LOOK_ALIKES.items():
+        for characters, kind, _, wanted in LOOK_ALIKES:
             if character in characters:
                 shown = "" if character.isspace() else f" ({character})"
                 return f"it has {kind}{shown}, as pasted text often does, where Python needs {wanted}"

@@ -18,7 +18,6 @@ _Result = TypeVar("_Result")
 MAIN = "main.py"
 FIND_LOGGING = "print(any(w in open(n,'rb').read()for n in os.listdir()for w in(b'log.add',b'from log ',b'log as ')))"
 _ATTEMPTS = 3
-_READ_BYTES = 512
 _LEFT_STOPPED = (
     "The board's main.py was not started again, since a program often clears the data log as it starts. "
     "Press the reset button to start it."
@@ -99,9 +98,7 @@ class BoardFiles:
         return {name: Fingerprint(size, checksum) for name, size, checksum in entries}
 
     def _read(self, name: bytes, expected: Fingerprint) -> bytes:
-        reads = expected.size // _READ_BYTES + 1
-        source = f"f=open({name!r},'rb')\nfor _ in range({reads}):print(f.read({_READ_BYTES}),end=',')"
-        content = b"".join(self._evaluate(source))
+        content = b"".join(self._evaluate(f"show({name!r})", len(r"\xff") * expected.size))
         if Fingerprint.of(content) != expected:
             raise Damaged
         return content
@@ -111,8 +108,8 @@ class BoardFiles:
         if self._evaluate(f"print(write({name!r},{expected.checksum},{content!r}))") != expected:
             raise Damaged
 
-    def _evaluate(self, source: str) -> Any:
-        return ast.literal_eval(self._repl.run(source.encode()).decode("ascii"))
+    def _evaluate(self, source: str, most_printed: int = 0) -> Any:
+        return ast.literal_eval(self._repl.run(source.encode(), most_printed).decode("ascii"))
 
     def _retry(self, task: str, attempt: Callable[[], _Result], needs_tools: bool = True) -> _Result:
         for _ in range(_ATTEMPTS):

@@ -6,6 +6,7 @@ import serial
 
 from bitflow_host.client.ports import explain_silence
 from bitflow_host.errors import BitFlowError
+from bitflow_host.hardware import WIRE_BYTES_A_SECOND
 
 END = b"\x04"  # ends the source, then its output, then its traceback. By itself, it restarts MicroPython
 INTERRUPT = b"\x03"
@@ -16,7 +17,7 @@ _PROMPT = b"\n>>> "
 _START_PASTE, _PASTE_STARTED, _WINDOW_READ = b"\x05A\x01", b"R\x01", b"\x01"
 _INTERRUPTS = 6  # a board that is starting ignores Ctrl-C until main.py is compiled
 _ANSWER_SECONDS = 0.7
-_COMMAND_SECONDS = 20.0
+_COMMAND_SECONDS = 5.0  # writing main.py to a full file system takes about 2
 
 
 class Damaged(Exception):
@@ -72,10 +73,11 @@ class Repl:
         self.interrupt()
         self._exchange(INTERRUPT + END, b"soft reboot\r\n")
 
-    def run(self, source: bytes) -> bytes:
-        """What the source printed."""
+    def run(self, source: bytes, most_printed: int = 0) -> bytes:
+        """What the source printed. `most_printed` bytes are given their time on the wire."""
         self.start(source)
-        output, _, traceback = self._until(END + b">", _COMMAND_SECONDS).rpartition(END)
+        seconds = _COMMAND_SECONDS + most_printed / WIRE_BYTES_A_SECOND
+        output, _, traceback = self._until(END + b">", seconds).rpartition(END)
         if traceback:
             raise PythonError(traceback)
         return output

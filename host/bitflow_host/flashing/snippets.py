@@ -4,6 +4,7 @@ PRIME = 10**18 + 9
 
 # The board has no hashes, but it has long integers: a checksum is the content, as one number, modulo a prime.
 # `write` leaves the old file if the new one arrived damaged, and no Ctrl-C can cut it short.
+# `show` prints a file as bytes literals, each with a comma after it.
 DEFINE_FILE_TOOLS = f"""import os,micropython
 def fold(h,b):return(h<<8*len(b)|int.from_bytes(b,'big'))%{PRIME}
 def fingerprint(n):
@@ -19,6 +20,9 @@ def write(n,checksum,b):
  micropython.kbd_intr(-1)
  f=open(n,'wb');f.write(b);f.close()
  return fingerprint(n)
+def show(n):
+ f=open(n,'rb');b=1
+ while b:b=f.read(512);print(b,end=',')
 """
 LIST_FILES = """for n in os.listdir():print((bytes(n,'utf-8'),)+fingerprint(n),end=',')
 print(len(os.listdir()),end=',')
