@@ -58,6 +58,9 @@ def test_a_log_is_saved_from_the_drive_only_if_that_shows_its_last_row(desk, log
     on_board(logger, ADD_A_ROW)
     assert "plug the board in again" in run("put", "story.py").partition("FAILED")[2]
     (logger.path / "MY_DATA.HTM").write_bytes(log := stored_log(logger))
+    (desk.folder / "data").touch()
+    assert "FAILED: Cannot save" in run_flash()
+    (desk.folder / "data").unlink()
     assert "FAILED" not in run("put", "story.py")
     assert desk.saved() == [{"main.py": LOGGER, "MY_DATA.HTM": log}]
 

@@ -1,7 +1,7 @@
 """Flashing from start to end: save each board's files, ask about those that cannot be read, copy, confirm."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -82,18 +82,23 @@ def _save_files(drive: Drive, port: str | None, user: User) -> bool:
     """Return whether all of them could be read."""
     files: dict[bytes, bytes] = {}
     is_complete = False
-    try:
-        files |= (log := read_data_log(drive))
-        with _open_port(drive, port) as opened, stopped(opened, user.note) as board:
+    with ExitStack() as while_stopped:
+        try:
+            files |= (log := read_data_log(drive))
+            opened = while_stopped.enter_context(_open_port(drive, port))
+            board = while_stopped.enter_context(stopped(opened, user.note))
             files |= read_own_files(board, board.listing())
             if board.has_data_log() and not is_whole_log(board, log):
                 raise BitFlowError("The drive does not show all of the board's data log. Plug the board in again.")
-            is_complete = board.may_restart = True
-    except (BitFlowError, OSError) as error:
-        if not is_complete:  # a board that is about to be flashed need not restart
+            is_complete = True
+        except (BitFlowError, OSError) as error:
             user.note(f"Cannot read the files on {drive.path}. {error}")
-    if files:
-        user.report(f"Saved {len(files)} file{'s' * (len(files) > 1)} from {drive.path} in {save(files)}")
+        if files:
+            user.report(f"Saved {len(files)} file{'s' * (len(files) > 1)} from {drive.path} in {save(files)}")
+        if is_complete:
+            board.may_restart = True
+        with suppress(BitFlowError):  # a board that is about to be flashed need not restart
+            while_stopped.close()
     return is_complete
 
 

@@ -95,9 +95,11 @@ def _follow(repl: Repl, console: Console, reads_unasked: bool) -> None:
         # From the board's end mark on it may be a traceback, unless it turns out that the program printed that byte.
         might_end = END in held and quiet_reads < _QUIET_READS and len(held) < _LONGEST_TRACEBACK
         length = ending.start() if ending else held.index(END) if might_end else len(held)
+        if arrived and held[:length].endswith(b"\r") and not ending:  # its line feed may be next
+            length -= 1
         output, held = held[:length], held[length:]
         is_awaited |= snippets.WANTS_LINE in output
-        if text := decode(output.replace(snippets.WANTS_LINE, b"").replace(b"\r\n", b"\n").removesuffix(b"\r")):
+        if text := decode(output.replace(snippets.WANTS_LINE, b"").replace(b"\r\n", b"\n")):
             console.show(text)
         if ending and ending[1]:
             raise PythonError(ending[1])

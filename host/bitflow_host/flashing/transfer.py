@@ -95,6 +95,9 @@ def _write(drive: Drive, data: bytes, user: User) -> str | None:
                     os.fsync(file.fileno())
     except OSError as error:
         return error.strerror or str(error)
+    except KeyboardInterrupt:
+        user.note(f"The copy to {drive.path} was cut short, so that board will not run until you flash it again.")
+        raise
     finally:
         # The drive may go as soon as it has the last record.
         with suppress(OSError), file:
