@@ -7,7 +7,7 @@ import torch
 
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.network.quantise import to_4_bits, to_4_bits_compensated, to_8_bits, with_4_bit_rounding
-from bitflow_exporter.network.recall import match_lengths
+from bitflow_exporter.network.recall import longest_matches, match_lengths
 from bitflow_exporter.network.routing import Routing
 from bitflow_exporter.network.scan import chunked_scan, recurrence
 from bitflow_exporter.training.evaluate import LARGEST_DOCUMENT, evaluate
@@ -65,6 +65,11 @@ def test_match_lengths_by_their_definition(past):
         for then in range(40):
             matches = [n for n in range(min(then, 4) + 1) if tokens[then - n : then] == tokens[now + 1 - n : now + 1]]
             assert lengths[now - past, then] == (max(matches) if 0 <= now - then < window else -1)
+    found, longest = (
+        each[0].tolist() for each in longest_matches(torch.tensor([tokens]), torch.arange(40)[None], window, past)
+    )
+    newest_best = [max(range(40), key=lambda then: (row[then], then)) for row in lengths.tolist()]
+    assert found == [tokens[then] for then in newest_best] and longest == lengths.amax(1).tolist()
 
 
 @pytest.mark.parametrize("config", [TINY, ORIGINAL], ids=["ours", "original"])

@@ -143,7 +143,11 @@ def test_fine_tuning_keeps_what_was_learnt_and_adds_new_characters(text, run, tm
     new = tmp_path / "new.txt"
     new.write_text(f"{SENTENCES} Süß!\n<|endoftext|>\n" * 30, encoding="utf-8")
     bitflow("export", run, "-o", tmp_path / "old.bin")
-    for name, start in (("from-run", ["--from", run]), ("from-file", ["--from", tmp_path / "old.bin"]), ("fresh", ["--from", "scratch"])):
+    for name, start in (
+        ("from-run", ["--from", run]),
+        ("from-file", ["--from", tmp_path / "old.bin"]),
+        ("fresh", ["--from", "scratch"]),
+    ):
         bitflow("train", new, *start, "--steps", 2, "-o", tmp_path / name)
         bitflow("export", tmp_path / name, "-o", tmp_path / f"{name}.bin")
         vocabulary = load_model(tmp_path / f"{name}.bin").vocabulary

@@ -34,7 +34,7 @@ from bitflow_host.model.weights import Template
 DEFAULT_MINUTES = 5.0
 LEAST_TEXT = 300  # bytes
 # A twentieth of a few pages is too little to choose a model by, and too much to lose, so none of them is held out.
-_FEW_PAGES = 60_000
+FEW_PAGES = 60_000
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 150_000
 _CALIBRATION_BYTES, _SCORED_TRAINING_BYTES = 50_000, 8_000
 _LONGEST_KEPT = 8_000  # characters of one held-out or calibration text
@@ -63,7 +63,7 @@ def read_text(options: Options) -> Corpus:
 def hold_out(corpus: Corpus) -> tuple[list[Document], list[Document]]:
     """Returns the documents to train on and those to score. With none to spare, some of the same are scored."""
     shuffled = random.Random(0).sample(corpus.documents, len(corpus.documents))
-    has_spare = not _is_script(corpus) and size_in_bytes(shuffled) >= _FEW_PAGES
+    has_spare = not _is_script(corpus) and size_in_bytes(shuffled) >= FEW_PAGES
     held_out = list(_first_bytes(shuffled[: int(len(shuffled) * _HELD_OUT_SHARE * has_spare)], _MOST_HELD_OUT))
     return shuffled[len(held_out) :], held_out or list(_first_bytes(shuffled, _SCORED_TRAINING_BYTES))
 
@@ -98,7 +98,7 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fi
     is_long = (options.minutes or 0) >= _LONG_RUN_MINUTES or (options.steps or 0) >= _LONG_RUN_STEPS
     is_light_tuning = start != SCRATCH and size < _SMALL_BATCH_TEXT
     rows, time = (4, 256) if size < _SMALL_BATCH_TEXT else (12, 320) if is_long else (8, 256)
-    if is_light_tuning and size < _FEW_PAGES:
+    if is_light_tuning and size < FEW_PAGES:
         rows = 2
     rate = _FINE_TUNING_RATE if is_light_tuning else _LONG_RUN_RATE if is_long else 1.0
     plan = Plan(

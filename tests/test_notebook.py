@@ -1,0 +1,66 @@
+"""The kept state in torch, and sampling from it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from bitflow_exporter.network.model import Model
+from bitflow_exporter.notebook import LanguageModel
+from bitflow_exporter.text.sampling import Sampler, is_copied
+from bitflow_host.errors import BitFlowError
+from bitflow_host.model.config import ORIGINAL
+from bitflow_host.model.vocabulary import Vocabulary
+from bitflow_host.model.weights import Template
+from bitflow_host.model.writing import Writer
+from random_models import random_model
+from raw_board import TINY
+
+SECOND = replace(TINY, value_width=8, squared_relu=True, recall_input=True)
+
+
+@pytest.mark.parametrize("config", [TINY, SECOND, ORIGINAL], ids=["format 1", "format 2", "original"])
+def test_going_on_from_a_state_is_reading_the_whole(config):
+    torch.manual_seed(0)
+    model, tokens = Model.from_weights(random_model(config)).requires_grad_(False), torch.randint(5, (1, 90))
+    state, parts = model.fresh_state(), []
+    for run in tokens.split([1, 1, 20, 1, 1, 60, 1, 5], 1):
+        logits, state = model.advance(state, run)
+        parts.append(logits)
+    torch.testing.assert_close(torch.cat(parts, 1), model.logits(tokens)[0], atol=5e-3, rtol=0)
+    assert {name: each.shape for name, each in state.items()} == {n: e.shape for n, e in model.fresh_state().items()}
+
+
+def test_the_manuals_example():
+    text = LanguageModel("stories").start("Once upon a")
+    (piece, chance), *others = text.likeliest(3)
+    assert piece == " time" and chance > 0.9 > sum(chance for _, chance in others)
+    assert text.probabilities().sum() == pytest.approx(1) and text.probabilities(5).max() < chance
+    assert text.copy().write(20, seed=1) == text.copy().write(20, seed=1) != text.copy().write(20, 2, seed=2)
+    assert text.take(int(text.logits.argmax())) == b" time"
+    for wrong in (lambda: text.write(temperature=-1), lambda: text.take(99_999)):
+        with pytest.raises(BitFlowError):
+            wrong()
+
+
+def test_the_sampler_follows_temperature_penalty_and_the_rude_words():
+    vocabulary = Vocabulary.of([b" a", b" b", b" shit"])
+    logits = np.array([1, 0, 9, -99, -99, -99], np.float32)
+
+    def draws(count, temperature, penalty):
+        writer = Writer(vocabulary, Template((vocabulary.end,)))
+        sampler = Sampler(writer, temperature, penalty, seed=0)
+        return [sampler.draw(logits) for _ in range(count)]
+
+    assert draws(4, 0, 0.6) == [0, 0, 1, 0]
+    assert np.bincount(draws(2000, 0.5, 0)) / 2000 == pytest.approx([0.88, 0.12], abs=0.03)
+
+
+def test_a_sample_is_copied_only_if_all_of_it_is_in_the_text():
+    texts = ["Why did the hen cross?", "To get over."]
+    assert [is_copied(each, texts) for each in (" To get over.\n", "Why did the fox cross?", "")] == [
+        True,
+        False,
+        False,
+    ]
