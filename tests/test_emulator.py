@@ -59,6 +59,26 @@ def test_files_are_written_removed_and_kept_through_a_reset(line):
     assert b"(['f'], True)" in line.read_until(b">>> ")
 
 
+def test_main_py_can_be_written_after_both_of_the_runtimes_compares_fell_within_one_erase(line):
+    # With the first lost, the write waits for the second, up to 10 s later. With both lost, it never ends.
+    source = """
+        @micropython.asm_thumb
+        def store_both(r0, r1, r2):
+            str(r1, [r0, 0])
+            str(r1, [r2, 0])
+        capture, captured, fallback_compare = 0x4000904C, 0x4000954C, 0x40009540
+        machine.mem32[capture] = 1
+        machine.mem32[fallback_compare] = machine.mem32[captured] + 40000
+        machine.mem32[0x4001E504] = 2  # allow erasing
+        store_both(0x4001E508, 0x68000, capture)
+        with open('main.py', 'w') as file:
+            file.write('pass')
+    """
+    before = line.board.seconds
+    run(line, source)
+    assert line.board.seconds - before < 1
+
+
 def test_a_seed_fixes_the_whole_run():
     lines = [boot(seed) for seed in (1, 1, 2, None, None)]
     numbers = [run(line, "print(random.getrandbits(30))") for line in lines]
