@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from bitflow_host.bench.kernels import costs_by_kernel, cycles_in_kernels
+from bitflow_host.bench.selftest import reads_text
 from bitflow_host.build.hexfile import build_hex
-from bitflow_host.client import Board, Refused, Reply, Sampling, Token
+from bitflow_host.client import Board, Reply, Sampling, Token
 from bitflow_host.client.protocol import MOST_TOKENS, escape
 from bitflow_host.emulator import EmulatedSerial, Microbit, Profile
 from bitflow_host.errors import BitFlowError
@@ -83,17 +84,9 @@ def _rest(machine: Microbit) -> float:
     return (machine.asleep_seconds - before) / _IDLE_SECONDS
 
 
-def _reads_text(board: Board) -> bool:
-    try:
-        board.ask("", 0).read()
-    except Refused:
-        return False
-    return True
-
-
 def _sample(board: Board, tokens: int) -> _Sample:
     """A model that ends its text early is asked again, until there are enough tokens."""
-    has_text = _reads_text(board)
+    has_text = reads_text(board)
     sample, started, text_bytes = _Sample([], 0.0, 0.0, []), board.now(), 0
     written, text = 0, "Once upon a time"
     for seed in count():

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean
 
-from bitflow_host.client import Board, Reply, emulated_port
+from bitflow_host.client import Board, Refused, Reply, emulated_port
 from bitflow_host.client.protocol import Info, Sampling
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.shipped import load_model, shipped_models
@@ -27,27 +27,38 @@ class SelfTest:
     passed: bool
 
 
+@dataclass(frozen=True)
+class Outcome:
+    check: str
+    passed: bool
+    description: str
+    reply: Reply | None = None  # the tested board's
+
+
+def compare_boards(board: Board, reference: Board) -> list[Outcome]:
+    """Send the same requests to both, which must hold the same model."""
+    outcomes = []
+    for name, reply, expected in zip(_CHECKS, _replies(board), _replies(reference), strict=True):
+        difference = _difference(reply, expected)
+        match = f"{len(reply.tokens)} tokens and their experts match the emulator's"
+        outcomes.append(Outcome(name, not difference, difference or match, reply))
+    return outcomes
+
+
 def run_self_test(board: Board, model: str | Path | None = None) -> SelfTest:
     """`model` is needed only if the board's is not a shipped one."""
     info = board.info()
-    model = _shipped_as(info) if model is None else model
-    has_vocabulary = load_model(model).vocabulary is not None
-    replies = _replies(board, has_vocabulary)
-    with Board(emulated_port(model)) as reference:
-        expected = _replies(reference, has_vocabulary)
-    differences = [_difference(*pair) for pair in zip(replies, expected, strict=True)]
-    passed = not any(differences)
+    with Board(emulated_port(_shipped_as(info) if model is None else model)) as reference:
+        outcomes = compare_boards(board, reference)
+    passed = all(outcome.passed for outcome in outcomes)
     report = {
         "self-test": "passed" if passed else "FAILED",
         "tested": board.time_source + (": this says nothing about a real one" if board.emulator else ""),
         "laptop": f"bitflow {version('bitflow-moe')}, Python {platform.python_version()}, {platform.system()}",
         "firmware": f"{info.firmware}, {info.free_bytes:,} bytes free",
         "model": f"{info.model}, checksum {info.checksum}",
-        **{
-            name: difference or f"{len(reply.tokens)} tokens and their experts match the emulator's"
-            for name, difference, reply in zip(_CHECKS, differences, replies, strict=True)
-        },
-        "speed": _speed(replies),
+        **{outcome.check: outcome.description for outcome in outcomes},
+        "speed": _speed([outcome.reply for outcome in outcomes if outcome.reply]),
     }
     return SelfTest([f"{name + ':':19}{value}" for name, value in report.items()], passed)
 
@@ -66,7 +77,17 @@ def _shipped_as(info: Info) -> str:
     )
 
 
-def _replies(board: Board, has_vocabulary: bool) -> list[Reply]:
+def reads_text(board: Board) -> bool:
+    """Whether the board's model has a vocabulary."""
+    try:
+        board.ask("", 0).read()
+    except Refused:
+        return False
+    return True
+
+
+def _replies(board: Board) -> list[Reply]:
+    has_vocabulary = reads_text(board)
     return [
         (
             board.ask(_PROMPT, _TOKENS, sampling, keep=name.endswith("kept"))

@@ -4,7 +4,7 @@ import ctypes
 from typing import NamedTuple
 
 from unicorn import unicorn_const
-from unicorn.unicorn_py3.unicorn import Uc, UcError, uc_hook_h, uclib
+from unicorn.unicorn_py3.unicorn import Uc, UcError, uclib
 
 from bitflow_host.emulator.clock import Clock
 from bitflow_host.emulator.instruction_cache import InstructionCache, lines_of
@@ -56,7 +56,7 @@ class Meter:
             _check(uclib.uc_hook_del(handle, self._hooks.pop()))
         hooks = (unicorn_const.UC_HOOK_BLOCK, on_block, 1 << 32), (unicorn_const.UC_HOOK_MEM_READ, on_read, FLASH_SIZE)
         for kind, callback, end in hooks if running else ():
-            self._hooks.append(uc_hook_h())
+            self._hooks.append(ctypes.c_size_t())
             span = ctypes.c_uint64(0), ctypes.c_uint64(end - 1)
             _check(uclib.uc_hook_add(handle, ctypes.byref(self._hooks[-1]), kind, callback, None, *span))
         self.forget_branch()

@@ -32,6 +32,11 @@ class EmulatedSerial(serial.SerialBase):
         self.is_open = False
 
     @property
+    def seconds(self) -> float:
+        """Board time, by which a client of this port should count its waits."""
+        return self.board.seconds
+
+    @property
     def in_waiting(self) -> int:
         self._wait(lambda: self._uart.from_board, 0)
         return len(self._uart.from_board)
