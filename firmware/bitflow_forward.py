@@ -1,5 +1,6 @@
-"""The forward pass, twin of network/model.py. It runs once, at boot, and writes down the kernel calls for a token.
+"""The forward pass, twin of the one in bitflow_exporter/network/.
 
+It runs once, at boot, and writes down the kernel calls for a token.
 A vector is the address of its floats, and a tensor the address of its record in flash.
 """
 
@@ -16,17 +17,23 @@ from bitflow_schedule import (
     finish,
     floats,
     here,
+    multiply,
+    narrowed,
     next_tensors,
     scratch,
     state,
 )
 from kernels.attention import attend, attention_features
 from kernels.control import perform, take_prompt_token
-from kernels.products import look_up, multiply_int4, multiply_int8, narrow
-from kernels.recall import recall_mix, recall_note, recall_score
+from kernels.narrowing import narrow, narrow_squared_relu, widen
+from kernels.norms import layer_norm, token_shift
+from kernels.products import look_up
+from kernels.recall import recall_keep_key, recall_mix, recall_note, recall_score
 from kernels.sampler import sample
-from kernels.vectors import add_bias, add_scaled, count_up, gelu, layer_norm, relu, running_mean, token_shift
+from kernels.vectors import add_bias, add_vector, count_up, gelu, multiply_if, relu, running_mean
 from layout import (
+    ACCUMULATE,
+    AS_LOGITS,
     BLOCK,
     BLOCK_NAMES_AT,
     DENSE_WIDTH_AT,
@@ -34,27 +41,32 @@ from layout import (
     EXPERT_WIDTH_AT,
     EXPERTS_AT,
     HEADS_AT,
+    INT4_BY_COLUMN,
     KEY_WIDTH_AT,
+    LABELS_AT,
     LABELS_PART,
     LAYERS_AT,
     LOGITS,
     LOGITS_PART,
     LONGEST_CONTEXT,
     MODEL_NAMES_AT,
-    NARROW_VALUES,
     POSITIONS_AT,
+    RECALL_INPUT_AT,
     RECALL_KEY_SIZE,
     RECALL_SIGNALS,
     RECALL_SLOT_SIZE,
+    RECALL_SLOTS,
     RECALL_WINDOW_AT,
     ROUTER_WIDTH_AT,
     SAMPLE_PART,
-    TENSOR_BITS,
+    SQUARED_RELU_AT,
     TENSOR_COLUMN_BLOCKS,
+    TENSOR_FORM,
     TIED_HEAD_AT,
     TOKEN,
     TOKEN_SHIFT_AT,
     TRUNK_PART,
+    VALUE_WIDTH_AT,
     VOCABULARY_SIZE_AT,
     WIDTH_AT,
 )
@@ -66,83 +78,83 @@ if TYPE_CHECKING:
 def plan(mailbox: int, counts: int) -> "tuple[int, int, list[bytearray], list[bytearray]]":
     """Returns the schedule, room for a prompt's ids, the buffers of the recurrent state, and others to keep alive."""
     vocabulary_size, width, layers = mem32[VOCABULARY_SIZE_AT], mem32[WIDTH_AT], mem32[LAYERS_AT]
-    heads, key_width, experts = mem32[HEADS_AT], mem32[KEY_WIDTH_AT], mem32[EXPERTS_AT]
-    router_width, positions, window = mem32[ROUTER_WIDTH_AT], mem32[POSITIONS_AT], mem32[RECALL_WINDOW_AT]
-    shifts, head_keys, head_values = mem32[TOKEN_SHIFT_AT], key_width // heads, width // heads
-    widest = max(width, mem32[DENSE_WIDTH_AT], mem32[EXPERT_WIDTH_AT], router_width)
+    heads, key_width, value_width = mem32[HEADS_AT], mem32[KEY_WIDTH_AT], mem32[VALUE_WIDTH_AT]
+    router_width, window, labels = mem32[ROUTER_WIDTH_AT], mem32[RECALL_WINDOW_AT], mem32[LABELS_AT]
+    shifts, squares = mem32[TOKEN_SHIFT_AT], mem32[SQUARED_RELU_AT]
+    widest = max(width, value_width, mem32[DENSE_WIDTH_AT], mem32[EXPERT_WIDTH_AT], router_width)
+    width_blocks, key_bytes = blocks(width), 4 * BLOCK * blocks(key_width)
 
-    # Reading a prompt makes no logits, so its ids can lie here. Recall's empty slots use the float before.
+    # Reading a prompt makes no logits, so its ids can lie here. Recall sends its empty slots to the float before them.
     mem32[mailbox + LOGITS] = logits = floats(max(vocabulary_size, LONGEST_CONTEXT // 2) + BLOCK) + 4
-    x, normed, change = floats(width), floats(width), floats(width)
-    values, read = floats(width + BLOCK), floats(width + BLOCK)  # attend works in whole blocks from each head's start
-    key_bytes = 4 * BLOCK * blocks(key_width)
-    queries, features = allocate(3 * key_bytes), allocate(12 * key_width)  # the keys and gates follow the queries
-    hidden, scores = floats(widest), floats(experts)
-    narrowed, narrowed_norm = (allocate(NARROW_VALUES + 2 * BLOCK * blocks(count)) for count in (widest, width))
-    one = allocate(12)
-    mem32[one] = 0x3F800000
-    confidence, later_expert = one + 4, one + 8
-
-    def multiply(out: int, matrix: int, source: int = 0) -> None:
-        """out = matrix @ source. Products want their input narrowed; with no source, it is the latest norm's."""
-        if source:
-            emit(narrow, narrowed, source, mem8[matrix + TENSOR_COLUMN_BLOCKS])
-        kernel = multiply_int4 if mem8[matrix + TENSOR_BITS] == 4 else multiply_int8
-        emit(kernel, out, matrix, narrowed if source else narrowed_norm)
+    x, normed, hidden, scores = floats(width), narrowed(width), floats(widest), floats(mem32[EXPERTS_AT])
+    queries = allocate(3 * key_bytes)  # the keys and the gates follow them
+    values, read = floats(max(width, value_width + BLOCK)), floats(value_width + BLOCK)  # attend runs on past a head
+    rounded = narrowed(4 * widest + 2 * BLOCK if squares else widest)
+    features, token = allocate(8 * key_width), mailbox + TOKEN
+    one = allocate(16)
+    confidence, spare = one + 4, one + 8
+    mem32[one] = 0x3F800000  # 1.0
+    memory_bytes = 4 * key_width * (2 + BLOCK * blocks(value_width // heads))
+    memories = [allocate(memory_bytes, state) for _ in range(layers)]  # the last queries, then each head's state
 
     def norm(gain: int, bias: int, shift: int = 0) -> None:
-        emit(layer_norm, normed, x, gain, bias, width)
+        emit(layer_norm, normed, x, gain, bias, width)  # (width,)
         if shift:
-            emit(token_shift, normed, floats(width, state), shift)
-        emit(narrow, narrowed_norm, normed, blocks(width))
+            emit(token_shift, normed, allocate(2 * BLOCK * width_blocks, state), shift)
 
-    def add_change(gain: int = one) -> None:
-        emit(add_scaled, x, change, gain, blocks(width))
-
-    def feed_forward(up: int, down: int, gain: int = one) -> None:
-        multiply(hidden, up)
-        emit(gelu, hidden, mem8[down + TENSOR_COLUMN_BLOCKS])
-        multiply(change, down, hidden)
-        add_change(gain)
+    def feed_forward(up: int, down: int, gain: int) -> None:
+        """x += gain * down @ activation(up @ normed)"""
+        size, is_sparse = mem8[down + TENSOR_COLUMN_BLOCKS], mem8[down + TENSOR_FORM] == INT4_BY_COLUMN
+        multiply(hidden, up, normed)  # (dense_width,) or (expert_width,)
+        if not squares:
+            emit(gelu, hidden, size)
+        elif not is_sparse:
+            emit(relu, hidden, size, multiply_if, hidden, hidden, size, one)
+        emit(narrow_squared_relu if is_sparse else narrow, rounded, hidden, gain, size)
+        multiply(x, down, rounded, ACCUMULATE)  # (width,)
 
     def layer(index: int, block: "Tensors") -> None:
         norm(block.attention_gain, block.attention_bias, shifts and block.attention_shift)
-        multiply(queries, block.query)
-        multiply(queries + key_bytes, block.key)
-        multiply(queries + 2 * key_bytes, block.gate)
-        multiply(values, block.value)
-        emit(attention_features, features, queries, key_bytes, block.decay, key_width)
-        for head in range(heads):
-            first = 4 * head * head_values
-            emit(attend, read + first, values + first, features + 12 * head * head_keys)
-            emit(memories[index] + head * head_bytes, head_keys, blocks(head_values))
-        multiply(change, block.output, read)
-        add_change()
+        multiply(queries, block.query, normed)  # (key_width,)
+        multiply(queries + key_bytes, block.key, normed)  # (key_width,)
+        multiply(queries + 2 * key_bytes, block.gate, normed)  # (key_width,)
+        multiply(values, block.value, normed)  # (value_width,)
+        emit(attention_features, features, queries, key_bytes, block.decay, key_width, memories[index])
+        emit(attend, read, values, features, memories[index] + 4 * key_width)  # (value_width,)
+        emit(key_width // heads, value_width // heads, heads)
+        emit(narrow, rounded, read, one, blocks(value_width))
+        multiply(x, block.output, rounded, ACCUMULATE)  # (width,)
 
         norm(block.feed_gain, block.feed_bias, shifts and block.feed_shift)
-        feed_forward(block.up, block.down)
+        feed_forward(block.up, block.down, one)
         if not router_width:
-            multiply(scores, block.router)
-            for expert in each_expert(scores, later_expert if index else mailbox + EXPERT, confidence):
+            multiply(scores, block.router, normed)  # (experts,)
+            for expert in each_expert(scores, spare if index else mailbox + EXPERT, confidence):
                 feed_forward(getattr(block, "up%d" % expert), getattr(block, "down%d" % expert), confidence)
 
-    head_bytes = 4 * head_keys * (1 + BLOCK * blocks(head_values))
-    memories = [allocate(heads * head_bytes, state) for _ in range(layers)]
     model = next_tensors(MODEL_NAMES_AT)
-
     begin_part(mailbox + TRUNK_PART)
-    emit(look_up, x, model.embedding, mailbox + TOKEN)
-    if positions:
+    emit(look_up, x, model.embedding, token)  # (width,)
+    if mem32[POSITIONS_AT]:
         position = allocate(4, state)
-        emit(look_up, change, model.position, position, count_up, position, positions - 1)
-        add_change()
+        emit(look_up, hidden, model.position, position, add_vector, x, hidden, width_blocks)
+        emit(count_up, position, mem32[POSITIONS_AT] - 1)
+    if window:
+        mem32[mailbox + RECALL_SLOTS] = slots = allocate(window * RECALL_SLOT_SIZE, state)
+        length, followed = spare, spare + 4  # of the longest match
+        emit(recall_note, slots, window, token, length)
+        if mem32[RECALL_INPUT_AT]:
+            emit(look_up, hidden, model.recall_gain, length, look_up, values, model.embedding, followed)
+            emit(multiply_if, hidden, values, width_blocks, length, add_vector, x, hidden, width_blocks)
 
-    if router_width:
-        emit(running_mean, normed, x, floats(width + BLOCK, state), blocks(width))
-        multiply(hidden, model.router_up, normed)
-        emit(add_bias, hidden, model.router_up_bias, relu, hidden, router_width)
-        multiply(scores, model.router_down, hidden)
-        emit(add_bias, scores, model.router_down_bias)
+    if router_width:  # the original: one router picks the block that serves as every layer
+        emit(running_mean, hidden, x, floats(width + BLOCK, state), width_blocks)
+        emit(narrow, rounded, hidden, one, width_blocks)
+        multiply(hidden, model.router_up, rounded)  # (router_width,)
+        emit(add_bias, hidden, model.router_up_bias, router_width, relu, hidden, blocks(router_width))
+        emit(narrow, rounded, hidden, one, blocks(router_width))
+        multiply(scores, model.router_down, rounded)  # (experts,)
+        emit(add_bias, scores, model.router_down_bias, mem32[EXPERTS_AT])
         for _ in each_expert(scores, mailbox + EXPERT, confidence):
             block = next_tensors(BLOCK_NAMES_AT)
             for index in range(layers):
@@ -153,21 +165,28 @@ def plan(mailbox: int, counts: int) -> "tuple[int, int, list[bytearray], list[by
 
     norm(model.final_gain, model.final_bias)
     if window:
-        signals, recalled = floats(RECALL_SIGNALS), floats(window)
-        slots, keys = allocate(window * RECALL_SLOT_SIZE, state), allocate(window * RECALL_KEY_SIZE, state)
-        multiply(signals, model.recall)
-        emit(recall_note, signals, slots, keys, window, mailbox + TOKEN)
+        signals, keys = floats(RECALL_SIGNALS), allocate(4 + window * RECALL_KEY_SIZE, state)
+        multiply(signals, model.recall, normed)  # (RECALL_SIGNALS,)
+        emit(recall_keep_key, signals, keys, window)
+    if labels:
+        emit(widen, hidden, normed, BLOCK * width_blocks)
+        emit(running_mean, hidden, hidden, floats(width + BLOCK, state), width_blocks)
+        emit(narrow, rounded, hidden, one, width_blocks)
 
     begin_part(mailbox + LOGITS_PART)
-    multiply(logits, model.embedding if mem32[TIED_HEAD_AT] else model.head)
+    multiply(logits, model.embedding if mem32[TIED_HEAD_AT] else model.head, normed, AS_LOGITS)  # (vocabulary_size,)
     if window:
-        emit(recall_score, recalled, signals, slots, keys, logits - 4, window)
+        recalled = floats(window)
+        emit(recall_score, recalled, signals, slots, keys, logits - 4, window)  # (window,)
         emit(recall_mix, recalled, slots, window, logits - 4)
 
     begin_part(mailbox + SAMPLE_PART)
     emit(sample, logits, vocabulary_size, mailbox, counts)
 
     begin_part(mailbox + LABELS_PART)
+    if labels:
+        multiply(logits, model.label, rounded)  # (labels,)
+        emit(add_bias, logits, model.label_bias, labels)
 
     emit(0)
     step = here()

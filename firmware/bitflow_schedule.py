@@ -7,7 +7,22 @@ from machine import mem8, mem16, mem32
 
 from bitflow_flash import address_of, read_bytes
 from kernels.control import jump, route
-from layout import BLOCK, EXPERTS_AT, SCHEDULE_SIZE_AT, TENSOR_GOES_ON, TENSOR_SIZE, TENSORS_AT
+from kernels.products import multiply_int4, multiply_int4_sparse, multiply_int8, multiply_int8_rows
+from layout import (
+    BLOCK,
+    EXPERTS_AT,
+    INT4,
+    INT4_BY_COLUMN,
+    INT8,
+    INT8_BY_ROW,
+    NARROW_VALUES,
+    REPLACE,
+    SCHEDULE_SIZE_AT,
+    TENSOR_FORM,
+    TENSOR_GOES_ON,
+    TENSOR_SIZE,
+    TENSORS_AT,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
@@ -30,6 +45,11 @@ def floats(count: int, owner: "list[bytearray]" = scratch) -> int:
     return allocate(4 * BLOCK * blocks(count), owner)
 
 
+def narrowed(count: int) -> int:
+    """Room for a vector in the 16-bit form that a product reads."""
+    return allocate(NARROW_VALUES + 2 * BLOCK * blocks(count))
+
+
 first_word = _next_word = allocate(mem32[SCHEDULE_SIZE_AT])
 _next_record = mem32[TENSORS_AT]
 
@@ -44,6 +64,17 @@ def emit(*words: "int | Callable[..., None]") -> None:
     for word in words:
         mem32[_next_word] = word  # type: ignore[assignment]  # the hex step turns a kernel's name into its address
         _next_word += 4
+
+
+def multiply(out: int, matrix: int, vector: int, how: int = REPLACE) -> None:
+    """out = matrix @ vector, which is narrowed."""
+    kernels = {
+        INT4: multiply_int4,
+        INT8: multiply_int8,
+        INT4_BY_COLUMN: multiply_int4_sparse,
+        INT8_BY_ROW: multiply_int8_rows,
+    }
+    emit(kernels[mem8[matrix + TENSOR_FORM]], out, matrix, vector, how)
 
 
 def begin_part(at: int) -> None:

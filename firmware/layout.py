@@ -63,9 +63,23 @@ TENSOR_DATA = const(0)  # word: address
 TENSOR_SCALE = const(4)  # float
 TENSOR_ROW_BLOCKS = const(8)  # byte
 TENSOR_COLUMN_BLOCKS = const(9)  # byte; a vector has only columns
-TENSOR_BITS = const(10)  # byte
+TENSOR_FORM = const(10)  # byte: one of the four below
 TENSOR_GOES_ON = const(11)  # byte: 1 if the next record has more rows of this matrix, perhaps in another region
 TENSOR_SIZE = const(12)
+INT4 = const(4)
+INT8 = const(8)
+INT4_BY_COLUMN = const(5)  # for inputs that are mostly zero
+INT8_BY_ROW = const(9)  # for a few rows, which TENSOR_ROW_BLOCKS then counts one by one
+
+# A norm's gains follow a header with the scale of its output, which it works out this many bits finer.
+NORM_HEADER = const(8)
+NORM_FINE_BITS = const(6)
+
+# What a product does with its result.
+REPLACE = const(0)
+ACCUMULATE = const(1)
+AS_LOGITS = const(2)  # stores it plus LOGIT_OFFSET, which changes no probability
+LOGIT_OFFSET = const(1536)  # the floats from 1,024 to 2,048 are evenly spaced, so their bits serve as integers
 
 # A vector narrowed to 16 bits for a matrix product.
 NARROW_SCALE = const(0)  # float
@@ -87,7 +101,8 @@ LOGITS_PART = const(36)  # from the latest trunk, a float for each token. It cha
 SAMPLE_PART = const(40)  # draws TOKEN from the logits, and counts it
 LABELS_PART = const(44)  # a float for each label, in the logits' place
 LOGITS = const(48)  # the address of those floats
-MAILBOX_SIZE = const(52)
+RECALL_SLOTS = const(52)  # the address of recall's slots, newest first, or 0
+MAILBOX_SIZE = const(56)
 
 # A request's ids: 2,048 bytes of prompt, and a whole template or the last token and the end of one.
 LONGEST_PROMPT = const(2048)

@@ -50,4 +50,5 @@ def random_model(config, seed=0, bits=8, vocabulary=None):
         pieces = ALPHABET + [first + second for first in ALPHABET[65:91] for second in ALPHABET[:-1]]
         vocabulary = Vocabulary.of(pieces[: config.vocabulary_size - 3])
     template = Template(start=(vocabulary.end,))
-    return Weights(config, random_tensors(config, seed, bits), vocabulary, template, 1.0, 0.0, "random")
+    labels = tuple(f"label{index}" for index in range(config.labels))
+    return Weights(config, random_tensors(config, seed, bits), vocabulary, template, 1.0, 0.0, "random", labels)

@@ -57,7 +57,7 @@ class RawBoard:
             # Greedy sampling with no penalty leaves the logits as they were.
             experts.append(int(self.request("GEN:|1|keep=1|temp=0|penalty=0")[1].rsplit(b"E")[-1]))
             logits.append(np.frombuffer(self.machine.read_memory(logits_at, 4 * size), np.float32))
-        return np.array(logits), experts
+        return np.array(logits) - layout().LOGIT_OFFSET, experts
 
     def mailbox_word(self, offset):
         return int.from_bytes(self.machine.read_memory(self._sampler_arguments[2] + offset, 4), "little")

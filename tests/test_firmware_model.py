@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from bitflow_exporter.network.model import Model
+from bitflow_host.build.assembler import assemble_kernels, layout
 from bitflow_host.build.fit import estimate_fit
 from bitflow_host.model.config import ORIGINAL, Config
 from bitflow_host.model.shipped import load_model, shipped_models
@@ -15,6 +16,7 @@ from random_models import random_model
 from raw_board import TINY, RawBoard, ids_in
 
 ODD = Config(101, 21, 2, 3, 9, 19, 3, expert_width=5, recall_window=13, token_shift=True, tied_head=True)
+FORMAT_2 = {"value_width": 15, "squared_relu": True, "recall_input": True}
 SHAPES = {
     "int8": (TINY, 8),
     "4-bit": (TINY, 4),
@@ -23,6 +25,9 @@ SHAPES = {
     "one expert, no recall or shift": (Config(99, 24, 2, 2, 8, 40, 1, expert_width=16), 8),
     "eight experts, wide": (replace(TINY, width=72, dense_width=200, experts=8, tied_head=False), 4),
     "original, 4-bit": (replace(ORIGINAL, experts=2, heads=2), 4),
+    "format 2, int8": (replace(ODD, **FORMAT_2), 8),
+    "format 2, 4-bit": (replace(ODD, **FORMAT_2), 4),
+    "format 2, values wider than the model": (replace(TINY, **FORMAT_2 | {"value_width": 40}), 4),
 }
 
 
@@ -48,6 +53,23 @@ def test_random_models(name):
     assert experts.tolist() == expected_experts.tolist()
     assert gaps.max() < 0.02
     assert 0 <= board.free - estimate_fit(board.weights).heap_free < 2500
+
+
+@pytest.mark.parametrize("bits", [4, 8])
+def test_label_scores_come_from_the_mean_of_every_token(bits):
+    weights = random_model(replace(ODD, labels=11, **FORMAT_2), bits=bits)
+    tokens = [5, 9, 5, 9, 70, 1]
+    program = (
+        f"import bitflow_engine as e, machine as m\nbox = e.address_of(e.mailbox)\n"
+        f"def part(at): e.call(m.mem32[box + at], box, 0, {assemble_kernels().entry('run')})\n"
+        f"for token in {tokens}:\n m.mem32[box + {layout().TOKEN}] = token\n part({layout().TRUNK_PART})\n"
+        f"part({layout().LABELS_PART})\nprint(m.mem32[box + {layout().LOGITS}])\n"
+    )
+    board = RawBoard(weights, program.encode())
+    on_board = np.frombuffer(board.machine.read_memory(int(board.line()), 4 * 11), np.float32)
+    with torch.no_grad():
+        in_torch = Model.from_weights(weights).label_scores(torch.tensor([tokens]), torch.arange(len(tokens))[None])
+    assert np.ptp(on_board) > 1 and np.abs(on_board - in_torch[0, -1].numpy()).max() < 0.005
 
 
 @pytest.mark.parametrize("name", shipped_models())

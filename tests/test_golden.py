@@ -74,11 +74,11 @@ def test_the_reply_has_the_form_of_the_originals(golden, board):
     assert board.is_silent()
 
 
-@pytest.mark.parametrize("kernel", ["gelu", "add_bias", "count_up"])
-def test_a_broken_kernel_is_noticed(kernel):
+@pytest.mark.parametrize("kernel, arguments", [("gelu", 2), ("add_bias", 3), ("count_up", 2)])
+def test_a_broken_kernel_is_noticed(kernel, arguments):
     golden = Golden(17)
     board = RawBoard(golden.weights)
-    skip_two_arguments_and_return = bytes.fromhex("0830 7047")
-    board.machine.write_memory(assemble_kernels().spans[kernel].start, skip_two_arguments_and_return)
+    skip_arguments_and_return = bytes([4 * arguments]) + bytes.fromhex("30 7047")
+    board.machine.write_memory(assemble_kernels().spans[kernel].start, skip_arguments_and_return)
     logits, _ = golden.on(board, None if kernel == "add_bias" else 3)
     assert np.abs(logits - golden.logits[: len(logits)]).max() > TOLERANCE

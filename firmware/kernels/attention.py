@@ -1,27 +1,34 @@
-"""Gated linear attention."""
+"""Gated linear attention: state = gate * state + key * value, read as query . state over query . normaliser.
+
+Each key's row of the state is stored times that key's latest query. Reading it is then a plain sum, which saves one
+multiplication in every cell, and the update becomes row = kept * row + added * value.
+"""
 
 import micropython
 
-from kernels.macros import FLOATS, POWER_PER_UNIT, exp, load_float, prepare_exp, repeat, times_sigmoid, widen
+from kernels.macros import FLOATS, POWER_PER_UNIT, each, exp, load_float, prepare_exp, repeat, to_float
 from layout import BLOCK, TENSOR_DATA, TENSOR_SCALE
 
 
 @micropython.asm_thumb
 def attention_features(r0: int) -> None:
-    """For each key, the three floats elu(query) + 1, elu(key) + 1 and sigmoid(gate) * decay.
+    """For each key, kept = sigmoid(gate) * decay * query / the last query, and added = query * key.
 
-    Arguments: features, queries, the bytes from a query to its key and on to its gate, decay tensor, keys.
+    Queries and keys go through elu + 1 first. Arguments: features, queries, the bytes from a query to its key and on
+    to its gate, decay tensor, keys, last queries.
     """
-    features, queries, stride, decay, keys, at = r1, r2, r3, r4, lr, r5
-    query, key, gate, size, power, decay_scale, half_unit, negated_unit, half, one = FLOATS[:10]
-    push({lr})
-    ldm(r0, {features, queries, stride, decay, keys})
+    features, queries, stride, decay, keys, last_queries = r1, r2, r3, r4, r0, lr
+    query, key, gate, last, power, share, kept, added, decay_scale, unit, negated_unit, one, tiny = FLOATS[:13]
+    ldm(r0, {features, queries, stride, decay, r5, r6})
+    push({r0, lr})
+    mov(keys, r5)
+    mov(last_queries, r6)
     vldr(decay_scale, [decay, TENSOR_SCALE])
     ldr(decay, [decay, TENSOR_DATA])
     prepare_exp()
-    load_float(half_unit, POWER_PER_UNIT / 2, at)
-    load_float(negated_unit, -POWER_PER_UNIT, at)
-    vmov_w(half, 0.5)
+    load_float(unit, POWER_PER_UNIT, r5)
+    vneg(negated_unit, unit)
+    load_float(tiny, 1e-30, r5)  # a fresh state's last query is zero, and its rows are too
     vmov_w(one, 1.0)
     label(KEY)
     add(r5, queries, stride)
@@ -29,70 +36,88 @@ def attention_features(r0: int) -> None:
     vldr(key, [r5, 0])
     vldr(gate, [r6, 0])
     vldm(queries, [query])
-    for value in (query, key):  # exp(min(value, 0)) + max(value, 0), with no branch
-        vabs(size, value)
-        vsub(power, value, size)
-        vmul(power, power, half_unit)
-        exp(power, power)
-        vadd(value, value, size)
-        vmul(value, value, half)
-        vadd(value, value, power)
-    widen([size], decay, decay_scale, [at])
-    vmul(power, gate, negated_unit)
-    times_sigmoid(gate, size, power, one)
-    vstm(features, [query, key, gate])
-    sub_w(keys, keys, 1, flags=True)
-    bne_w(KEY)
-    pop({pc})
+    vmul(gate, gate, negated_unit)
+    for value, done in ((query, QUERY_DONE), (key, KEY_DONE)):
+        vmov(r5, value)
+        vmul(power, value, unit)
+        vadd(value, value, one)
+        cmp(r5, 0)
+        bge(done)
+        exp(value, power)
+        label(done)
+    exp(gate, gate)
+    vadd(gate, gate, one)
+    ldrsb_w(r5, [decay], 1)
+    to_float(share, r5)
+    mov(r5, last_queries)
+    vldr(last, [r5, 0])
+    vmul(gate, gate, last)
+    vmul(share, share, decay_scale)
+    vadd(gate, gate, tiny)
+    vmul(share, share, query)
+    vmul(added, query, key)
+    vdiv(kept, share, gate)
+    vstm(last_queries, [query])
+    vstm(features, [kept, added])
+    repeat(KEY, keys)
+    pop({r0, pc})
 
 
 @micropython.asm_thumb
 def attend(r0: int) -> None:
-    """One head: state = gate * state + key * value, and out = query . state over query . normaliser.
+    """Move each head's state on, and read it. Arguments: out, values, features, state, keys, values a head, heads.
 
-    Arguments: out, values, features, state, keys, blocks. The state is the normaliser, then for each block of values
-    a row for each key. A last, partial block runs on into the next head's values and output, which that head rewrites.
+    A head's state is its normaliser, then for each block of values a row for each key. A last, partial block runs on
+    into the next head's values and output, which that head rewrites.
     """
-    out, values, features, state, keys, blocks, state_out, left, cursor = r1, r2, r3, r4, r5, r6, r8, r7, r9
-    value_block, sums, row = FLOATS[:BLOCK], FLOATS[BLOCK : 2 * BLOCK], FLOATS[2 * BLOCK :]
-    query, key, gate, term, denominator, zero = s24, s25, s26, s27, s28, s29
-    ldm(r0, {out, values, features, state, keys, blocks})
+    out, values, features, state, keys, width, heads = r1, r2, r3, r4, r5, r6, r7
+    left, columns, state_out, cursor = r0, r8, r9, r10
+    value_block, sums, row, terms = FLOATS[:BLOCK], FLOATS[BLOCK : 2 * BLOCK], FLOATS[16:24], FLOATS[24:28]
+    kept, added, denominator, zero = FLOATS[28:]
+    ldm(r0, {out, values, features, state, keys, width, heads})
+    push({r0, lr})
     mov(state_out, state)
-    load_float(denominator, 1e-6, left)
-    vsub(zero, denominator, denominator)
+    load_float(zero, 0.0, left)
 
+    label(HEAD)
+    load_float(denominator, 1e-6, left)
     mov(left, keys)
     mov(cursor, features)
     label(NORMALISER)
-    vldm(cursor, [query, key, gate])
-    vldm(state, [term])
-    vmul(term, term, gate)
-    vadd(term, term, key)
-    vstm(state_out, [term])
-    vmul(term, term, query)
-    vadd(denominator, denominator, term)
-    repeat(NORMALISER, left)
-    vmov_w(term, 1.0)
-    vdiv(denominator, term, denominator)
+    vldm(cursor, [kept, added])
+    vldm(state, row[:1])
+    vmul(row[0], row[0], kept)
+    sub(left, 1)
+    vadd(row[0], row[0], added)
+    vadd(denominator, denominator, row[0])
+    vstm(state_out, row[:1])
+    bgt(NORMALISER)
+    vmov_w(kept, 1.0)
+    vdiv(denominator, kept, denominator)
 
+    mov(columns, width)
     label(VALUES)
     vldm(values, value_block)
-    for total in sums:
-        vmov_w(total, zero)
+    each(vmov_w, sums, zero)
     mov(left, keys)
     mov(cursor, features)
     label(KEY)
-    vldm(cursor, [query, key, gate])
+    vldm(cursor, [kept, added])
     vldm(state, row)
-    for cell, value, total in zip(row, value_block, sums, strict=True):
-        vmul(cell, cell, gate)
-        vmul(term, key, value)
-        vadd(cell, cell, term)
-        vmul(term, query, cell)
-        vadd(total, total, term)
+    each(vmul, row, row, kept)
+    for half in (slice(4), slice(4, BLOCK)):
+        each(vmul, terms, value_block[half], added)
+        each(vadd, row[half], row[half], terms)
+    each(vadd, sums, sums, row)
     vstm(state_out, row)
     repeat(KEY, left)
-    for total in sums:
-        vmul(total, total, denominator)
+    each(vmul, sums, sums, denominator)
+    sub_w(columns, columns, BLOCK, flags=True)
     vstm(out, sums)
-    repeat(VALUES, blocks)
+    bgt_w(VALUES)
+
+    add_w(out, out, columns, lsl=2)  # back over what ran on
+    add_w(values, values, columns, lsl=2)
+    mov(features, cursor)
+    repeat(HEAD, heads)
+    pop({r0, pc})

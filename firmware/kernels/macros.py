@@ -1,16 +1,30 @@
-"""Runs of instructions that several kernels share. The hex step expands each call in place."""
+"""Runs of instructions that several kernels share. The hex step expands each call in place.
 
-from collections.abc import Sequence
+A float result is not ready for the very next instruction, so each step is done for several values before the next.
+"""
+
+from collections.abc import Callable, Sequence
 
 from assembler_types import Label, Register, float_bits
 
-FLOATS = (s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12, s13, s14, s15, s16, s17, s18, s19, s20, s21, s22, s23)
+FLOATS = (
+    s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12, s13, s14, s15,
+    s16, s17, s18, s19, s20, s21, s22, s23, s24, s25, s26, s27, s28, s29, s30, s31,
+)  # fmt: skip
 
 # exp is 2 ** power, with the power as a fixed-point number whose whole part lies where a float's exponent does.
 POWER_PER_UNIT = 1.4426950408889634 * 2**23
 # 2 ** f - 1 - f as a polynomial in f - 0.5, highest term first. The result is within 6 parts in a million.
 _CURVE = (0.013520672, 0.079079224, 0.339764579, -0.019777584, -0.085787585)
 _CURVE_REGISTERS = (r8, r9, r10, r11, r12)
+
+LINES = 64  # in a table that stands for a curve
+
+
+def each(instruction: Callable[..., None], *operands: "Register | Sequence[Register]") -> None:
+    """The instruction once for each register of the first operand. An operand that is one register serves them all."""
+    for index in range(len(operands[0])):
+        instruction(*(operand if isinstance(operand, int) else operand[index] for operand in operands))
 
 
 def load_float(target: Register, value: float, scratch: Register) -> None:
@@ -23,6 +37,15 @@ def to_float(target: Register, integer: Register) -> None:
     vcvt_f32_s32(target, target)
 
 
+def move_to_floats(targets: Sequence[Register], integers: Sequence[Register]) -> None:
+    """`targets` are consecutive."""
+    each(vmov_to_pair, targets[::2], integers[::2], integers[1::2])
+
+
+def move_from_floats(targets: Sequence[Register], sources: Sequence[Register]) -> None:
+    each(vmov_from_pair, targets[::2], targets[1::2], sources[::2])
+
+
 def compare_floats(first: Register, second: Register) -> None:
     vcmp(first, second)
     vmrs(APSR_nzcv, FPSCR)
@@ -33,18 +56,8 @@ def repeat(loop: Label, count: Register, step: int = 1) -> None:
     bgt_w(loop)
 
 
-def widen(targets: Sequence[Register], source: Register, scale: Register, scratch: Sequence[Register]) -> None:
-    """Read int8 values from `source`, which moves past them, as scaled floats."""
-    for offset, register in enumerate(scratch):
-        ldrsb_w(register, [source, offset])
-    add(source, len(targets))
-    for target, register in zip(targets, scratch, strict=True):
-        to_float(target, register)
-        vmul(target, target, scale)
-
-
 def prepare_exp() -> None:
-    """Load r8-r12, which `exp` and `sigmoid` read."""
+    """Load r8-r12, which `exp` reads."""
     *higher, constant = (round(term * 2**23) for term in _CURVE)
     for register, term in zip(_CURVE_REGISTERS, [*higher, constant + float_bits(1.0)], strict=True):
         movwt(register, term)
@@ -66,8 +79,28 @@ def exp(target: Register, power: Register) -> None:
     vmov(target, fixed)
 
 
-def times_sigmoid(target: Register, factor: Register, negated_power: Register, one: Register) -> None:
-    """target = factor / (1 + exp(negated_power / POWER_PER_UNIT)). Overwrites negated_power."""
-    exp(negated_power, negated_power)
-    vadd(negated_power, negated_power, one)
-    vdiv(target, factor, negated_power)
+def curve_table(table: Register, curve: Callable[[float], float], start: int, end: int, level: Sequence[int]) -> None:
+    """Open a kernel with a table of straight lines that follow `curve` from start to end, and point `table` at it.
+
+    A line is one word, which is both its height at zero and, in its low half, its slope in 65536ths.
+    So `smlawb(result, t, line, line)` gives curve(t). The lines numbered in `level` lie flat at a round height.
+    """
+    mov(table, pc)  # which reads as the address after the next instruction
+    b(AFTER_TABLE)
+    step = (end - start) / LINES
+    for index in range(LINES):
+        line = _best_line(curve, [start + step * (index + part / 8) for part in range(9)])
+        if index in level:  # it also serves for everything beyond it
+            line = round(curve(start + step * index) / 2**24) * 2**24
+        data(2, line & 0xFFFF, line >> 16 & 0xFFFF)
+    label(AFTER_TABLE)
+
+
+def _best_line(curve: Callable[[float], float], points: Sequence[float]) -> int:
+    chord = round((curve(points[-1]) - curve(points[0])) / (points[-1] - points[0]) * 65536)
+    candidates = []
+    for slope in range(chord - 4, chord + 5):
+        heights = [curve(point) - point * slope / 65536 for point in points]
+        line = round((sum(heights) / len(heights) - slope) / 65536) * 65536 + slope
+        candidates.append((max(abs(line - height) for height in heights), line))
+    return min(candidates)[1]

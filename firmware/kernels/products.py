@@ -6,95 +6,48 @@ its rows at once, each times its place value; masking off the top row and repeat
 of two such sums is exactly one row's. No weight is ever unpacked.
 
 A block of eight rows holds its words column pair by column pair, then, at 4 bits, a scale byte for each row.
+
+Every product takes the arguments: out, tensor, narrowed, and REPLACE, ACCUMULATE or AS_LOGITS.
 """
 
 from collections.abc import Sequence
 
 import micropython
-from assembler_types import Register
+from assembler_types import Register, float_bits
 
-from kernels.macros import FLOATS, load_float, repeat, to_float
+from kernels.macros import FLOATS, each, load_float, move_to_floats, repeat, to_float
 from layout import (
+    ACCUMULATE,
     BLOCK,
+    LOGIT_OFFSET,
     NARROW_SCALE,
     NARROW_SUM,
     NARROW_VALUES,
-    TENSOR_BITS,
     TENSOR_COLUMN_BLOCKS,
     TENSOR_DATA,
+    TENSOR_FORM,
     TENSOR_GOES_ON,
     TENSOR_ROW_BLOCKS,
     TENSOR_SCALE,
     TENSOR_SIZE,
 )
 
-
-@micropython.asm_thumb
-def narrow(r0: int) -> None:
-    """Round a vector to 16 bits for the products. Arguments: narrowed, x, blocks.
-
-    The scale brings |x| * sqrt(n) to just under 2 ** 16, so by Cauchy-Schwarz no sum of halfwords overflows.
-    """
-    out, x, blocks, left, total, ones, header = r1, r2, r3, r4, r9, r10, r11
-    block, squares, limit, factor, rounder = FLOATS[:BLOCK], s8, s9, s10, s11
-    ldm(r0, {out, x, blocks})
-    load_float(squares, 1e-30, left)  # never divide by zero
-    mov(left, blocks)
-    label(MEASURE)
-    vldm(x, block)
-    for value in block:
-        vmul(value, value, value)
-        vadd(squares, squares, value)
-    repeat(MEASURE, left)
-    sub_w(x, x, blocks, lsl=5)
-
-    to_float(factor, blocks)
-    vmul(squares, squares, factor)
-    vsqrt(squares, squares)
-    load_float(limit, 65000 / BLOCK**0.5, left)
-    vdiv(factor, limit, squares)
-    load_float(limit, BLOCK**0.5 / 65000, left)
-    vmul(squares, squares, limit)
-    vmov(left, squares)
-    ubfx(r5, left, 23, 8)
-    cmp(r5, 0xFF)
-    it(eq)
-    mov(left, 0)  # an infinity or a NaN stops here: the vector counts as zero
-    str(left, [out, NARROW_SCALE])
-
-    mov(header, out)
-    add(out, NARROW_VALUES)
-    load_float(rounder, 1.5 * 2**23, left)  # adding this leaves the nearest integer in the low bits
-    mov_w(total, 0)
-    mov_w(ones, 0x00010001)
-    label(ROUND)
-    vldm(x, block)
-    for value in block:
-        vmul(value, value, factor)
-        vadd(value, value, rounder)
-    for index, pair in enumerate((r4, r5, r6, r7)):
-        vmov(pair, block[2 * index])
-        vmov(r8, block[2 * index + 1])
-        pkhbt(pair, pair, r8, lsl=16)
-        smlad(total, pair, ones, total)
-    stm(out, {r4, r5, r6, r7})
-    repeat(ROUND, blocks)
-    str_w(total, [header, NARROW_SUM])
-
-
 weights, inputs = r0, r1
 SUMS = (r6, r7, r8, r9, r10, r11, r12, lr)  # one for each row of a block
+ROWS, ADDENDS = FLOATS[:BLOCK], FLOATS[BLOCK : 2 * BLOCK]
 # All the core registers are taken, so the loops keep these in floating-point ones.
-out, out_end, inputs_start, inputs_end, scale = s8, s9, s10, s11, s12
-OFFSETS = (s14, s15, s16)  # what the stored offsets add to each row's sum, negated
-SCALES = (s17, s18, s19, s20)  # the scale, over each row's place value
+out, mode, out_end, scale, inputs_start, inputs_end = FLOATS[16:22]
+OFFSETS = FLOATS[22:25]  # what the stored offsets add to each row's sum, negated
 
 
-def begin_product(offsets: Sequence[int], places: Sequence[float]) -> None:
-    """Read the arguments of either product: out, tensor, narrowed."""
-    target, tensor, narrowed, total = r3, r4, r5, r6
-    ldm(r0, {target, tensor, narrowed})
+def begin_product(offsets: Sequence[int], gain: int = 1) -> None:
+    """Leaves the number of column blocks in r2."""
+    target, tensor, narrowed, how, total = r3, r4, r5, r6, r6
+    ldm(r0, {target, tensor, narrowed, how})
     push({r0, lr})
+    vmov(mode, how)
+    movwt(r2, float_bits(LOGIT_OFFSET))
+    move_to_floats(ADDENDS, [r2] * BLOCK)
     label(RECORD)
     push({tensor, narrowed})
     ldr(weights, [tensor, TENSOR_DATA])
@@ -104,37 +57,50 @@ def begin_product(offsets: Sequence[int], places: Sequence[float]) -> None:
     vldr(scale, [tensor, TENSOR_SCALE])
     vldr(s0, [narrowed, NARROW_SCALE])
     vmul(scale, scale, s0)
+    if gain != 1:
+        load_float(s0, gain, r1)
+        vmul(scale, scale, s0)
     vmov(out, target)
     add_w(target, target, r7, lsl=5)
     vmov(out_end, target)
     add(narrowed, NARROW_VALUES)
-    vmov(inputs_start, narrowed)
-    add_w(narrowed, narrowed, r2, lsl=4)
-    vmov(inputs_end, narrowed)
+    add_w(r1, narrowed, r2, lsl=4)
+    vmov_to_pair(inputs_start, narrowed, r1)
     neg(total, total)
     for register, offset in zip(OFFSETS, offsets, strict=False):
-        movw(r2, offset)
-        mul(r2, total)
-        vmov(register, r2)
-    for register, place in zip(SCALES, places, strict=False):
-        load_float(register, 1 / place, r2)
-        vmul(register, register, scale)
+        movw(r1, offset)
+        mul(r1, total)
+        vmov(register, r1)
 
 
-def end_of_columns(weight_bytes: int, end: Register) -> None:
+def end_of_columns(weight_bytes: int, column_blocks: int, end: Register) -> None:
     add(weights, weight_bytes)
-    add(inputs, 2 * BLOCK)
+    add(inputs, 2 * BLOCK * column_blocks)
     cmp(inputs, end)
     bne_w(COLUMNS)
 
 
-def end_of_rows() -> None:
-    vmov(r2, out)
-    vstm(r2, FLOATS[:BLOCK])
+def end_of_rows(extra_bits: Sequence[int]) -> None:
+    """Store the block's sums, each of which is too large by its `extra_bits`, and go on to the next block."""
+    move_to_floats(ROWS, SUMS)
+    for row, bits in zip(ROWS, extra_bits, strict=True):
+        vcvt_from_fixed(row, bits)
+    each(vmul, ROWS, ROWS, scale)
+    vmov_from_pair(r2, r3, out)
+    cmp(r3, ACCUMULATE)
+    blt(STORE)
+    bgt(ADD)
+    mov(r3, r2)
+    vldm(r3, ADDENDS)
+    label(ADD)
+    each(vadd, ROWS, ROWS, ADDENDS)
+    label(STORE)
+    vmov(r4, out_end)
+    vstm(r2, ROWS)
     vmov(out, r2)
-    vmov(r3, out_end)
-    cmp(r2, r3)
-    bne_w(ROWS)
+    cmp(r2, r4)
+    bne_w(BLOCKS)
+    mov(r3, r2)
     pop({r4, r5})
     ldrb(r2, [r4, TENSOR_GOES_ON])
     add(r4, TENSOR_SIZE)
@@ -160,11 +126,10 @@ def add_words(pair: Register, first_word: int, *words: Register) -> None:
 
 @micropython.asm_thumb
 def multiply_int8(r0: int) -> None:
-    begin_product(offsets=(0x80,), places=(1, 0x100))
-    label(ROWS)
+    begin_product(offsets=(0x80,))
+    label(BLOCKS)
     vmov(inputs, inputs_start)
-    for total in SUMS:
-        vmov(total, OFFSETS[0])
+    each(vmov, SUMS, OFFSETS[0])
 
     label(COLUMNS)
     for step in (0, 2):  # two column pairs take ten loads, which four registers allow in three runs
@@ -176,14 +141,10 @@ def multiply_int8(r0: int) -> None:
         add_two_rows(r3, r4, 0)
         add_words(r3, 4 * step + 5, r2, r4, r5)
     vmov(r2, inputs_end)
-    end_of_columns(BLOCK * BLOCK, r2)
+    end_of_columns(BLOCK * BLOCK, 1, r2)
 
-    for row, total in enumerate(SUMS):
-        if row % 2:
-            sub_w(total, total, SUMS[row - 1])
-        to_float(FLOATS[row], total)
-        vmul(FLOATS[row], FLOATS[row], SCALES[row % 2])
-    end_of_rows()
+    each(sub_w, SUMS[1::2], SUMS[1::2], SUMS[::2])
+    end_of_rows(extra_bits=(0, 8) * 4)
 
 
 def add_four_rows(pair: Register, word: Register, index: int) -> None:
@@ -197,38 +158,117 @@ def add_four_rows(pair: Register, word: Register, index: int) -> None:
     smlad(first, word, pair, first)
 
 
+def begin_int4() -> None:
+    begin_product(offsets=(0x8, 0x88, 0x888), gain=0x100)
+
+
+def begin_int4_block() -> None:
+    label(BLOCKS)
+    each(vmov, SUMS, [OFFSETS[min(row % 4, 2)] for row in range(BLOCK)])
+
+
+def end_int4_block() -> None:
+    ldm(weights, {r2, r3})
+    for row_scales, sums in ((r2, SUMS[:4]), (r3, SUMS[4:])):
+        for place in (3, 2, 1, 0):
+            if place:
+                sub_w(sums[place], sums[place], sums[place - 1])
+            ubfx(r4, row_scales, 8 * place, 8)
+            # The upper two rows times their scales would overflow, so `smulwb` drops their lowest 16 bits.
+            (smulwb if place >= 2 else mul_w)(sums[place], sums[place], r4)
+    end_of_rows(extra_bits=(8, 12, 0, 4) * 2)
+
+
 @micropython.asm_thumb
 def multiply_int4(r0: int) -> None:
-    # The upper two rows times their scales would overflow, so `smulwb` drops their lowest 16 bits.
-    begin_product(offsets=(0x8, 0x88, 0x888), places=(1, 0x10, 0x100 / 2**16, 0x1000 / 2**16))
-    label(ROWS)
-    vmov(inputs, inputs_start)
-    vmov(r5, inputs_end)
-    for row, total in enumerate(SUMS):
-        vmov(total, OFFSETS[min(row % 4, 2)])
-
+    """The loop takes two blocks of columns at a time, so an odd number of them starts halfway through it."""
+    begin_int4()
+    begin_int4_block()
+    vmov_from_pair(inputs, r5, inputs_start)
+    sub(r2, r5, inputs)
+    lsl(r2, r2, 27)
+    bmi_w(ODD)
     label(COLUMNS)
-    for step in range(BLOCK // 2):
+    for step in range(BLOCK):
+        if step == BLOCK // 2:
+            label(HALFWAY)
         ldr(r2, [inputs, 4 * step])
         ldr(r3, [weights, 8 * step])
         ldr(r4, [weights, 8 * step + 4])
         add_four_rows(r2, r3, 0)
         add_four_rows(r2, r4, 1)
-    end_of_columns(BLOCK * BLOCK // 2, r5)
+    end_of_columns(BLOCK * BLOCK, 2, r5)
+    end_int4_block()
 
-    for first in (0, 4):
-        row_scales = (r2, r3, r4, r5)
-        for place, row_scale in enumerate(row_scales):
-            ldrb(row_scale, [weights, first + place])
-        for place in (3, 2, 1, 0):
-            row = first + place
-            if place:
-                sub_w(SUMS[row], SUMS[row], SUMS[row - 1])
-            (smulwb if place >= 2 else mul_w)(SUMS[row], SUMS[row], row_scales[place])
-            to_float(FLOATS[row], SUMS[row])
-            vmul(FLOATS[row], FLOATS[row], SCALES[place])
-    add(weights, BLOCK)
-    end_of_rows()
+    label(ODD)
+    sub(inputs, 2 * BLOCK)
+    sub(weights, BLOCK * BLOCK // 2)
+    b(HALFWAY)
+
+
+@micropython.asm_thumb
+def multiply_int4_sparse(r0: int) -> None:
+    """Only the columns that `narrow_squared_relu` listed. Here a word holds one column of all eight rows."""
+    pair, first, second, lower, block_bytes = r2, r3, r4, r5, s25
+    begin_int4()
+    lsl(r2, r2, 5)
+    add(r2, 4)
+    vmov(block_bytes, r2)
+    begin_int4_block()
+    vmov(inputs, inputs_start)
+    sub(weights, 4)  # as the list counts columns from 1
+    b(NEXT_PAIR)
+    label(COLUMNS)
+    for step in range(2):
+        ldr_w(first, [weights, first])
+        ldr_w(second, [weights, second])
+        pkhbt(lower, first, second, lsl=16)
+        pkhtb(second, second, first, asr=16)
+        add_four_rows(pair, lower, 0)
+        add_four_rows(pair, second, 1)
+        if step:
+            label(NEXT_PAIR)
+        ldm(inputs, {pair, first, second})
+        cmp(first, 0)
+        bne_w(COLUMNS) if step else beq(SUMMED)
+    label(SUMMED)
+    vmov(r2, block_bytes)
+    add(weights, weights, r2)
+    end_int4_block()
+
+
+@micropython.asm_thumb
+def multiply_int8_rows(r0: int) -> None:
+    """For a router, whose few rows would waste most of a block. They lie one after another, and replace `out`.
+
+    Each word holds columns 0, 2, 1 and 3.
+    """
+    target, tensor, narrowed, rows, at, left, total, spare, blocks, word = r1, r2, r3, r4, r5, r6, r7, r12, lr, r0
+    ldm(r0, {target, tensor, narrowed, rows})
+    push({r0, lr})
+    vldr(scale, [tensor, TENSOR_SCALE])
+    vldr(s0, [narrowed, NARROW_SCALE])
+    ldrb(rows, [tensor, TENSOR_ROW_BLOCKS])
+    ldrb_w(blocks, [tensor, TENSOR_COLUMN_BLOCKS])
+    ldr(tensor, [tensor, TENSOR_DATA])
+    vmul(scale, scale, s0)
+    label(ROW)
+    add_w(at, narrowed, NARROW_VALUES)
+    mov(left, blocks)
+    mov(total, 0)
+    label(COLUMNS)
+    ldm(at, {r8, r9, r10, r11})
+    for pairs in ((r8, r9), (r10, r11)):
+        ldr_w(word, [tensor], 4)
+        for place, pair in enumerate(pairs):
+            sxtb16(spare, word, 8 * place)
+            smlad(total, spare, pair, total)
+    repeat(COLUMNS, left)
+    to_float(s0, total)
+    vmul(s0, s0, scale)
+    vstm(target, [s0])
+    repeat(ROW, rows)
+    pop({r0, pc})
 
 
 @micropython.asm_thumb
@@ -245,7 +285,7 @@ def look_up(r0: int) -> None:
     bge(RECORD)
     add_w(row, row, blocks, lsl=3)
     ldr(at, [tensor, TENSOR_DATA])
-    ldrb(bits, [tensor, TENSOR_BITS])
+    ldrb(bits, [tensor, TENSOR_FORM])
     ldrb(blocks, [tensor, TENSOR_COLUMN_BLOCKS])
     vldr(scale, [tensor, TENSOR_SCALE])
     and_w(place, row, BLOCK - 1)
@@ -280,7 +320,8 @@ def look_up(r0: int) -> None:
     for column in (0, 1):
         and_w(value, mask, word, lsr=16 * column)
         sub_w(value, value, half)
-        to_float(FLOATS[column], value)
-        vmul(FLOATS[column], FLOATS[column], scale)
+        vmov(FLOATS[column], value)
+    each(vcvt_f32_s32, FLOATS[:2], FLOATS[:2])
+    each(vmul, FLOATS[:2], FLOATS[:2], scale)
     vstm(target, FLOATS[:2])
     repeat(PAIR, blocks)

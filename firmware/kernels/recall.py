@@ -1,44 +1,66 @@
-"""Recall over a window of recent tokens, newest first. Empty slots cost the same as full ones, so time is constant."""
+"""Recall over a window of recent tokens. Empty slots cost the same as full ones, so time is constant.
+
+The slots lie newest first. Their keys lie in a ring, after a word that says where in it the newest is.
+A logit plus LOGIT_OFFSET is a float whose lowest bits count steps of 2 ** -13, so these kernels work on it in integers.
+"""
+
+import math
 
 import micropython
+from assembler_types import float_bits
 
-from kernels.macros import FLOATS, POWER_PER_UNIT, exp, load_float, prepare_exp, repeat, to_float
-from layout import RECALL_KEY_SIZE, RECALL_LONGEST_MATCH, RECALL_SLOT_SIZE
+from kernels.macros import FLOATS, LINES, curve_table, each, load_float, repeat, to_float
+from layout import LOGIT_OFFSET, RECALL_KEY_SIZE, RECALL_LONGEST_MATCH, RECALL_SLOT_SIZE
 
-STEPS_PER_UNIT = 512  # of keys and queries as halfwords
-BONUSES_AT, AGE_SLOPE_AT, LOGIT_SLOPE_AT = 64, 84, 88  # in the signals, after the key and the query
-# log(1 + e) / e for e from 0 to 1, highest term first. The logarithm is within 0.00005.
-_LOG_CURVE = (0.041555613, -0.157854982, 0.306578416, -0.497037003, 0.999945557)
+KEY_BITS = 9  # of fraction, in keys and queries as halfwords
+SCORE_BITS, LOGIT_BITS, CURVE_BITS = 2 * KEY_BITS, 13, 27
+BONUSES_AT = 64  # in the signals, after the key and the query. The two slopes follow
+LENGTHS = RECALL_LONGEST_MATCH + 1
 
 
 @micropython.asm_thumb
 def recall_note(r0: int) -> None:
-    """Move every slot one age on, and put this token first. Arguments: signals, slots, keys, window, &token.
+    """Move every slot one age on, put this token first, and find each slot's match.
 
-    The key and the query at the start of the signals are left there as halfwords.
+    Arguments: slots, window, &token, and two words for the longest match: its length and the token that followed it.
     """
-    signals, slots, keys, left, token, moving, old, length, window = r1, r2, r3, r4, r5, r6, r7, r8, r12
-    ldm(r0, {signals, slots, keys, left, token})
-    mov(window, left)
+    slots, left, token, best_at, moving, old, length, best_length, best_token = r1, r2, r3, r4, r5, r6, r7, r8, r9
+    ldm(r0, {slots, left, token, best_at})
     ldr(token, [token, 0])
     add(token, 1)
     mov(moving, token)
-    label(SLOT)
-    ldrh(old, [slots, 0])  # the token just before the one that now has this age
-    ldrh_w(length, [slots, 2])
-    cmp(old, token)
-    bne(NO_MATCH)
-    cmp_w(length, RECALL_LONGEST_MATCH)
+    mov_w(best_length, 0)
+    mov(best_token, best_length)
+    b(SLOT)
+
+    label(MATCH)  # `old` stood just before `moving`, so its match goes on by one token
+    ldrh(length, [slots, 2])
+    cmp(length, RECALL_LONGEST_MATCH)
     it(lt)
-    add_w(length, length, 1)
+    add(length, 1)
+    cmp_w(length, best_length)
+    itt(gt)
+    mov(best_length, length)
+    sub_w(best_token, moving, 1)
     orr_w(moving, moving, length, lsl=16)
-    label(NO_MATCH)
-    stm(slots, {moving})
+    b(STORE)
+    label(SLOT)
+    ldrh(old, [slots, 0])
+    cmp(old, token)
+    beq(MATCH)
+    label(STORE)
+    str_w(moving, [slots], RECALL_SLOT_SIZE)
     mov(moving, old)
     repeat(SLOT, left)
+    stm(best_at, {best_length, best_token})
 
-    source, half, target, value, steps = r2, r5, r6, s0, s1
-    load_float(steps, STEPS_PER_UNIT, half)
+
+@micropython.asm_thumb
+def recall_keep_key(r0: int) -> None:
+    """Make halfwords of the key and the query, and add the key to the ring. Arguments: signals, ring, window."""
+    signals, ring, window, source, target, half, left, value, steps = r1, r2, r3, r4, r5, r6, r7, s0, s1
+    ldm(r0, {signals, ring, window})
+    load_float(steps, 2**KEY_BITS, half)
     mov(source, signals)
     mov(target, signals)
     mov(left, RECALL_KEY_SIZE)
@@ -51,99 +73,138 @@ def recall_note(r0: int) -> None:
     strh_w(half, [target], 2)
     repeat(ROUND, left)
 
+    newest = r4
+    ldr(newest, [ring, 0])
+    sub(newest, 1)
+    it(mi)
+    add(newest, newest, window)
+    stm(ring, {newest})
+    add_w(ring, ring, newest, lsl=4)
     vldm(signals, FLOATS[:4])
-    mov(target, keys)
-    mov(left, window)
-    label(SHIFT)
-    vldm(keys, FLOATS[4:8])
-    vstm(target, FLOATS[:4])
-    for carried, older in zip(FLOATS[:4], FLOATS[4:8], strict=True):
-        vmov_w(carried, older)
-    repeat(SHIFT, left)
+    vstm(ring, FLOATS[:4])
 
 
 @micropython.asm_thumb
 def recall_score(r0: int) -> None:
-    """A logit for repeating each slot's token. Arguments: scores, signals, slots, keys, &logits[-1], window."""
-    signals, slots, keys, age, total, spare, other, query = r2, r3, r4, r0, r5, r6, r7, (r8, r9, r10, r11)
-    scores, logits, window = r1, r12, lr
-    score, term, per_step, age_slope, logit_slope = FLOATS[:5]
+    """A logit for repeating each slot's token. Arguments: scores, signals, slots, ring, &logits[-1], window.
+
+    It goes in runs of slots whose keys lie together and whose ages have as many binary digits. The stack holds what
+    the run's age and each length of match add to a score.
+    """
+    scores, signals, slots, ring, logits, window = r1, r2, r3, r4, r12, lr
+    keys, query, slope, run_end = r4, (r8, r9, r10, r11), lr, r0
+    bonuses, age_slope, logit_slope = FLOATS[:LENGTHS], s5, s6
+    term, unit, middle, kept_age, kept_window, kept_ring = FLOATS[7:13]  # s13 has the ring's newest place
     push({lr})
-    ldm(r0, {scores, signals, slots, keys, logits, window})
+    ldm(r0, {scores, signals, slots, ring, logits, window})
     push({r0})
-    add_w(spare, signals, RECALL_KEY_SIZE)
-    ldm(spare, set(query))
-    load_float(per_step, STEPS_PER_UNIT**-2, spare)
-    vldr(age_slope, [signals, AGE_SLOPE_AT])
-    vldr(logit_slope, [signals, LOGIT_SLOPE_AT])
+    sub_w(sp, sp, 4 * LENGTHS)
+    add_w(r5, signals, RECALL_KEY_SIZE)
+    ldm(r5, set(query))
+    add(signals, BONUSES_AT)
+    vldm(signals, [*bonuses, age_slope, logit_slope])
+    load_float(unit, 2**SCORE_BITS, r5)
+    load_float(middle, 2 ** (22 - LOGIT_BITS), r5)  # halfway along the floats that share LOGIT_OFFSET's exponent
+    for bonus in bonuses:
+        vadd(bonus, bonus, middle)
     vmov_w(term, 1.0)
     vadd(logit_slope, logit_slope, term)
-    mov(age, 0)
+    load_float(term, 2**22, r5)
+    vmul(logit_slope, logit_slope, term)
+    vmov(kept_window, window)
+    vcvt_s32_f32(logit_slope, logit_slope)
+    ldm(ring, {r5})
+    vmov(slope, logit_slope)
+    vmov_to_pair(kept_ring, ring, r5)
+    mov(r2, 0)
 
-    label(SLOT)
-    ldm(keys, {total, spare, other})
-    smuad(total, total, query[0])
-    smlad(total, spare, query[1], total)
-    smlad(total, other, query[2], total)
-    ldm(keys, {spare})
-    smlad(total, spare, query[3], total)
-    to_float(score, total)
-    vmul(score, score, per_step)
-
-    clz(total, age)
-    rsb_w(total, total, 32)  # the age's length in binary digits
-    to_float(term, total)
+    age, digits, limit, place = r2, r5, r6, r7
+    label(RUN)
+    clz(digits, age)
+    rsb_w(digits, digits, 32)
+    to_float(term, digits)
     vmul(term, term, age_slope)
-    vadd(score, score, term)
+    results = FLOATS[16 : 16 + LENGTHS]
+    each(vadd, results, bonuses, term)
+    each(vmul, results, results, unit)
+    each(vcvt_s32_f32, results, results)
+    mov(limit, sp)
+    vstm(limit, results)
+    mov(run_end, 1)
+    lsl(run_end, digits)  # the first age with more digits
+    vmov(limit, kept_window)
+    vmov_from_pair(keys, place, kept_ring)
+    cmp(run_end, limit)
+    it(gt)
+    mov(run_end, limit)
+    add(place, place, age)
+    sub(digits, place, limit)
+    it(ge)
+    mov(place, digits)
+    add_w(keys, keys, place, lsl=4)
+    sub(limit, limit, place)  # how many keys there are before the ring's end
+    sub(run_end, run_end, age)
+    cmp(run_end, limit)
+    it(gt)
+    mov(run_end, limit)
+    add(age, age, run_end)
+    vmov(kept_age, age)
 
-    ldrh(spare, [slots, 0])
-    ldrh(other, [slots, 2])
+    left, logit, total, first, second = r0, r2, r5, r6, r7
+    label(SLOT)
+    ldrh(logit, [slots, 0])
+    ldrh(total, [slots, 2])
+    ldr(first, [keys, 0])
+    ldr(second, [keys, 4])
+    ldr_w(logit, [logits, logit], lsl=2)
+    ldr_w(total, [sp, total], lsl=2)
+    smlad(total, first, query[0], total)
+    smlad(total, second, query[1], total)
+    ldr(first, [keys, 8])
+    ldr(second, [keys, 12])
+    smlad(total, first, query[2], total)
+    smlad(total, second, query[3], total)
+    lsl(logit, logit, 10)  # drops the offset
+    smmul(logit, logit, slope)
+    add_w(total, logit, total, asr=SCORE_BITS - LOGIT_BITS)
+    usat(total, 23, total)
+    orr_w(total, total, float_bits(LOGIT_OFFSET) & 0xFF800000)
+    str_w(total, [scores], 4)
     add(slots, RECALL_SLOT_SIZE)
-    add_w(spare, logits, spare, lsl=2)
-    add_w(other, signals, other, lsl=2)
-    vldr(term, [spare, 0])
-    vldr(s5, [other, BONUSES_AT])
-    vmul(term, term, logit_slope)
-    vadd(score, score, term)
-    vadd(score, score, s5)
-    vstm(scores, [score])
-    add(age, 1)
-    cmp_w(age, window)
-    bne(SLOT)
+    add(keys, RECALL_KEY_SIZE)
+    repeat(SLOT, left)
+    vmov_from_pair(age, limit, kept_age)
+    cmp(age, limit)
+    blt_w(RUN)
+    add_w(sp, sp, 4 * LENGTHS)
     pop({r0, pc})
+
+
+def excess(gap: float) -> float:
+    """How far log(exp(a) + exp(b)) is above the larger of a and b, given their gap, plus a half to round it."""
+    return float(2**CURVE_BITS * math.log1p(math.exp(-gap / 2**CURVE_BITS)) + 2 ** (CURVE_BITS - LOGIT_BITS - 1))
 
 
 @micropython.asm_thumb
 def recall_mix(r0: int) -> None:
     """For each slot, logit = log(exp(logit) + exp(score)). Arguments: scores, slots, window, &logits[-1]."""
-    scores, slots, window, at, logits = r1, r2, r3, r4, lr
-    score, logit, gap, curve, half, negated_unit, *terms = FLOATS[: 6 + len(_LOG_CURVE)]
-    push({lr})
+    scores, slots, window, logits, gap, score, logit, token, line, table = r1, r2, r3, r4, r5, r6, r7, r8, r9, r12
+    curve_table(table, excess, 0, 2**31, level=(LINES - 1,))
     ldm(r0, {scores, slots, window, logits})
-    prepare_exp()
-    for register, term in zip(terms, _LOG_CURVE, strict=True):
-        load_float(register, term, at)
-    load_float(negated_unit, -POWER_PER_UNIT, at)
-    vmov_w(half, 0.5)
     label(SLOT)
-    ldrh_w(at, [slots], RECALL_SLOT_SIZE)
-    add_w(at, logits, at, lsl=2)
-    vldr(logit, [at, 0])
-    vldm(scores, [score])
-    vsub(score, score, logit)
-    vabs(gap, score)
-    vadd(score, score, gap)
-    vmul(score, score, half)
-    vadd(logit, logit, score)  # the larger of the two
-    vmul(gap, gap, negated_unit)
-    exp(gap, gap)
-    vmul(curve, gap, terms[0])
-    for register in terms[1:]:
-        vadd(curve, curve, register)
-        vmul(curve, curve, gap)
-    vadd(logit, logit, curve)
-    vstr(logit, [at, 0])
+    ldrh_w(token, [slots], RECALL_SLOT_SIZE)
+    ldr_w(score, [scores], 4)
+    ldr_w(logit, [logits, token], lsl=2)
+    sub(gap, logit, score)
+    itt(lt)
+    neg(gap, gap)
+    mov(logit, score)
+    usat(gap, 31 - CURVE_BITS + LOGIT_BITS, gap)
+    lsl(gap, gap, CURVE_BITS - LOGIT_BITS)
+    mov_w(line, gap, lsr=25)
+    ldr_w(line, [table, line], lsl=2)
+    smlawb(gap, gap, line, line)
+    add_w(logit, logit, gap, asr=CURVE_BITS - LOGIT_BITS)
+    str_w(logit, [logits, token], lsl=2)
     repeat(SLOT, window)
-    mov(r5, 0)
-    str_w(r5, [logits, 0])  # where the empty slots went
-    pop({pc})
+    str(window, [logits, 0])  # where the empty slots went

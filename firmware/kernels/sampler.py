@@ -1,110 +1,123 @@
-"""Choosing the next token."""
+"""Choosing the next token. docs/architecture.md describes the random numbers."""
 
 import micropython
+from assembler_types import Label, Register
 
-from kernels.macros import FLOATS, POWER_PER_UNIT, compare_floats, exp, load_float, prepare_exp, repeat, to_float
+from kernels.macros import FLOATS, POWER_PER_UNIT, compare_floats, exp, load_float, prepare_exp, to_float
 from layout import PENALTY, RANDOM, TEMPERATURE, TOKEN, TOP_K
 
+# A token whose weight is under exp(-REACH) of the best one's is never drawn. Even 4,096 of them hold under 1% in all.
+REACH = 13
+GROUP = 32  # logits that are compared with the floor at once
+STAGE_BITS = 7  # the running total is noted once in 128 tokens, so that the draw need not start from the first
 
-@micropython.asm_thumb
-def sample(r0: int) -> None:
-    """Leave the choice in the mailbox and count it. Arguments: logits, size, mailbox, counts (halfwords).
+token, group, hits, logits, size = r0, r1, r2, r3, r4  # the search's own; r5-r7 are free between its steps
+value, floor, best, penalty, term, total, sharpness, target, high, low = FLOATS[:10]
+kept_counts, kept_mailbox, kept_stack, chosen, half = FLOATS[10:15]
 
-    The logits are overwritten. Whatever they hold, every loop is bounded and the choice is below `size`.
+
+def for_each_token(loop: Label, done: Label) -> None:
+    """Start a loop over the tokens from `group` on whose penalised logit, `value`, is at least `floor`."""
+    mov(hits, 0)
+    label(loop)
+    bl(NEXT_TOKEN)
+    blt(done)
+
+
+def search() -> None:
+    """The subroutine behind `for_each_token`. It returns "less than" when no token is left.
+
+    A penalty only lowers a logit, and positive floats sort as integers do, so most are ruled out by their bits alone.
     """
-    logits, size, mailbox, counts = r1, r2, r3, r4
-    value, term, best, penalty, sharpness, total, zero = FLOATS[:7]
-    ldm(r0, {logits, size, mailbox, counts})
-    push({r0, counts, lr})
-    left, count, chosen = r0, r5, lr  # `chosen` counts from the end, as `left` does
-    vldr(penalty, [mailbox, PENALTY])
-    load_float(zero, 0.0, count)
-    load_float(best, float("-inf"), count)
-    mov(left, size)
-    mov(chosen, size)
-    b(PENALISE)
+    least, count = r5, r6
+    label(NEXT_GROUP)
+    cmp(group, size)
+    bge(NONE_LEFT)
+    vmov(least, floor)
+    bic_w(least, least, least, asr=31)
+    push({logits, size, lr})
+    add_w(token, logits, group, lsl=2)
+    for _ in range(GROUP // 4):
+        ldm(token, {r3, r4, r6, r7})
+        for bits in (r3, r4, r6, r7):
+            cmp(bits, least)
+            adc(hits, hits)  # shifts the comparison's answer in
+    pop({logits, size, lr})
+    add(group, GROUP)
 
-    label(REPEATED)
+    label(NEXT_TOKEN)
+    cmp(hits, 0)
+    beq(NEXT_GROUP)
+    clz(token, hits)
+    mov_w(r5, 0x80000000)
+    lsr(r5, token)
+    bic(hits, r5)
+    add(token, token, group)
+    sub(token, GROUP)
+    cmp(token, size)
+    bge(NONE_LEFT)
+    vmov(count, kept_counts)
+    ldrh_w(count, [count, token], lsl=1)
     to_float(term, count)
+    add_w(r5, logits, token, lsl=2)
     vmul(term, term, penalty)
+    vldr(value, [r5, 0])
     vsub(value, value, term)
-    sub(logits, 4)
-    vstm(logits, [value])
-    b(COMPARE)
-    label(PENALISE)
-    vldm(logits, [value])
-    ldrh_w(count, [counts], 2)
-    cmp(count, 0)
-    bne(REPEATED)
-    label(COMPARE)
-    compare_floats(value, best)
-    itt(gt)
-    vmov_w(best, value)
-    mov(chosen, left)
-    repeat(PENALISE, left)
-    sub_w(logits, logits, size, lsl=2)
-    vldr(sharpness, [mailbox, TEMPERATURE])
-    compare_floats(sharpness, zero)
-    beq_w(CHOSEN)
+    compare_floats(value, floor)
+    blt(NEXT_TOKEN)
+    bx(lr)
+    label(NONE_LEFT)
+    mov(r5, 0)
+    cmp(r5, 1)
+    bx(lr)
 
-    # Each logit becomes its weight, exp((logit - best) / temperature).
-    out = r4
-    prepare_exp()
-    load_float(term, POWER_PER_UNIT, count)
-    vdiv(sharpness, term, sharpness)
-    vmov_w(total, zero)
-    mov(left, size)
-    mov(out, logits)
-    label(WEIGH)
-    vldm(logits, [value])
+
+def add_weight() -> None:
     vsub(value, value, best)
     vmul(value, value, sharpness)
     exp(value, value)
-    vstm(out, [value])
     vadd(total, total, value)
-    repeat(WEIGH, left)
-    sub_w(logits, logits, size, lsl=2)
 
-    # Positive floats sort as integers do, so the least weight that top_k keeps is found one bit at a time.
-    top_k, least, bit, trial, weight, kept = r4, r5, r6, r7, r8, r9
-    ldr(top_k, [mailbox, TOP_K])
-    cmp(top_k, 0)
-    beq(DRAW)
-    mov(least, 0)
-    mov_w(bit, 1 << 29)
-    label(BIT)
-    add(trial, least, bit)
+
+def raise_floor_to_top_k() -> None:
+    """Halve the gap between a floor that keeps too many and one that keeps too few, until it keeps top_k."""
+    top_k, kept, tries = r8, r9, r10
+    vmov(r5, kept_mailbox)
+    ldr_w(top_k, [r5, TOP_K])
+    cmp_w(top_k, 0)
+    beq(FLOOR_SET)
+    vmov_w(low, floor)
+    vadd(high, best, best)
+    vsub(high, high, floor)
+    vmov_w(half, 0.5)
+    mov_w(tries, 32)  # enough to reach neighbouring floats, where tokens tie
+    label(TRY)
     mov_w(kept, 0)
-    sub(left, size, 1)
-    label(COUNT)
-    ldr_w(weight, [logits, left], lsl=2)
-    cmp_w(weight, trial)
-    adc_w(kept, kept, 0)
-    sub(left, 1)
-    bpl(COUNT)
+    mov(group, 0)
+    for_each_token(COUNT, COUNTED)
+    add_w(kept, kept, 1)
     cmp_w(kept, top_k)
-    it(ge)
-    mov(least, trial)
-    beq(CUT)
-    lsr(bit, bit, 1)
-    bne(BIT)
-    label(CUT)
-    vmov_w(total, zero)
-    mov(left, size)
-    label(KEEP)
-    ldr(trial, [logits, 0])
-    cmp(trial, least)
-    it(lt)
-    mov(trial, 0)
-    stm(logits, {trial})
-    vmov(value, trial)
-    vadd(total, total, value)
-    repeat(KEEP, left)
-    sub_w(logits, logits, size, lsl=2)
+    ble(COUNT)
+    label(COUNTED)
+    cmp_w(kept, top_k)
+    beq(FLOOR_SET)
+    ite(gt)
+    vmov_w(low, floor)
+    vmov_w(high, floor)
+    vadd(floor, low, high)
+    vmul(floor, floor, half)
+    compare_floats(low, high)
+    beq(FLOOR_SET)  # fewer than top_k are within reach
+    sub_w(tries, tries, 1, flags=True)
+    bne(TRY)
+    vmov_w(floor, low)
+    label(FLOOR_SET)
 
-    # The random number is a hash of a counter (MurmurHash3's finaliser), so any seed is a good one.
-    random, constant, target = r5, r6, r7
-    label(DRAW)
+
+def draw_fraction(result: Register) -> None:
+    """From 0 to 1. It is a hash of a counter (MurmurHash3's finaliser), so any seed is a good one."""
+    random, constant, mailbox = r5, r6, r7
+    vmov(mailbox, kept_mailbox)
     ldr(random, [mailbox, RANDOM])
     movwt(constant, 0x9E3779B9)
     add(random, random, constant)
@@ -114,31 +127,86 @@ def sample(r0: int) -> None:
         movwt(constant, multiplier)
         mul(random, constant)
     lsr(random, random, 8)
-    to_float(term, random)
-    load_float(value, 2**-24, constant)
-    vmul(term, term, value)
-    vmul(term, term, total)
-    vmov(target, term)
-    vmov_w(total, zero)
-    mov(left, size)
-    label(WALK)
-    vldm(logits, [value])
-    vadd(total, total, value)
-    vmov(constant, total)
-    cmp(constant, target)
-    bgt(FOUND)
-    repeat(WALK, left)
-    b(CHOSEN)  # rounding left none: the likeliest stands
-    label(FOUND)
-    mov(chosen, left)
+    vmov(result, random)
+    vcvt_from_fixed(result, 24)
 
-    token = r2
+
+@micropython.asm_thumb
+def sample(r0: int) -> None:
+    """Leave the choice in the mailbox and count it. Arguments: logits, size, mailbox, counts (halfwords).
+
+    The logits are left as they were. Whatever they hold, every loop is bounded and the choice is below `size`.
+    """
+    ldm(r0, {logits, size, r5, r6})
+    push({r0, lr})
+    vmov_to_pair(kept_counts, r6, r5)
+    vldr(penalty, [r5, PENALTY])
+    vldr(sharpness, [r5, TEMPERATURE])
+    load_float(floor, float("-inf"), r5)
+    vmov_w(best, floor)
+    mov(group, 0)
+    vmov(chosen, group)
+    vmov(total, group)
+    for_each_token(FIND_BEST, FOUND_BEST)
+    beq(FIND_BEST)  # the first of equals stands
+    vmov_w(floor, value)
+    vmov(chosen, token)
+    b(FIND_BEST)
+    label(FOUND_BEST)
+    vmov_w(best, floor)
+    compare_floats(sharpness, total)
+    beq_w(CHOSEN)
+
+    load_float(term, REACH, r5)
+    vmul(term, term, sharpness)
+    vsub(floor, best, term)
+    raise_floor_to_top_k()
+
+    # Add up the weights, exp((value - best) / temperature). Each new stage pushes its number and the total before it.
+    prepare_exp()
+    load_float(term, POWER_PER_UNIT, r5)
+    vdiv(sharpness, term, sharpness)
+    mov(r5, sp)
+    vmov(kept_stack, r5)
+    mov(group, 0)
+    mov(hits, 0)
+    push({group, hits})
+    for_each_token(WEIGH, WEIGHED)
+    ldr_w(r6, [sp, 0])
+    lsr(r5, token, STAGE_BITS)
+    cmp(r5, r6)
+    itt(ne)
+    vmov(r6, total)
+    push({r5, r6})
+    add_weight()
+    b(WEIGH)
+    label(WEIGHED)
+
+    draw_fraction(target)
+    vmul(target, target, total)
+    vmov(r7, target)
+    label(STAGE)
+    pop({r5, r6})
+    cmp(r6, r7)
+    bhi(STAGE)
+    lsl(group, r5, STAGE_BITS)
+    vmov(total, r6)
+    vmov(r5, kept_stack)
+    mov(sp, r5)
+    for_each_token(WALK, CHOSEN)  # if rounding leaves none, the likeliest stands
+    add_weight()
+    compare_floats(total, target)
+    ble(WALK)
+    vmov(chosen, token)
+
+    counts, mailbox = r6, r5
     label(CHOSEN)
-    sub_w(token, size, chosen)
+    vmov(token, chosen)
+    vmov_from_pair(counts, mailbox, kept_counts)
     str(token, [mailbox, TOKEN])
-    pop({r0, counts})
     add_w(counts, counts, token, lsl=1)
-    ldrh(count, [counts, 0])
-    add(count, 1)
-    strh(count, [counts, 0])
-    pop({pc})
+    ldrh(r7, [counts, 0])
+    add(r7, 1)
+    strh(r7, [counts, 0])
+    pop({r0, pc})
+    search()

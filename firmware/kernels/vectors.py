@@ -1,21 +1,24 @@
 """Element-by-element work on vectors of floats. `blocks` counts eights; the zeros that pad a vector stay zero."""
 
+import math
+
 import micropython
-from assembler_types import Register
 
-from kernels.macros import FLOATS, POWER_PER_UNIT, load_float, prepare_exp, repeat, times_sigmoid, to_float, widen
-from layout import BLOCK, TENSOR_COLUMN_BLOCKS, TENSOR_DATA, TENSOR_SCALE
+from kernels.macros import (
+    FLOATS,
+    LINES,
+    curve_table,
+    each,
+    load_float,
+    move_from_floats,
+    move_to_floats,
+    repeat,
+    to_float,
+)
+from layout import TENSOR_DATA, TENSOR_SCALE
 
-FIRST, SECOND, THIRD = FLOATS[:4], FLOATS[4:8], FLOATS[8:12]  # half a block each, which keeps the code small
-SCRATCH = (r8, r9, r10, r11)
-
-
-def open_vector(tensor: Register, scale: Register, halves: Register) -> None:
-    """Turn the address of a tensor record into the address of its data."""
-    vldr(scale, [tensor, TENSOR_SCALE])
-    ldrb(halves, [tensor, TENSOR_COLUMN_BLOCKS])
-    ldr(tensor, [tensor, TENSOR_DATA])
-    lsl(halves, halves, 1)
+FIRST, SECOND = FLOATS[:4], FLOATS[4:8]  # half a block each, which keeps the code small
+GELU_BITS = 29  # of fraction, so that a word holds -4 to 4
 
 
 @micropython.asm_thumb
@@ -40,36 +43,54 @@ def count_up(r0: int) -> None:
 
 
 @micropython.asm_thumb
-def add_scaled(r0: int) -> None:
-    """total += x * gain. Arguments: total, x, &gain, blocks."""
-    total, x, gain_at, blocks, out, gain = r1, r2, r3, r4, r5, s16
-    ldm(r0, {total, x, gain_at, blocks})
-    vldr(gain, [gain_at, 0])
+def add_vector(r0: int) -> None:
+    """total += x. Arguments: total, x, blocks."""
+    total, x, blocks, out = r1, r2, r3, r4
+    ldm(r0, {total, x, blocks})
     mov(out, total)
+    lsl(blocks, blocks, 1)
     label(LOOP)
-    vldm(total, FLOATS[:BLOCK])
-    vldm(x, FLOATS[BLOCK : 2 * BLOCK])
-    for value, addition in zip(FLOATS[:BLOCK], FLOATS[BLOCK : 2 * BLOCK], strict=True):
-        vmul(addition, addition, gain)
-        vadd(value, value, addition)
-    vstm(out, FLOATS[:BLOCK])
+    vldm(total, FIRST)
+    vldm(x, SECOND)
+    each(vadd, FIRST, FIRST, SECOND)
+    vstm(out, FIRST)
     repeat(LOOP, blocks)
 
 
 @micropython.asm_thumb
-def add_bias(r0: int) -> None:
-    """x += tensor. Arguments: x, tensor."""
-    x, bias, halves, out, scale = r1, r2, r3, r4, s16
-    ldm(r0, {x, bias})
-    open_vector(bias, scale, halves)
+def multiply_if(r0: int) -> None:
+    """x *= factors, unless a word is zero. Arguments: x, factors, blocks, &word."""
+    x, factors, blocks, word, out = r1, r2, r3, r4, r4
+    ldm(r0, {x, factors, blocks, word})
+    ldr(word, [word, 0])
+    cmp(word, 0)
+    beq(DONE)
     mov(out, x)
+    lsl(blocks, blocks, 1)
     label(LOOP)
-    widen(SECOND, bias, scale, SCRATCH)
     vldm(x, FIRST)
-    for value, addition in zip(FIRST, SECOND, strict=True):
-        vadd(value, value, addition)
+    vldm(factors, SECOND)
+    each(vmul, FIRST, FIRST, SECOND)
     vstm(out, FIRST)
-    repeat(LOOP, halves)
+    repeat(LOOP, blocks)
+    label(DONE)
+
+
+@micropython.asm_thumb
+def add_bias(r0: int) -> None:
+    """x += tensor. Arguments: x, tensor, count."""
+    x, bias, count, byte, value, addition, scale = r1, r2, r3, r4, s0, s1, s2
+    ldm(r0, {x, bias, count})
+    vldr(scale, [bias, TENSOR_SCALE])
+    ldr(bias, [bias, TENSOR_DATA])
+    label(LOOP)
+    ldrsb_w(byte, [bias], 1)
+    to_float(addition, byte)
+    vldr(value, [x, 0])
+    vmul(addition, addition, scale)
+    vadd(value, value, addition)
+    vstm(x, [value])
+    repeat(LOOP, count)
 
 
 @micropython.asm_thumb
@@ -88,120 +109,57 @@ def running_mean(r0: int) -> None:
     label(LOOP)
     vldm(state, FIRST)
     vldm(x, SECOND)
-    for total, value in zip(FIRST, SECOND, strict=True):
-        vadd(total, total, value)
-        vmul(value, total, share)
+    each(vadd, FIRST, FIRST, SECOND)
+    each(vmul, SECOND, FIRST, share)
     vstm(out, FIRST)
     vstm(mean, SECOND)
     repeat(LOOP, blocks)
 
 
 @micropython.asm_thumb
-def layer_norm(r0: int) -> None:
-    """Arguments: out, x, gain tensor, bias tensor, width."""
-    out, x, gain, bias, width, halves, left = r1, r2, r3, r4, r5, r6, r7
-    mean, variance, share, gain_scale, bias_scale, spare = FLOATS[16:22]
-    ldm(r0, {out, x, gain, bias, width})
-    open_vector(gain, gain_scale, halves)
-    open_vector(bias, bias_scale, halves)
-    to_float(share, width)
-    vmov_w(spare, 1.0)
-    vdiv(share, spare, share)
-
-    vsub(mean, spare, spare)
-    mov(left, halves)
-    label(MEAN)
-    vldm(x, FLOATS[:BLOCK])
-    for value in FLOATS[:BLOCK]:
-        vadd(mean, mean, value)
-    repeat(MEAN, left, 2)
-    sub_w(x, x, halves, lsl=4)
-    vmul(mean, mean, share)
-
-    # Each zero of padding will add the square of the mean, so start that much below.
-    sub_w(width, width, halves, lsl=2)
-    to_float(variance, width)
-    vmul(variance, variance, mean)
-    vmul(variance, variance, mean)
-    mov(left, halves)
-    label(VARIANCE)
-    vldm(x, FIRST)
-    for value in FIRST:
-        vsub(value, value, mean)
-        vmul(value, value, value)
-        vadd(variance, variance, value)
-    repeat(VARIANCE, left)
-    sub_w(x, x, halves, lsl=4)
-    vabs(variance, variance)
-    vmul(variance, variance, share)
-    load_float(spare, 1e-5, left)
-    vadd(variance, variance, spare)
-    vsqrt(variance, variance)
-    vdiv(gain_scale, gain_scale, variance)
-
-    label(APPLY)
-    widen(SECOND, gain, gain_scale, SCRATCH)
-    widen(THIRD, bias, bias_scale, SCRATCH)
-    vldm(x, FIRST)
-    for value, factor, addition in zip(FIRST, SECOND, THIRD, strict=True):
-        vsub(value, value, mean)
-        vmul(value, value, factor)
-        vadd(value, value, addition)
-    vstm(out, FIRST)
-    repeat(APPLY, halves)
-
-
-@micropython.asm_thumb
-def token_shift(r0: int) -> None:
-    """x += share * previous, then previous = the x that came in. Arguments: x, previous, share tensor."""
-    x, previous, share, halves, x_out, previous_out, scale = r1, r2, r3, r4, r5, r6, s16
-    ldm(r0, {x, previous, share})
-    open_vector(share, scale, halves)
-    mov(x_out, x)
-    mov(previous_out, previous)
-    label(LOOP)
-    widen(THIRD, share, scale, SCRATCH)
-    vldm(x, FIRST)
-    vldm(previous, SECOND)
-    vstm(previous_out, FIRST)
-    for value, earlier, factor in zip(FIRST, SECOND, THIRD, strict=True):
-        vmul(earlier, earlier, factor)
-        vadd(value, value, earlier)
-    vstm(x_out, FIRST)
-    repeat(LOOP, halves)
-
-
-@micropython.asm_thumb
 def relu(r0: int) -> None:
-    """Arguments: x, count."""
-    x, count, bits = r1, r2, r3
-    ldm(r0, {x, count})
+    """Arguments: x, blocks."""
+    x, blocks, out, values = r1, r2, r3, (r4, r5, r6, r7)
+    ldm(r0, {x, blocks})
+    mov(out, x)
+    lsl(blocks, blocks, 1)
     label(LOOP)
-    ldr(bits, [x, 0])
-    bic_w(bits, bits, bits, asr=31)  # the sign, spread over the word, clears a negative float
-    stm(x, {bits})
-    repeat(LOOP, count)
+    ldm(x, set(values))
+    for bits in values:
+        bic_w(bits, bits, bits, asr=31)  # the sign, spread over the word, clears a negative float
+    stm(out, set(values))
+    repeat(LOOP, blocks)
+
+
+def gelu_share(fixed: float) -> float:
+    """gelu(x) / x, with both in fixed point."""
+    x = fixed / 2**GELU_BITS
+    return float(2**GELU_BITS * (1 + math.tanh(0.7978845608 * (x + 0.044715 * x**3))) / 2)
 
 
 @micropython.asm_thumb
 def gelu(r0: int) -> None:
-    """x = x * sigmoid(1.596 * (x + 0.044715 * x ** 3)). Arguments: x, blocks."""
-    x, blocks, out = r1, r2, r3
-    power, linear, cubic, one = FLOATS[16:20]
+    """x *= gelu(x) / x, which is read from a table to within 0.0003. Arguments: x, blocks."""
+    x, blocks, out, table, unit = r1, r2, r3, r12, s16
+    fixed, lines = (r4, r5, r6, r7), (r8, r9, r10, r11)
+    curve_table(table, gelu_share, -(2**31), 2**31, level=(0, LINES - 1))
+    add_w(table, table, 4 * LINES // 2)
     ldm(r0, {x, blocks})
-    prepare_exp()
-    load_float(linear, -2 * 0.7978845608 * POWER_PER_UNIT, out)
-    load_float(cubic, -2 * 0.7978845608 * 0.044715 * POWER_PER_UNIT, out)
-    vmov_w(one, 1.0)
+    load_float(unit, 2**GELU_BITS, out)
     mov(out, x)
-    lsl(blocks, blocks, 2)
+    lsl(blocks, blocks, 1)
     label(LOOP)
-    vldm(x, FLOATS[:2])
-    for value in FLOATS[:2]:
-        vmul(power, value, value)
-        vmul(power, power, cubic)
-        vadd(power, power, linear)
-        vmul(power, power, value)
-        times_sigmoid(value, value, power, one)
-    vstm(out, FLOATS[:2])
+    vldm(x, FIRST)
+    each(vmul, SECOND, FIRST, unit)
+    each(vcvt_s32_f32, SECOND, SECOND)  # saturates
+    move_from_floats(fixed, SECOND)
+    for line, value in zip(lines, fixed, strict=True):
+        mov_w(line, value, asr=26)
+    for line in lines:
+        ldr_w(line, [table, line], lsl=2)
+    each(smlawb, fixed, fixed, lines, lines)
+    move_to_floats(SECOND, fixed)
+    each(vcvt_from_fixed, SECOND, GELU_BITS)
+    each(vmul, FIRST, FIRST, SECOND)
+    vstm(out, FIRST)
     repeat(LOOP, blocks)

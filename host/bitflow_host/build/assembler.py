@@ -90,7 +90,7 @@ class _Recorder(dict[str, Any]):
         return self.kernels[-1]
 
     def _import(self, name: str, *context: Any) -> Any:
-        return builtins.__import__(name, *context) if name == "collections.abc" else self.load(name)
+        return builtins.__import__(name, *context) if name in ("collections.abc", "math") else self.load(name)
 
 
 @cache

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from bitflow_host.build.image import Image, blocks
+from bitflow_host.build.arranging import blocks
+from bitflow_host.build.image import Image
 from bitflow_host.build.rehearsal import Rehearsal, rehearse
 from bitflow_host.errors import BitFlowError
 from bitflow_host.hardware import CYCLES_PER_SECOND, HEAP_BYTES

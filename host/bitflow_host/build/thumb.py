@@ -97,6 +97,22 @@ def _vmov(sd: int, source: float) -> Halfwords:
     return 0xEEB0 | (sd & 1) << 6 | immediate >> 4, sd >> 1 << 12 | 0xA00 | immediate & 0xF
 
 
+def _from_fixed(sd: int, fraction_bits: int) -> Halfwords:
+    """A signed word with that many bits of fraction becomes a float, in place."""
+    if not fraction_bits:
+        return _float_unary(0xEEB8, 0x0AC0, sd, sd)
+    return _float_unary(0xEEBA, 0x0AC0, sd, 32 - fraction_bits)
+
+
+def _move_pair(opcode: int, sm: int, rt: int, rt2: int) -> Halfwords:
+    """Between two core registers and two floats, of which `sm` is the first."""
+    return opcode | rt2, rt << 12 | 0xA10 | (sm & 1) << 5 | sm >> 1
+
+
+def _field(opcode: int, rd: int, rn: int, low: int, bits: int) -> Halfwords:
+    return opcode | rn, _shift(lsl=low) | rd << 8 | bits - 1
+
+
 ENCODERS: dict[str, Callable[..., Halfwords]] = {
     "and_w": partial(_data, 0),
     "bic_w": partial(_data, 1),
@@ -110,10 +126,12 @@ ENCODERS: dict[str, Callable[..., Halfwords]] = {
     "tst_w": partial(_data, 0, PC, flags=True),
     "cmp_w": partial(_data, 13, PC, flags=True),
     "pkhbt": partial(_data, 6),
+    "pkhtb": partial(_data, 6),
     "ldr_w": partial(_transfer, 0xF850),
     "ldrh_w": partial(_transfer, 0xF830),
     "ldrb_w": partial(_transfer, 0xF810),
     "ldrsb_w": partial(_transfer, 0xF910),
+    "ldrsh_w": partial(_transfer, 0xF930),
     "str_w": partial(_transfer, 0xF840),
     "strh_w": partial(_transfer, 0xF820),
     "strb_w": partial(_transfer, 0xF800),
@@ -125,10 +143,18 @@ ENCODERS: dict[str, Callable[..., Halfwords]] = {
     "smuad": partial(_multiply, 0xFB20, 0),
     "smlad": partial(_multiply, 0xFB20, 0),
     "smulwb": partial(_multiply, 0xFB30, 0),
+    "smlawb": partial(_multiply, 0xFB30, 0),
+    "smlawt": partial(_multiply, 0xFB30, 1),
+    "smmul": partial(_multiply, 0xFB50, 0),
     "smmla": partial(_multiply, 0xFB50, 0),
     "uxtb16": lambda rd, rm: (0xFA3F, 0xF080 | rd << 8 | rm),
+    "sxtb16": lambda rd, rm, rotation: (0xFA2F, 0xF080 | rd << 8 | rotation << 1 | rm),
+    "sxtah": lambda rd, rn, rm: (0xFA00 | rn, 0xF080 | rd << 8 | rm),
+    "sadd16": lambda rd, rn, rm: (0xFA90 | rn, 0xF000 | rd << 8 | rm),
+    "usat": lambda rd, bits, rn: (0xF380 | rn, rd << 8 | bits),
     "ssat": lambda rd, bits, rn: (0xF300 | rn, rd << 8 | bits - 1),
-    "ubfx": lambda rd, rn, low, bits: (0xF3C0 | rn, _shift(lsl=low) | rd << 8 | bits - 1),
+    "ubfx": partial(_field, 0xF3C0),
+    "sbfx": partial(_field, 0xF340),
     "blx": lambda rm: (0x4780 | rm << 3,),
     "mrs_psp": lambda rd: (0xF3EF, 0x8009 | rd << 8),
     "vldm": partial(_float_multiple, 0xECB0),
@@ -137,5 +163,8 @@ ENCODERS: dict[str, Callable[..., Halfwords]] = {
     "vpop": partial(_float_multiple, 0xECB0, 13),
     "vabs": partial(_float_unary, 0xEEB0, 0x0AC0),
     "vcvtr": partial(_float_unary, 0xEEBD, 0x0A40),
+    "vcvt_from_fixed": _from_fixed,
+    "vmov_to_pair": partial(_move_pair, 0xEC40),
+    "vmov_from_pair": lambda rt, rt2, sm: _move_pair(0xEC50, sm, rt, rt2),
     "vmov_w": _vmov,
 }
