@@ -69,7 +69,7 @@ def test_label_scores_come_from_the_mean_of_every_token(bits):
     on_board = np.frombuffer(board.machine.read_memory(int(board.line()), 4 * 11), np.float32)
     with torch.no_grad():
         in_torch = Model.from_weights(weights).label_scores(torch.tensor([tokens]), torch.arange(len(tokens))[None])
-    assert np.ptp(on_board) > 1 and np.abs(on_board - in_torch[0, -1].numpy()).max() < 0.005
+    assert np.ptp(on_board) > 1 and np.abs(on_board - in_torch[0, -1, :-1].numpy()).max() < 0.005
 
 
 @pytest.mark.parametrize("name", shipped_models())
