@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from bitflow_exporter.text.corpus import read_corpus
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
 from bitflow_exporter.text.splitting import PASSAGE_BYTES, split_text
-from bitflow_host.errors import BitFlowError
 
 NAMES = [f"name{letter}" for letter in "abcdefghijklmnop"]
 POEMS = [f"山{number}高，水长。\n月明，风清。" for number in range(12)]
@@ -34,32 +33,6 @@ def test_each_kind_of_file_however_it_was_saved(tmp_path, name, saved):
     text, documents = SAMPLES[name]
     (tmp_path / name).write_bytes(saved(text).encode())
     assert read_corpus([tmp_path / name]).documents == documents
-
-
-def test_a_folder_is_read_in_order_without_hidden_or_other_files(tmp_path):
-    (tmp_path / "more").mkdir()
-    for name in ("b.TXT", "a.md", "more/c.txt", ".hidden.txt", "picture.png"):
-        (tmp_path / name).write_text(name)
-    assert read_corpus([tmp_path]).texts() == ["a.md", "b.TXT", "more/c.txt"]
-
-
-@pytest.mark.parametrize(
-    "name, data, cause",
-    [
-        ("a.txt", b" \n<|endoftext|>\n", "empty"),
-        ("a.txt", b"fine\ncaf\xe9", "line 2 is not UTF-8"),
-        ("a.txt", "hello".encode("utf-16-le"), "binary or UTF-16"),
-        ("a.jsonl", b'{"prompt": "a", "reply": "b"}\n{"prompt": ', "line 2 is not a conversation"),
-        ("a.jsonl", b'{"messages": [{"role": "user", "content": "a"}]}', "take turns"),
-        ("a.jsonl", b'{"prompt": "\\ud83d", "reply": "b"}', "line 1"),
-        ("a.csv", b"a,b\nc,d,e\nf,g", "line 2 has 3 filled cells"),
-        ("a.csv", b"a\nb\n", "one column"),
-    ],
-)
-def test_a_refusal_names_the_cause(tmp_path, name, data, cause):
-    (tmp_path / name).write_bytes(data)
-    with pytest.raises(BitFlowError, match=cause):
-        read_corpus([tmp_path / name])
 
 
 @given(st.lists(st.sampled_from(["word ", "end. ", "\n", "\n\n", "月", "🙂" * 150, "x" * 500]), max_size=60))

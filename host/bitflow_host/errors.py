@@ -7,7 +7,7 @@ _NO_PERMISSION = "Check that you may use it and each folder above it, and that n
 _NEXT_STEPS = {
     errno.EACCES: _NO_PERMISSION,
     errno.EPERM: _NO_PERMISSION,
-    errno.ENAMETOOLONG: "Give a shorter name. If this is the text itself, save it in a file and name that.",
+    errno.ENAMETOOLONG: "Give a shorter name.",
     errno.ENOSPC: FULL_DISK,
     errno.EDQUOT: FULL_DISK,
     errno.EFBIG: FULL_DISK,
@@ -30,4 +30,6 @@ def explain_os_error(error: OSError, verb: str = "use", path: object = None) -> 
     name = str(path or error.filename or "a file")
     shown = name if len(name) <= _LONGEST_SHOWN else f"{name[:60]}..."
     next_step = _NEXT_STEPS.get(error.errno or 0, "Check that, and try again.")
+    if error.errno == errno.ENAMETOOLONG and verb == "read":
+        next_step += " If this is the text itself, save it in a file and name that."
     return BitFlowError(f"Cannot {verb} {shown}: {cause}. {next_step}")

@@ -1,26 +1,25 @@
 """Reading users' files as documents."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bitflow_exporter.text.dialogue import read_json_lines, read_table
+from bitflow_exporter.text.folders import files_in
+from bitflow_exporter.text.formats import read_file
+from bitflow_exporter.text.reading import Ambiguous, Reading, Split, quoted
 from bitflow_exporter.text.reading import Document as Document
-from bitflow_exporter.text.reading import Reading, Split
-from bitflow_exporter.text.splitting import split_text
-from bitflow_host.errors import BitFlowError
+from bitflow_host.errors import BitFlowError, explain_os_error
 
 LARGEST_CORPUS = 1_000_000_000
-_CONVERSATION_READERS = {".jsonl": read_json_lines, ".ndjson": read_json_lines, ".csv": read_table, ".tsv": read_table}
-_SUFFIXES = (".txt", ".md", *_CONVERSATION_READERS)
+_TOO_LARGE = "The text is over 1 GB, far more than a model of this size can use. Give a part of it."
 
 
 @dataclass(frozen=True)
 class Corpus:
     documents: list[Document]
-    description: str
+    description: str  # a line on what was read and how, then a line for each thing that was left out or guessed
 
     @property
     def is_conversation(self) -> bool:
@@ -30,13 +29,11 @@ class Corpus:
         return [text for document in self.documents for text in document]
 
     def preview(self, count: int = 3, width: int = 100) -> str:
-        """The first documents, one to a line, in quotes so that line breaks and stray marks show."""
-
-        def shown(text: str, room: int) -> str:
-            return repr(text[:room]) + "..." * (len(text) > room)
-
+        """The first documents, one to a line."""
         return "\n".join(
-            f"  {number}. " + " -> ".join(shown(text, width // min(len(document), 2)) for text in document[:4])
+            f"  {number}. "
+            + " -> ".join(quoted(text, width // min(len(document), 2)) for text in document[:4])
+            + " -> ..." * (len(document) > 4)
             for number, document in enumerate(self.documents[:count], 1)
         )
 
@@ -52,56 +49,57 @@ def size_in_bytes(documents: Sequence[Document]) -> int:
 
 
 def read_corpus(paths: Sequence[Path], reading: Reading | Split | None = None) -> Corpus:
-    split = reading.split if isinstance(reading, Reading) else reading
-    files = [file for path in paths for file in _required_files(path)]
-    if sum(file.stat().st_size for file in files) > LARGEST_CORPUS:
-        raise BitFlowError("The text is over 1 GB, far more than a model of this size can use. Give a part of it.")
-    documents: list[Document] = []
-    ways: Counter[str] = Counter()
-    for file in files:
-        try:
-            found, way = _read(file, split)
-        except BitFlowError as error:
-            raise BitFlowError(f"Cannot use {file}: {error}") from error
-        if found and documents and (len(found[0]) > 1) != (len(documents[0]) > 1):
-            raise BitFlowError(f"{file} and the files before it mix conversations with plain text. Give one kind.")
-        documents += found
-        ways[way] += len(found)
-    if not documents:
-        raise BitFlowError(f"There is no text in {', '.join(map(str, paths))}: it is empty. Give a file with text.")
-    how = "; ".join(f"{count:,} {way}" for way, count in ways.items() if count)
-    return Corpus(documents, f"Read {size_in_bytes(documents):,} bytes from {len(files)} file(s): {how}.")
-
-
-def files_in(path: Path) -> list[Path]:
-    """The files that naming `path` stands for."""
-    if not path.is_dir():
-        return [path]
-    visible = (file for file in path.rglob("*") if not any(part[0] == "." for part in file.relative_to(path).parts))
-    return sorted(file for file in visible if file.suffix.lower() in _SUFFIXES and file.is_file())
-
-
-def _required_files(path: Path) -> list[Path]:
-    if not path.exists():
-        raise BitFlowError(f"There is no file or folder {path}. Check its name.")
-    if not (files := files_in(path)):
-        raise BitFlowError(f"The folder {path} has no {', '.join(_SUFFIXES)} files. Name the files themselves.")
-    return files
-
-
-def _read(file: Path, split: Split | None) -> tuple[list[Document], str]:
+    """From files and folders. A bare `Split` stands for a `Reading` with only that option."""
+    reading = reading if isinstance(reading, Reading) else Reading(reading)
     try:
-        text = file.read_text(encoding="utf-8-sig")
+        listings = [files_in(path) for path in paths]
+        files = [file for found, _ in listings for file in found]
+        if sum(file.stat().st_size for file in files) > LARGEST_CORPUS:
+            raise BitFlowError(_TOO_LARGE)
+        contents = ((str(file), _bytes_of(file)) for file in files)
+        return read_data(contents, reading, [note for _, notes in listings for note in notes])
     except OSError as error:
-        raise BitFlowError(f"{error.strerror}. Check that you may read it.") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise BitFlowError(
-            f"line {line} is not UTF-8, so it is binary or in another encoding. Save it as plain text in UTF-8."
-        ) from error
-    if "\0" in text:
-        raise BitFlowError("it has zero bytes, so it is binary or UTF-16. Save it as plain text in UTF-8.")
-    if reader := _CONVERSATION_READERS.get(file.suffix.lower()):
-        return list(reader(text)), "conversations"
-    texts, explanation = split_text(text, split)
-    return [(text,) for text in texts], f"documents ({explanation})"
+        raise explain_os_error(error, "read") from error
+
+
+def read_data(files: Iterable[tuple[str, bytes]], reading: Reading, notes: Sequence[str] = ()) -> Corpus:
+    """From each file's name and its bytes, with no use of a disk."""
+    documents: list[Document] = []
+    names: list[str] = []
+    ways: Counter[str] = Counter()
+    noted: dict[str, list[str]] = defaultdict(list)
+    first_of_kind: dict[str, str] = {}
+    for name, data in files:
+        try:
+            found = read_file(name, data, reading)
+        except Ambiguous as doubt:
+            raise Ambiguous(f"Cannot use {name}: {doubt.cause}", doubt.option, doubt.choices) from doubt
+        except BitFlowError as error:
+            raise BitFlowError(f"Cannot use {name}: {error}") from error
+        names.append(name)
+        for note in found.notes if found.documents else ["It has no text."]:
+            noted[note].append(name)
+        if found.documents:
+            kind = "conversations" if len(found.documents[0]) > 1 else "documents"
+            first_of_kind.setdefault(kind, name)
+            ways[f"{kind} ({found.how})"] += len(found.documents)
+            documents += found.documents
+        if len(first_of_kind) > 1:
+            raise BitFlowError(
+                f"These files mix conversations, in {first_of_kind['conversations']}, with plain text, in "
+                f"{first_of_kind['documents']}. Give one kind."
+            )
+    if not documents:
+        raise BitFlowError(f"There is no text in {', '.join(names)}: it is empty. Give a file with text.")
+    how = "; ".join(f"{count:,} {way}" for way, count in ways.items())
+    lines = [f"Read {size_in_bytes(documents):,} bytes from {len(names)} file(s): {how}.", *notes]
+    lines += [f"{', '.join(where)}: {note}" if len(names) > 1 else note for note, where in noted.items()]
+    return Corpus(documents, "\n".join(lines).encode(errors="replace").decode())  # a file's name need not be UTF-8
+
+
+def _bytes_of(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        data = stream.read() if file.is_file() else stream.read(LARGEST_CORPUS + 1)  # a pipe has no size to check
+    if len(data) > LARGEST_CORPUS:
+        raise BitFlowError(_TOO_LARGE)
+    return data

@@ -1,81 +1,85 @@
-"""Reading conversations from JSON Lines and from two-column tables."""
+"""Conversations in plain text, where a label such as Q: or Bot: opens each turn."""
 
-import csv
-import io
-import json
-from collections.abc import Iterator
-from itertools import dropwhile, islice
-from typing import Any
+import re
 
-from bitflow_host.errors import BitFlowError
+from bitflow_exporter.text.names import meaning, side_of
+from bitflow_exporter.text.reading import Found, quoted
+from bitflow_exporter.text.splitting import END_MARKER, SAMPLE_CHARACTERS
+from bitflow_exporter.text.turns import Conversations, Turn, is_aside
 
-_PROMPT_NAMES = {"user", "human", "prompt", "question", "input", "message", "q"}
-_REPLY_NAMES = {"assistant", "bot", "reply", "response", "answer", "output", "completion", "a"}
-_EXAMPLE = '{"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]}'
-
-
-def read_json_lines(text: str) -> Iterator[tuple[str, ...]]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            try:
-                yield _turns(_lower_keys(json.loads(line)))
-            except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-                cause = f"it has no {error}" if isinstance(error, KeyError) else error
-                raise BitFlowError(f"line {number} is not a conversation ({cause}). Write it as {_EXAMPLE}") from error
+# Such as "Q:", "3. Question:", "**Bot:**", "### Human:" and "A1.".
+_LABEL = re.compile(r"(?:\d+[.)]|[-•]|#+)?\s*\**(?:([^\W\d_]{1,12}) ?\d*\**\s?[:：]|([QA])\d*[.)]\s)\**\s*")
+_ANSWER_IN_LINE = re.compile(r"\s\**(A|Answer|Bot|Assistant|AI)\**:\**\s")
+_CHAT_MARKUP = re.compile(r"<\|im_start\|>(\w+)\s|<\|(user|assistant|system)\|>\s?|\[(/?)INST\]|<\|(?:im_)?end\|>")
+_MOST_TITLES, _SAMPLE_LINES = 3, 300
 
 
-def read_table(text: str) -> Iterator[tuple[str, ...]]:
-    """Prompts and replies: the two filled cells of each row or, below a row of column names, the two so named."""
-    try:
-        delimiter = max(",;\t", key=lambda mark: sum(len(cells) > 1 for _, cells in islice(_rows(text, mark), 200)))
-        rows = list(dropwhile(lambda row: len(row[1]) == 1, _rows(text, delimiter)))  # titles above the table
-    except csv.Error as error:
-        raise BitFlowError(f"it is not a table ({error}). Save it again as CSV.") from error
-    if not rows and text.strip():
-        raise BitFlowError("it has one column. Give each row a prompt and a reply, or rename a plain list to .txt.")
+def read_dialogue(text: str) -> Found | None:
+    """None if the text is anything else, such as a play or a story that has a few such lines."""
+    if not _is_dialogue(_lines(text[:SAMPLE_CHARACTERS])[:_SAMPLE_LINES]):
+        return None
+    blocks: list[list[tuple[int, str, list[str]]]] = [[]]
+    notes, is_after_gap = [], False
+    for number, line in enumerate(_lines(text), 1):
+        if not line or END_MARKER.fullmatch(line):
+            is_after_gap = True
+            continue
+        line = END_MARKER.sub("", line)
+        speaker, said = _labelled(line)
+        if speaker is not None:
+            if is_after_gap and side_of(speaker) != 1:
+                blocks.append([])
+            answer = _ANSWER_IN_LINE.search(said) if side_of(speaker) == 0 else None
+            blocks[-1].append((number, speaker, [said[: answer.start()] if answer else said]))
+            blocks[-1] += [(number, answer[1], [said[answer.end() :]])] if answer else []
+        elif blocks[-1] and not (is_after_gap and _is_heading(line) and any(blocks[-1][-1][2])):
+            blocks[-1][-1][2].append(line)
+        else:
+            notes.append(f"Left out line {number}, {quoted(line)}, which is in no prompt or reply.")
+        is_after_gap = False
 
-    header = next((cells for _, cells in rows[:5] if len(_named_columns(cells)) == 2), {})
-    named = _named_columns(header)
-    for number, cells in dropwhile(lambda row: header and row[1] != header, rows):
-        turns = [cells[column] for column in named or cells if column in cells]
-        if len(turns) != 2 or (header and max(cells) > max(header)):
-            raise BitFlowError(
-                f"line {number} has {len(cells)} filled cells. Give each row a prompt and a reply, "
-                f"and put quotes around any that holds {delimiter!r}."
-            )
-        if cells != header:
-            yield tuple(turns)
-
-
-def _named_columns(cells: dict[int, str]) -> list[int]:
-    columns = {cell.lower().removesuffix("s"): column for column, cell in cells.items()}
-    found = [[columns[name] for name in names & columns.keys()] for names in (_PROMPT_NAMES, _REPLY_NAMES)]
-    return [min(each) for each in found if each]
-
-
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, dict[int, str]]]:
-    """Each row's line number, and its filled cells by column."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    for row in reader:
-        if cells := {column: cell.strip() for column, cell in enumerate(row) if cell.strip()}:
-            yield reader.line_num, cells
+    conversations = Conversations("line")
+    blocks = [block for block in blocks if block]
+    for block in blocks:
+        turns: list[Turn] = [(number, speaker, "\n".join(said).strip()) for number, speaker, said in block]
+        # Questions stand alone. The turns of a chat belong together, if blank lines show where each chat ends.
+        conversations.add(turns, as_one=len(blocks) > 1 and any(meaning(turn[1])[0] == "user" for turn in turns))
+    found = conversations.found("a label opens each turn")
+    return Found(found.documents, found.how, notes + found.notes)
 
 
-def _lower_keys(record: Any) -> dict[str, Any]:
-    return {key.strip().lower(): value for key, value in record.items()}
+def _lines(text: str) -> list[str]:
+    def as_label(markup: re.Match[str]) -> str:
+        speaker = markup[1] or markup[2] or {"": "user", "/": "assistant"}.get(markup[3])
+        return f"\n{speaker}: " if speaker else ""
+
+    if _CHAT_MARKUP.search(text, 0, 1000):
+        text = re.sub(r"\n\n(?=\w+: )", "\n", _CHAT_MARKUP.sub(as_label, text))
+    return [line.strip() for line in text.split("\n")]
 
 
-def _turns(record: dict[str, Any]) -> tuple[str, ...]:
-    if "messages" in record:
-        said = [(fields["role"].strip().lower(), fields["content"]) for fields in map(_lower_keys, record["messages"])]
-        said = [(role, content) for role, content in said if role != "system"]
-    else:
-        said = [(role, record[role]) for names in (_PROMPT_NAMES, _REPLY_NAMES) for role in names & record.keys()]
-    in_turn = all(role in (_PROMPT_NAMES, _REPLY_NAMES)[place % 2] for place, (role, _) in enumerate(said))
-    if not said or len(said) % 2 or not in_turn:
-        raise ValueError("the user and the assistant must take turns, the user first and the assistant last")
-    if not all(isinstance(content, str) for _, content in said):
-        raise ValueError("what is said must be text in quotes")
-    turns = tuple(content.strip() for _, content in said)
-    "".join(turns).encode()  # JSON can spell half a character
-    return turns
+def _labelled(line: str) -> tuple[str | None, str]:
+    label = _LABEL.match(line)
+    speaker = label and (label[1] or label[2])
+    if label and speaker and (side_of(speaker) is not None or is_aside(speaker)):
+        return speaker, line[label.end() :]
+    return None, line
+
+
+def _is_heading(line: str) -> bool:
+    return len(line) <= 40 and (line[0] in "#-=*" or line[-1].isalnum() or line[-1] == ":")
+
+
+def _is_dialogue(lines: list[str]) -> bool:
+    lines = [rest for line in lines if (rest := END_MARKER.sub("", line))]
+    speakers = [_labelled(line)[0] for line in lines]
+    sides = [side_of(speaker) for speaker in speakers if speaker]
+    prompts = sides.count(0)
+    in_line = sum(
+        bool(who and side_of(who) == 0 and _ANSWER_IN_LINE.search(line))
+        for who, line in zip(speakers, lines, strict=True)
+    )
+    replies = sides.count(1) + in_line
+    strangers = sum(bool(_LABEL.match(line)) for line in lines) - len(sides)
+    opens_with_it = any(speakers[: _MOST_TITLES + 1]) and (prompts > 1 or len(lines) <= 6)
+    return opens_with_it and 0 < prompts <= 2 * replies <= 4 * prompts and strangers <= len(sides) / 4

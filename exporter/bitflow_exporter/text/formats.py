@@ -1,0 +1,100 @@
+"""Telling a file's format from its name and its first bytes, and giving it to that format's reader."""
+
+import codecs
+import re
+from pathlib import PurePath
+
+from bitflow_exporter.text.delimited import read_delimited
+from bitflow_exporter.text.office import read_docx, read_xlsx
+from bitflow_exporter.text.plain import read_plain
+from bitflow_exporter.text.reading import Found, Reading
+from bitflow_exporter.text.records import read_json
+from bitflow_host.errors import BitFlowError
+
+_TABLES, _JSON = (".csv", ".tsv"), (".json", ".jsonl", ".ndjson")
+SUFFIXES = (".txt", ".md", ".docx", *_TABLES, ".xlsx", *_JSON)
+
+_AS_TEXT = "Save it as .docx or as plain text in UTF-8, or paste its words into a .txt file."
+_AS_TABLE = "Save it as .xlsx, or as CSV in UTF-8."
+_AS_DATA = "Convert it to CSV or JSON Lines."
+_OR_VERBATIM = " To learn it as it is, markup included, give --verbatim."
+# What the format is called, the next step, its suffixes, and how its bytes begin.
+_MARKUP = [
+    ("Rich Text (RTF)", _AS_TEXT + " In TextEdit, choose Format > Make Plain Text.", ".rtf", rb"\{\\rtf"),
+    ("a web page (HTML)", _AS_TEXT, ".html .htm .xhtml .mht .mhtml", rb"(?i)\s*<(!doctype html|html|head|body)\b"),
+    ("XML", _AS_DATA, ".xml .svg .fodt", rb"<\?xml "),
+    ("YAML", _AS_DATA, ".yaml .yml", None),
+    ("a file of subtitles", "Paste its words, without the times, into a .txt file.", ".srt .vtt", rb"WEBVTT\s"),
+    ("a notebook", _AS_TEXT, ".ipynb", None),
+]
+_BINARY = [
+    ("a PDF", _AS_TEXT, ".pdf", rb"%PDF-"),
+    ("an OpenDocument text (ODT)", _AS_TEXT, ".odt", rb"PK(?s:.){28}mimetypeapplication/vnd.oasis.opendocument.text"),
+    ("an OpenDocument spreadsheet (ODS)", _AS_TABLE, ".ods", None),
+    ("an old Word document (DOC)", _AS_TEXT, ".doc", None),
+    ("an Excel workbook of another kind (XLS)", _AS_TABLE, ".xls .xlsb", None),
+    ("a Pages document", _AS_TEXT, ".pages", None),
+    ("a Numbers spreadsheet", _AS_TABLE, ".numbers", None),
+    ("a presentation", _AS_TEXT, ".pptx .ppt .odp .key", None),
+    ("an e-book (EPUB or the like)", _AS_TEXT, ".epub .mobi .azw3", None),
+    ("only a link to Google Drive", "There, choose File > Download, as .docx or .xlsx.", ".gdoc .gsheet", None),
+    ("a Parquet file or a database", _AS_DATA, ".parquet .arrow .sqlite .db", rb"SQLite format 3"),
+    ("a picture", "Type its words into a .txt file.", ".png .jpg .jpeg .gif .webp .heic", rb"\x89PNG|\xff\xd8\xff"),
+    ("an old Office file, or has a password", "Save it as .docx or .xlsx, with no password.", "", rb"\xd0\xcf\x11\xe0"),
+    (
+        "an archive",
+        "Unpack it, and name its files or their folder.",
+        ".zip .gz .tgz .tar .bz2 .xz .7z .rar",
+        rb"\x1f\x8b",
+    ),
+]
+_SAVE_AS_UTF_8 = (
+    'Save it again as UTF-8: in Notepad, File > Save as > Encoding: UTF-8; in Excel, as "CSV UTF-8" or .xlsx; '
+    "in Word, as .docx."
+)
+_CODE_FENCE = re.compile(r"\s*```\w*\n")
+
+
+def read_file(name: str, data: bytes, reading: Reading) -> Found:
+    suffix = PurePath(name).suffix.lower()
+    _refuse_other_formats(suffix, data, reading.verbatim)
+    if data.startswith(b"PK\3\4") or (data and suffix in (".docx", ".xlsx")):
+        is_workbook = b"xl/workbook" in data if b"word/document" not in data else False
+        return (read_xlsx if is_workbook or suffix == ".xlsx" else read_docx)(data, reading)
+    text = _decoded(data)
+    if not reading.verbatim:
+        text = _without_code_fence(text)
+    if suffix in _JSON:
+        return read_json(text, reading)
+    if suffix in _TABLES:
+        return read_delimited(text, reading, "\t" if suffix == ".tsv" and "\t" in text else None)
+    return read_plain(text, reading)
+
+
+def _refuse_other_formats(suffix: str, data: bytes, verbatim: bool) -> None:
+    start = data[:200].removeprefix(codecs.BOM_UTF8)
+    for formats, hint in ((_BINARY, ""), ([] if verbatim else _MARKUP, _OR_VERBATIM)):
+        for called, next_step, suffixes, signature in formats:
+            if suffix in suffixes.split() or (signature and re.match(signature, start)):
+                raise BitFlowError(f"it is {called}, which BitFlow does not read. {next_step}{hint}")
+
+
+def _decoded(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise BitFlowError(f'it is in UTF-16, which Windows calls "Unicode". {_SAVE_AS_UTF_8}')
+    if b"\0" in data:
+        raise BitFlowError(f"it has zero bytes, so it is binary or UTF-16. {_SAVE_AS_UTF_8}")
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise BitFlowError(
+            f'line {line} is not UTF-8, so it is in another encoding, such as Windows-1252 ("ANSI"). {_SAVE_AS_UTF_8}'
+        ) from error
+
+
+def _without_code_fence(text: str) -> str:
+    """The fence comes along when a file is copied from a chat or a README. Line numbers stay as they are."""
+    if (opening := _CODE_FENCE.match(text)) and text.count("```") == 2 and text.rstrip().endswith("```"):
+        return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip().removesuffix("```")
+    return text

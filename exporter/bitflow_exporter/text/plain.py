@@ -1,0 +1,78 @@
+"""Plain text, which may turn out to hold JSON, a table or a dialogue."""
+
+import re
+
+from bitflow_exporter.text.delimited import read_delimited
+from bitflow_exporter.text.dialogue import read_dialogue
+from bitflow_exporter.text.headers import names_its_columns
+from bitflow_exporter.text.lists import BULLET, list_items
+from bitflow_exporter.text.reading import Ambiguous, Found, Reading
+from bitflow_exporter.text.records import read_json
+from bitflow_exporter.text.splitting import SAMPLE_CHARACTERS, split_text, with_one_marker
+from bitflow_exporter.text.unwrapping import unwrapped, without_gutenberg_wrapper
+from bitflow_host.errors import BitFlowError
+
+_JSON_START = re.compile(r'\s*(?:\[\s*)?[{\[]\s*"')
+_PAIR_MARKS = ("\t", "|||", "||", "|", "=>", "->", "→", "::")
+_TIGHT_MARK = r'[A-Za-z?!."]{}[A-Za-z"]'  # prose has a space after each comma and semicolon
+_SAMPLE_LINES = 300
+
+
+def read_plain(text: str, reading: Reading) -> Found:
+    if reading.verbatim:
+        texts, how = split_text(text, reading.split, simply=True)
+        return Found([(text,) for text in texts], how)
+    text = with_one_marker(text)
+    if reading.split is None and (found := _structured(text, reading)):
+        return found
+
+    notes = []
+    book = without_gutenberg_wrapper(text)
+    if book is not None:
+        notes.append("Left out Project Gutenberg's header and licence (--verbatim keeps them).")
+        text = book
+    if reading.split != "passages" and (found := list_items(text, reading.split)):
+        return Found(found.documents, found.how, notes + found.notes)
+    split = reading.split
+    if split != "lines" and (joined := unwrapped(text, is_book=book is not None)):
+        notes.append("Joined the lines of paragraphs that were wrapped at a fixed width (--verbatim keeps them apart).")
+        text = joined
+        split = split or (None if "<|" in text else "passages")
+    texts, how = split_text(text, split)
+    return Found([(text,) for text in texts], how, notes)
+
+
+def _structured(text: str, reading: Reading) -> Found | None:
+    try:
+        if _JSON_START.match(text):
+            return read_json(text, reading)
+        if reading.separator:
+            return read_delimited(text, reading)
+        if not reading.columns and (found := read_dialogue(text)):
+            return found
+        separator = _separator_of_pairs(text)
+        if separator or reading.columns:
+            return read_delimited(re.sub(r"(?i)<\|endoftext\|>", "", text), reading, separator)
+    except Ambiguous:
+        raise
+    except BitFlowError as error:
+        raise BitFlowError(f"{error} If it is plain text, give --verbatim.") from error
+    return None
+
+
+def _separator_of_pairs(text: str) -> str | None:
+    lines = re.sub(r"(?i)<\|endoftext\|>", "", text[:SAMPLE_CHARACTERS]).split("\n")
+    lines = [stripped for line in lines if (stripped := line.strip())][:_SAMPLE_LINES]
+    for mark in _PAIR_MARKS:
+        others = [line for line in lines if mark not in BULLET.sub("", line).strip("|")]
+        inside = len(lines) - len(others)
+        has_prose = len(others) > 2 and sum(map(len, others)) > 0.2 * sum(map(len, lines))  # around a table
+        if inside >= max(2, 0.6 * len(lines)) and not has_prose:
+            return mark
+    for mark in ";,":
+        cells = [cell.strip('" ') for line in lines[:1] for cell in line.split(mark)]
+        has_header = len(cells) > 1 and names_its_columns(dict(enumerate(cells)))
+        shown_by = re.escape(mark) if has_header else _TIGHT_MARK.format(mark)
+        if sum(bool(re.search(shown_by, line)) for line in lines) >= max(2, 0.9 * len(lines)):
+            return mark
+    return None

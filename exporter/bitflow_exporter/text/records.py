@@ -1,0 +1,230 @@
+"""JSON and JSON Lines."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain, cycle, islice
+from typing import Any
+
+from bitflow_exporter.text.columns import SAMPLE_ROWS, Cells, Choice, Column, choose_columns, named_pair
+from bitflow_exporter.text.names import meaning, side_of
+from bitflow_exporter.text.reading import Ambiguous, Document, Found, Reading, quoted
+from bitflow_exporter.text.splitting import without_markers
+from bitflow_exporter.text.tables import checked_for_gaps, filled_rows, read_table
+from bitflow_exporter.text.turns import Conversations, Turn
+from bitflow_host.errors import BitFlowError
+
+_TURN_LISTS = ("messages", "conversations", "conversation", "dialog", "dialogue", "turns", "chat", "contents")
+_SPEAKER_KEYS = ("role", "from", "speaker", "sender")
+_SAID_KEYS = ("content", "value", "text", "message", "parts", "utterance")
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_HALF_A_CHARACTER = re.compile(r"\\u[dD][89a-fA-F]")
+
+Item = tuple[int, Any]  # a line number or a place in a list, and the value there
+
+
+def read_json(text: str, reading: Reading) -> Found:
+    values = _values(text)
+    items: Iterable[Item] = (top := list(islice(values, 2)))
+    unit, notes = "line", list[str]()
+    try:
+        if len(top) > 1:
+            items = chain(top, values)
+        elif top and (inner := _unwrapped(top[0][1], reading, notes)) is not None:
+            items, unit = enumerate(inner, 1), "item"
+        found = _read_items(iter(items), reading, unit)
+    except RecursionError as error:
+        raise BitFlowError("its brackets are nested too deeply. Give a list of records.") from error
+    return Found(found.documents, found.how, notes + found.notes)
+
+
+def _values(text: str) -> Iterator[Item]:
+    """Each value at the top level, whether it takes a line or many. Keys are put in lower case."""
+    decoder = json.JSONDecoder(strict=False)
+    may_be_broken = _HALF_A_CHARACTER.search(text)
+    line, start, end = 1, 0, 0
+    while (following := _BETWEEN_VALUES.match(text, end)) and following.end() < len(text):
+        line, start = line + text.count("\n", start, following.end()), following.end()
+        try:
+            value, end = decoder.raw_decode(text, start)
+            if may_be_broken:
+                json.dumps(value, ensure_ascii=False).encode()
+        except json.JSONDecodeError as error:
+            where = (
+                f"line {error.lineno}" if error.lineno == line else f"line {error.lineno}, in what line {line} opens,"
+            )
+            raise BitFlowError(f"{where} is not JSON ({error.msg}). Mend it there, or just before.") from error
+        except UnicodeEncodeError as error:
+            raise BitFlowError(f"what line {line} opens has half a character, such as \\ud83d. Remove it.") from error
+        except (ValueError, RecursionError) as error:
+            raise BitFlowError(f"line {line} has too long a number or too many brackets. Mend it.") from error
+        yield line, value
+
+
+def _unwrapped(value: Any, reading: Reading, notes: list[str]) -> list[Any] | None:
+    """The items of a file that is one value, or None if that value is itself the only item."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else None
+    record = _lower_keys(value)
+    parts = {key: part for key, part in value.items() if part and isinstance(part, list | dict)}
+    names = {key: key for key in record if isinstance(record[key], str)}
+    turns = _turn_list(record)
+    if named_pair(names) or "text" in names or (turns and (_is_message(turns[0]) or isinstance(turns[0], str))):
+        return None
+    if not parts:  # each key is a prompt, or an id
+        is_one_record = reading.columns or (any(meaning(key)[0] == "text" for key in record) and len(record) < 4)
+        return None if is_one_record else [list(pair) for pair in value.items()]
+    if reading.sheet is None and len(parts) > 1:
+        columns = [list(part.values()) if isinstance(part, dict) else part for part in parts.values()]
+        are_columns = reading.columns or named_pair({key: key for key in parts}) or "text" in parts
+        if are_columns and len(set(map(len, columns))) == 1:
+            return [dict(zip(parts, row, strict=True)) for row in zip(*columns, strict=True)]
+        if len(parts) == len(value) and all(isinstance(part, dict) for part in parts.values()):
+            return list(parts.values())  # records by their ids
+    lists = [key for key, part in parts.items() if isinstance(part, list)] or list(parts)
+    lists = [key for key in lists if isinstance(_first(parts[key]), list | dict)] or lists
+    if reading.sheet in parts:
+        lists = [reading.sheet]
+    if len(lists) > 1:
+        raise Ambiguous("it holds several lists.", "sheet", [(f"the list {quoted(key)}", key) for key in lists[:8]])
+    if others := [quoted(key) for key in value if key != lists[0]]:
+        notes.append(f"Read the list {quoted(lists[0])}, and not {', '.join(others[:30])}.")
+    return _unwrapped(parts[lists[0]], reading, notes) or [parts[lists[0]]]
+
+
+def _read_items(rest: Iterator[Item], reading: Reading, unit: str) -> Found:
+    top = list(islice(rest, SAMPLE_ROWS))
+    items = chain(top, rest)
+    conversations = Conversations(unit)
+    if top and all(_is_strings(value) for _, value in top):
+        widths = {len(value) for _, value in top}
+        if reading.columns or widths in ({1}, {2}, {3}):
+            rows = ((place, map(_text, value if isinstance(value, list) else [value])) for place, value in items)
+            return read_table(filled_rows(rows), reading)
+    if reading.columns is None and top and all(_is_message(value) for _, value in top):
+        conversations.add([turn for place, value in items for turn in _turns(place, [value])], as_one=False)
+        return conversations.found("one turn in each record")
+
+    sample = [cells for _, value in top if not _turns_of(value, reading) for cells in _rows_of(value)]
+    names: dict[Column, str] = {key: str(key) for cells in sample for key in cells}
+    choice = choose_columns(names, sample, reading.columns) if names else None
+    documents, empty = conversations.documents, []
+    for place, value in items:
+        if turns := _turns_of(value, reading):
+            conversations.add(_turns(place, turns))
+            continue
+        for cells in _rows_of(value):
+            document = choice.document(cells) if choice else None
+            # Records need not all have the same keys.
+            is_new = not document or not cells.keys() <= names.keys()
+            if is_new and not reading.columns and (own := _own_pair(tuple(cells))):
+                document = own.document(cells)
+            if document:
+                documents.append(_with_history(document, value))
+            else:
+                empty.append(place)
+    if len({len(document) > 1 for document in documents}) > 1:
+        raise BitFlowError(
+            "it mixes conversations with records of plain text. Give one kind, or choose with --columns."
+        )
+    how = choice.describe(names) if choice else "lists of turns"
+    notes = conversations.notes() + (choice.notes(names) if choice else [])
+    return checked_for_gaps(Found(documents, how, notes), unit, empty)
+
+
+@lru_cache(256)
+def _own_pair(keys: tuple[Column, ...]) -> Choice | None:
+    return named_pair({key: str(key) for key in keys})
+
+
+def _with_history(document: Document, value: Any) -> Document:
+    if len(document) == 1:
+        return (without_markers(document[0]) or document[0],)
+    history = value.get("history")  # in Alpaca's format, the earlier exchanges
+    if not isinstance(history, list):
+        return document
+    earlier = (tuple(map(_text, pair)) for pair in history if _is_strings(pair) and len(pair) == 2)
+    return (*(text for pair in earlier if all(pair) for text in pair), *document)
+
+
+def _rows_of(value: Any) -> list[Cells]:
+    """A record as filled cells. It makes several rows if it lists prompts or replies, as a file of intents does."""
+    if not isinstance(value, dict):
+        return [{"text": text} if (text := _text(value)) else {}]
+    cells: dict[Column, str] = {}
+    several: dict[Column, list[str]] = {}
+    for key, part in _lower_keys(value).items():
+        if isinstance(part, str):
+            if text := part.strip():
+                cells[key] = text
+        elif isinstance(part, dict) and meaning(key)[0] != "about" and "text" not in part:
+            cells |= {name: text for name, text in _rows_of(part)[0].items() if name not in value}
+        elif key in ("options", "choices") and isinstance(part, list):
+            cells |= {f"option {number}": _text(option) for number, option in enumerate(part, 1)}
+        elif _is_strings(part) and (side_of(key) is not None or key in ("examples", "phrases")):
+            several[key] = [text for each in part if (text := _text(each))]
+        elif text := _text(part):
+            cells[key] = text
+    if not several:
+        return [cells]
+    several = {key: texts for key, texts in several.items() if texts}
+    rows = zip(range(max(map(len, several.values()), default=1)), *map(cycle, several.values()), strict=False)
+    return [cells | dict(zip(several, texts, strict=True)) for _, *texts in rows]
+
+
+def _turns_of(value: Any, reading: Reading) -> list[Any] | None:
+    if isinstance(value, dict):
+        return None if reading.columns else _turn_list(_lower_keys(value))
+    return value if isinstance(value, list) else None
+
+
+def _turn_list(record: dict[str, Any]) -> list[Any] | None:
+    for key, part in record.items():
+        if isinstance(part, list) and part and (key in _TURN_LISTS or (key != "rejected" and _is_message(part[0]))):
+            return part
+    return None
+
+
+def _turns(place: int, messages: list[Any]) -> list[Turn]:
+    turns: list[Turn] = []
+    for message in messages:
+        fields = _lower_keys(message) if isinstance(message, dict) else {}
+        speaker = next((fields[key] for key in _SPEAKER_KEYS if key in fields), None)
+        said = next((fields[key] for key in _SAID_KEYS if key in fields), None)
+        if speaker is not None:
+            turns.append((place, str(speaker).strip().lower(), _text(said)))
+        elif sides := sorted((side, key) for key in fields if (side := side_of(key)) is not None):
+            turns += [(place, ("user", "assistant")[side], _text(fields[key])) for side, key in sides]
+        else:
+            for text in message if _is_strings(message) else [said if fields else message]:
+                turns.append((place, ("user", "assistant")[len(turns) % 2], _text(text)))
+    return turns
+
+
+def _text(value: Any) -> str:
+    """Of a string, a number, or content in parts, of which only those with text count."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(_text, value)))
+    if isinstance(value, dict):
+        return _text(next((value[key] for key in _SAID_KEYS if key in value), None))
+    return "" if value is None or value != value else json.dumps(value)  # pandas writes NaN for an empty cell
+
+
+def _is_message(value: Any) -> bool:
+    keys = _lower_keys(value).keys() if isinstance(value, dict) else set[str]()
+    return not keys.isdisjoint(_SPEAKER_KEYS) and not keys.isdisjoint(_SAID_KEYS)
+
+
+def _is_strings(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and not any(isinstance(each, list | dict) for each in value)
+
+
+def _lower_keys(record: dict[str, Any]) -> dict[str, Any]:
+    return {key.strip().lower(): value for key, value in record.items()}
+
+
+def _first(part: list[Any] | dict[str, Any]) -> Any:
+    return next(iter(part.values() if isinstance(part, dict) else part))
