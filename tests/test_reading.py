@@ -112,6 +112,11 @@ SHAPES = {
         json_lines({"title": "T", "text": f"{fact}<|endoftext|>", "meta": {"a": 1}} for fact in FACTS),
         FACTS,
     ),
+    "completions.jsonl": (
+        json_lines({"prompt": (t := messages(turns))[:-1], "completion": t[-1:]} for turns in LONG_CHAT),
+        LONG_CHAT,
+    ),
+    "authors.jsonl": (json_lines({"from": "AB"[at % 2] * 3, "text": fact} for at, fact in enumerate(FACTS)), FACTS),
     "names.json": (json.dumps({"description": "Animals", "animals": ANIMALS}), ANIMALS),
     "labels.jsonl": (json_lines({"label": label, "text": line} for line, label in LABELLED), LABELLED),
     "bare.csv": (table(CHAT), CHAT),
@@ -158,6 +163,10 @@ SHAPES = {
     "q-and-a.txt": ("Our quiz\n\n" + each("Q: {}\nA: {}"), CHAT),
     "numbered-q.txt": (each("**Q{n}:** {}\n\n**A{n}:** {}", between="\n\n"), CHAT),
     "in-one-line.txt": (each("Q: {} A: {}"), CHAT),
+    "quiz.txt": (
+        "Q: Sky?\nA) red\nB) blue\nAnswer: B\n\nQ: Fire?\nA) red\nB) blue\nAnswer: red",
+        [("Sky?", "blue"), ("Fire?", "red")],
+    ),
     "chats.txt": (each("User: {}\nBot: {}", CHAT[:2]) + "\n\n" + each("User: {}\nBot: {}", CHAT[2:]), LONG_CHAT),
     "chatml.txt": (each("<|im_start|>user\n{}<|im_end|>\n<|im_start|>assistant\n{}<|im_end|>"), CHAT),
     "markers.txt": (each("<|startoftext|>{}<|endoftext|>", FACTS), FACTS),
@@ -173,6 +182,7 @@ SHAPES = {
     "ruled.txt": (each("{}", JOKES, "\n---\n"), JOKES),
     "run-on.txt": (each("{}", ANIMALS * 2, ", "), ANIMALS * 2),
     "story.txt": (STORY, [STORY]),
+    "speech.txt": (speech := '"Come in," said Ola.\n"Not yet," said Tom.', [speech]),
     "play.txt": (play := "Robot: Hello.\nTom: Who is it?\nAnn: A robot!\nHuman: Oh.\nTom: Run!", [play]),
     "wrapped.txt": (WRAPPED, ["\n\n".join(PARAGRAPHS)]),
     "gutenberg.txt": (
@@ -247,8 +257,15 @@ def workbook(**sheets):
     [
         ("a.csv", table((*pair, pair[0].upper()) for pair in CHAT), "columns", CHAT),
         ("a.csv", table(pair[::-1] for pair in LABELLED), "columns", [pair[::-1] for pair in LABELLED]),
+        ("a.csv", table(LABELLED, ("joke", "told by")), "columns", LABELLED),
         ("a.csv", table([("Made by", "Class 5"), ("question", "answer"), *CHAT]), "header", CHAT),
         ("a.json", json.dumps({"train": RECORDS, "test": RECORDS[:1]}), "sheet", CHAT),
+        (
+            "a.json",
+            json.dumps({"on": ["lamp on"], "off": ["lamp off"]}),
+            "columns",
+            [("lamp on", "on"), ("lamp off", "off")],
+        ),
         ("a.xlsx", workbook(Red=CHAT, Blue=LABELLED[:4]), "sheet", CHAT),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 9 else "",

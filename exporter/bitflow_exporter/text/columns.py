@@ -100,7 +100,7 @@ def _by_content(names: Names, sample: Sequence[Cells]) -> Choice:
         if kinds[column] not in (None, "about")
         or not _only_identifies(values[column], may_count or column == next(iter(names)))
     ] or left
-    if len(left) > 2:
+    if has_more := len(left) > 2:
         left = [column for column in left if any(map(_has_words, values[column])) and _varies(values[column])] or left
     prompts, texts = (_best({column: names[column] for column in left}, kind) for kind in ("prompt", "text"))
     if len(left) == 1:
@@ -111,15 +111,23 @@ def _by_content(names: Names, sample: Sequence[Cells]) -> Choice:
         # Beside the text proper, a title or a source is only about it. Beside a name or a word, more may be its reply.
         others = [column for column in left if column not in texts]
         is_longest = all(_length(values[texts[0]]) > _length(values[column]) for column in others)
-        if is_longest and (len(left) > 2 or kinds[others[0]] == "text" or not _varies(values[others[0]])):
+        is_plain = len(left) > 2 or kinds[others[0]] == "text" or not _varies(values[others[0]])
+        if texts == ["text"] or (is_longest and is_plain):  # in JSON, that key is how documents are handed round
             return Choice([texts])
+        if is_longest:
+            raise _which_columns(names, left, values)
     if len(left) == 2:
         first, second = left
         if second in prompts or kinds[second] == "user" or kinds[first] in ("reply", "bot", "label"):
             first, second = second, first
-        is_unsure = kinds[first] == kinds[second] is not None or (kinds[first], kinds[second]) == ("user", "text")
-        is_unsure |= kinds[first] is None and (kinds[second] == "text" or _label_first(values[first], values[second]))
-        if not is_unsure or kinds[second] in ("reply", "bot", "label") != kinds[first]:
+        may_be_label_first = kinds[second] == "text" or _label_first(values[first], values[second])
+        is_unsure = (
+            kinds[first] == kinds[second] is not None
+            or (kinds[first], kinds[second]) == ("user", "text")
+            or (kinds[second] not in ("reply", "bot", "label") and kinds[first] is None and may_be_label_first)
+            or (has_more and not {kinds[first], kinds[second]} - {None, "text"})
+        )
+        if not is_unsure:
             return Choice([[first], [second]])
     raise _which_columns(names, left, values)
 

@@ -68,7 +68,7 @@ def _score(lines: Sequence[str], mark: str) -> tuple[bool, bool, bool, float] | 
 
 
 def _tight(mark: str) -> str:
-    return f"{mark}(?! )" if mark in ",;" else re.escape(mark)
+    return f"{mark}(?![\"'”’]? )" if mark in ",;" else re.escape(mark)
 
 
 def _is_header(line: str, mark: str) -> bool:

@@ -3,14 +3,15 @@
 import re
 
 from bitflow_exporter.text.names import meaning, side_of
-from bitflow_exporter.text.reading import Found, quoted
+from bitflow_exporter.text.reading import Found, places
 from bitflow_exporter.text.splitting import END_MARKER, SAMPLE_CHARACTERS
 from bitflow_exporter.text.turns import Conversations, Turn, is_aside
 
 # Such as "Q:", "3. Question:", "**Bot:**", "### Human:" and "A1.".
-_LABEL = re.compile(r"(?:\d+[.)]|[-•]|#+)?\s*\**(?:([^\W\d_]{1,12}) ?\d*\**\s?[:：]|([QA])\d*[.)]\s)\**\s*")
+_LABEL = re.compile(r"(?:\d+[.)]|[-•]|#+)?\s*\**(?:([^\W\d_]{1,12}) ?\d*\**\s?[:：]|([QA])\d*(?:[.)]| [-–])\s)\**\s*")
 _ANSWER_IN_LINE = re.compile(r"\s\**(A|Answer|Bot|Assistant|AI)\**:\**\s")
 _CHAT_MARKUP = re.compile(r"<\|im_start\|>(\w+)\s|<\|(user|assistant|system)\|>\s?|\[(/?)INST\]|<\|(?:im_)?end\|>")
+_QUIZ_OPTION = re.compile(r"\(?([A-Fa-f])[.)]\s+(.+)")
 _MOST_TITLES, _SAMPLE_LINES = 3, 300
 
 
@@ -19,7 +20,7 @@ def read_dialogue(text: str) -> Found | None:
     if not _is_dialogue(_lines(text[:SAMPLE_CHARACTERS])[:_SAMPLE_LINES]):
         return None
     blocks: list[list[tuple[int, str, list[str]]]] = [[]]
-    notes, is_after_gap = [], False
+    strays, is_after_gap = [], False
     for number, line in enumerate(_lines(text), 1):
         if not line or END_MARKER.fullmatch(line):
             is_after_gap = True
@@ -35,7 +36,7 @@ def read_dialogue(text: str) -> Found | None:
         elif blocks[-1] and not (is_after_gap and _is_heading(line) and any(blocks[-1][-1][2])):
             blocks[-1][-1][2].append(line)
         else:
-            notes.append(f"Left out line {number}, {quoted(line)}, which is in no prompt or reply.")
+            strays.append(number)
         is_after_gap = False
 
     conversations = Conversations("line")
@@ -45,6 +46,7 @@ def read_dialogue(text: str) -> Found | None:
         # Questions stand alone. The turns of a chat belong together, if blank lines show where each chat ends.
         conversations.add(turns, as_one=len(blocks) > 1 and any(meaning(turn[1])[0] == "user" for turn in turns))
     found = conversations.found("a label opens each turn")
+    notes = [f"Left out {places('line', strays)}, which no label opens (--verbatim keeps all as text)."] * bool(strays)
     return Found(found.documents, found.how, notes + found.notes)
 
 
@@ -55,7 +57,23 @@ def _lines(text: str) -> list[str]:
 
     if _CHAT_MARKUP.search(text, 0, 1000):
         text = re.sub(r"\n\n(?=\w+: )", "\n", _CHAT_MARKUP.sub(as_label, text))
-    return [line.strip() for line in text.split("\n")]
+    return _with_quizzes_answered([line.strip() for line in text.split("\n")])
+
+
+def _with_quizzes_answered(lines: list[str]) -> list[str]:
+    """Where options A, B and so on lead to a line such as "Answer: B", the option moves to that line."""
+    options: dict[str, tuple[int, str]] = {}
+    for at, line in enumerate(lines):
+        if option := _QUIZ_OPTION.fullmatch(line):
+            options[option[1].lower()] = at, option[2]
+        elif line and options:
+            speaker, said = _labelled(line)
+            if len(options) > 1 and speaker and side_of(speaker) == 1:
+                lines[at] = f"{speaker}: {options.get(said.lower().strip('().'), (at, said))[1]}"
+                for place, _ in options.values():
+                    lines[place] = ""
+            options = {}
+    return lines
 
 
 def _labelled(line: str) -> tuple[str | None, str]:

@@ -1,5 +1,6 @@
 """Telling a table's header and titles from its data."""
 
+import unicodedata
 from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
@@ -34,7 +35,7 @@ def count_titles(rows: Sequence[Row], header: bool | None) -> int:
         is_apart = row.number > rows[at - 1].number + 1 and rows[min(at + 1, len(rows) - 1)].number <= row.number + 1
         if header or is_apart or all(len(above.cells) < len(row.cells) for above in rows[:at]):
             return at
-        if len(row.cells) > 1:
+        if named_pair(row.cells):
             raise Ambiguous(
                 f"row {row.number}, {row}, looks like the names of the columns, but there are rows above it.",
                 "header",
@@ -73,8 +74,9 @@ def is_header(first: Cells, below: Sequence[Cells]) -> bool:
         return True
     if not could_be_names(first):
         return False
-    is_short = all(len(cell.split()) <= 2 for cell in first.values())
-    if is_short and any(len(cell) > 1 and is_heading(cell) for cell in first.values()):
+    is_short = all(_words(cell) <= 2 for cell in first.values())
+    last_words = [cell.split()[-1] if len(first) == 1 else cell for cell in first.values()]  # as in "Dinosaur names"
+    if is_short and any(len(word) > 3 and is_heading(word) for word in last_words):
         return True
     unlike = [_stands_out(cell, values) for cell, values in columns]
     return len(others) >= 2 and (all(unlike) or (is_short and any(unlike)))
@@ -82,7 +84,16 @@ def is_header(first: Cells, below: Sequence[Cells]) -> bool:
 
 def _could_be_a_name(cell: str) -> bool:
     is_prose = cell.endswith(_ENDINGS) or ", " in cell or "\n" in cell
-    return len(cell) <= 40 and len(cell.split()) <= 5 and not is_prose and not _is_figure(cell)
+    return len(cell) <= 40 and _words(cell) <= 5 and not is_prose and not _is_figure(cell)
+
+
+def _words(cell: str) -> float:
+    """Chinese and Japanese have no spaces, and about two characters to a word."""
+    return max(len(cell.split()), sum("\u3040" <= letter <= "\u9fff" for letter in cell[:200]) / 2)
+
+
+def _script(cell: str) -> str:
+    return next((unicodedata.name(letter, "").partition(" ")[0] for letter in cell if letter.isalpha()), "LATIN")
 
 
 def _is_figure(cell: str) -> bool:
@@ -93,12 +104,13 @@ def _stands_out(cell: str, values: Sequence[str]) -> bool:
     def share(flags: Sequence[bool]) -> float:
         return sum(flags) / len(flags)
 
-    words = len(cell.split())
+    words = _words(cell)
     return (
         share([value.rstrip("\"'”’»)").endswith(_ENDINGS) for value in values]) >= 0.8
-        or (words <= 3 and share([len(value.split()) >= 2 * words + 1 for value in values]) >= 0.9)
+        or (words <= 3 and share([_words(value) >= 2 * words + 1 for value in values]) >= 0.9)
         or share([len(value) >= 3 * len(cell) for value in values]) >= 0.9
         or (cell[0].isupper() and share([value[0].islower() for value in values]) >= 0.9)
         or (cell.isupper() and len(cell) > 3 and not any(map(str.isupper, values)))
+        or share([_script(value) != _script(cell) for value in values]) >= 0.9
         or (len(values) >= 6 and len(set(values)) <= len(values) / 3)
     )

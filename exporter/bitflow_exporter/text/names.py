@@ -34,16 +34,18 @@ _NAMES: dict[Kind, str] = {
     "label": """label intent class category categories tag action sentiment emotion mood kategorie klasse absicht aktion
         étiquette catégorie classe intention etiqueta categoría clase intención etichetta categorie etykieta
         kategoria kategori метка класс категория 标签 类别 意图 ラベル 分類 라벨""",
-    "about": """id idx index no nr num number # row unnamed uuid key date time timestamp created created_at year url link
-        source author username email email_address score rating vote like length split language lang note
+    "about": """id idx index no nr num number # row unnamed uuid key date time timestamp created created_at year url
+        link source author username email email_address score rating vote like length split language lang note
         comment system system_prompt meta metadata rejected nummer numéro número datum fecha autor auteur номер дата
         序号 编号 番号 번호""",
 }
 _PLAIN_WORDS = {"the", "my", "your", "our", "its", "s", "expected", "ideal", "sample", "full", "first", "says", "said"}
+_EVERYDAY_WORDS = {"a", "no", "you", "me", "like"}  # which are names only by themselves
 _WEAKEST = 1000
 # These mark a row as a header, but do not tell what a column is for.
 _OTHER_HEADINGS = """animal sound country capital city english french german spanish welsh description topic type
-    subject speaker role character value column option choice colour color age"""
+    subject speaker role character value column option choice colour color age count number tier geräusch land
+    hauptstadt deutsch englisch bedeutung spalte pays capitale français anglais colonne país español inglés columna"""
 _GREETINGS = """hi hello hey hiya howdy yo bye goodbye thanks thank good morning yes ok okay help please sorry ping
     hallo tschüss danke guten bonjour salut merci hola adiós gracias buenos ciao olá oi hoi hej hei cześć привет 你好
     こんにちは 안녕"""
@@ -67,9 +69,11 @@ def meaning(name: str) -> tuple[Kind | None, int]:
         return whole
     known = [_look_up(word) for word in words if word not in _PLAIN_WORDS]
     kinds = [each[0] for each in known if each]
-    if words[1:] and words[-1] in ("id", "idx", "no", "number", "date", "url"):
+    if len(words) == 2 and (
+        words[1] in ("id", "idx", "date", "url") or (words[1] == "no" and words[0] in ("question", "row"))
+    ):
         return "about", _WEAKEST
-    if not kinds or len(kinds) < len(known) or "a" in words:
+    if not kinds or len(kinds) < len(known) or not _EVERYDAY_WORDS.isdisjoint(words):
         return None, _WEAKEST
     # "bot message" is a reply, and "question text" a prompt.
     sides: dict[Kind, Kind] = {"user": "prompt", "bot": "reply"}
@@ -85,7 +89,7 @@ def side_of(name: str) -> int | None:
 
 def is_heading(cell: str) -> bool:
     """Whether this is a word that people put at the top of a column."""
-    if cell.endswith((".", "!", "?")) and plain(cell) not in ("no", "nr"):
+    if len(cell) > 120 or (cell.endswith((".", "!", "?")) and plain(cell) not in ("no", "nr")):
         return False
     return bool(meaning(cell)[0]) or plain(cell).rstrip("0123456789 ").removesuffix("s") in _OTHER_HEADINGS.split()
 

@@ -8,13 +8,13 @@ from bitflow_exporter.text.headers import names_its_columns
 from bitflow_exporter.text.lists import BULLET, list_items
 from bitflow_exporter.text.reading import Ambiguous, Found, Reading
 from bitflow_exporter.text.records import read_json
-from bitflow_exporter.text.splitting import SAMPLE_CHARACTERS, split_text, with_one_marker
+from bitflow_exporter.text.splitting import END_MARKER, SAMPLE_CHARACTERS, split_text, with_one_marker
 from bitflow_exporter.text.unwrapping import unwrapped, without_gutenberg_wrapper
 from bitflow_host.errors import BitFlowError
 
 _JSON_START = re.compile(r'\s*(?:\[\s*)?[{\[]\s*"')
 _PAIR_MARKS = ("\t", "|||", "||", "|", "=>", "->", "→", "::")
-_TIGHT_MARK = r'[A-Za-z?!."]{}[A-Za-z"]'  # prose has a space after each comma and semicolon
+_TIGHT_MARK = r'^(?:"[^"]*"|[^{0}]*[A-Za-z?!.]){0}"?[A-Za-z]'  # prose has a space after a comma or a semicolon
 _SAMPLE_LINES = 300
 
 
@@ -31,13 +31,15 @@ def read_plain(text: str, reading: Reading) -> Found:
     if book is not None:
         notes.append("Left out Project Gutenberg's header and licence (--verbatim keeps them).")
         text = book
-    if reading.split != "passages" and (found := list_items(text, reading.split)):
-        return Found(found.documents, found.how, notes + found.notes)
-    split = reading.split
-    if split != "lines" and (joined := unwrapped(text, is_book=book is not None)):
+    joined = None if reading.split == "lines" else unwrapped(text, is_book=book is not None)
+    if joined:
         notes.append("Joined the lines of paragraphs that were wrapped at a fixed width (--verbatim keeps them apart).")
         text = joined
-        split = split or (None if "<|" in text else "passages")
+    is_prose = joined and not END_MARKER.search(text)
+    split = reading.split or ("passages" if is_prose and book else None)
+    if split != "passages" and (found := list_items(text, split)):
+        return Found(found.documents, found.how, notes + found.notes)
+    split = split or ("passages" if is_prose else None)
     texts, how = split_text(text, split)
     return Found([(text,) for text in texts], how, notes)
 
@@ -52,7 +54,7 @@ def _structured(text: str, reading: Reading) -> Found | None:
             return found
         separator = _separator_of_pairs(text)
         if separator or reading.columns:
-            return read_delimited(re.sub(r"(?i)<\|endoftext\|>", "", text), reading, separator)
+            return read_delimited(END_MARKER.sub("", text), reading, separator)
     except Ambiguous:
         raise
     except BitFlowError as error:
@@ -61,7 +63,7 @@ def _structured(text: str, reading: Reading) -> Found | None:
 
 
 def _separator_of_pairs(text: str) -> str | None:
-    lines = re.sub(r"(?i)<\|endoftext\|>", "", text[:SAMPLE_CHARACTERS]).split("\n")
+    lines = END_MARKER.sub("", text[:SAMPLE_CHARACTERS]).split("\n")
     lines = [stripped for line in lines if (stripped := line.strip())][:_SAMPLE_LINES]
     for mark in _PAIR_MARKS:
         others = [line for line in lines if mark not in BULLET.sub("", line).strip("|")]
@@ -71,7 +73,7 @@ def _separator_of_pairs(text: str) -> str | None:
             return mark
     for mark in ";,":
         cells = [cell.strip('" ') for line in lines[:1] for cell in line.split(mark)]
-        has_header = len(cells) > 1 and names_its_columns(dict(enumerate(cells)))
+        has_header = len(cells) > 1 and max(map(len, cells)) <= 30 and names_its_columns(dict(enumerate(cells)))
         shown_by = re.escape(mark) if has_header else _TIGHT_MARK.format(mark)
         if sum(bool(re.search(shown_by, line)) for line in lines) >= max(2, 0.9 * len(lines)):
             return mark

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import chain, cycle, islice
 from typing import Any
 
-from bitflow_exporter.text.columns import SAMPLE_ROWS, Cells, Choice, Column, choose_columns, named_pair
+from bitflow_exporter.text.columns import SAMPLE_ROWS, Cells, Choice, Column, Names, choose_columns, named_pair
 from bitflow_exporter.text.names import meaning, side_of
 from bitflow_exporter.text.reading import Ambiguous, Document, Found, Reading, quoted
 from bitflow_exporter.text.splitting import without_markers
@@ -40,7 +40,7 @@ def read_json(text: str, reading: Reading) -> Found:
 
 
 def _values(text: str) -> Iterator[Item]:
-    """Each value at the top level, whether it takes a line or many. Keys are put in lower case."""
+    """Each value at the top level, whether it takes a line or many."""
     decoder = json.JSONDecoder(strict=False)
     may_be_broken = _HALF_A_CHARACTER.search(text)
     line, start, end = 1, 0, 0
@@ -68,7 +68,7 @@ def _unwrapped(value: Any, reading: Reading, notes: list[str]) -> list[Any] | No
         return value if isinstance(value, list) else None
     record = _lower_keys(value)
     parts = {key: part for key, part in value.items() if part and isinstance(part, list | dict)}
-    names = {key: key for key in record if isinstance(record[key], str)}
+    names: Names = {key: key for key in record if isinstance(record[key], str)}
     turns = _turn_list(record)
     if named_pair(names) or "text" in names or (turns and (_is_message(turns[0]) or isinstance(turns[0], str))):
         return None
@@ -77,11 +77,21 @@ def _unwrapped(value: Any, reading: Reading, notes: list[str]) -> list[Any] | No
         return None if is_one_record else [list(pair) for pair in value.items()]
     if reading.sheet is None and len(parts) > 1:
         columns = [list(part.values()) if isinstance(part, dict) else part for part in parts.values()]
-        are_columns = reading.columns or named_pair({key: key for key in parts}) or "text" in parts
+        is_asked = reading.columns and not {"item", "list"} & set(reading.columns.split(","))
+        are_columns = is_asked or named_pair({key: key for key in parts}) or "text" in parts
         if are_columns and len(set(map(len, columns))) == 1:
             return [dict(zip(parts, row, strict=True)) for row in zip(*columns, strict=True)]
         if len(parts) == len(value) and all(isinstance(part, dict) for part in parts.values()):
             return list(parts.values())  # records by their ids
+        if len(parts) == len(value) and all(_is_strings(part) for part in parts.values()):
+            if reading.columns is None:
+                ways = {
+                    "the names as labels": "item,list",
+                    "the names as prompts": "list,item",
+                    "the items alone": "item",
+                }
+                raise Ambiguous("it holds several lists of text, each with a name.", "columns", list(ways.items()))
+            return [{"list": key, "item": item} for key, part in parts.items() for item in part]
     lists = [key for key, part in parts.items() if isinstance(part, list)] or list(parts)
     lists = [key for key in lists if isinstance(_first(parts[key]), list | dict)] or lists
     if reading.sheet in parts:
@@ -102,7 +112,7 @@ def _read_items(rest: Iterator[Item], reading: Reading, unit: str) -> Found:
         if reading.columns or widths in ({1}, {2}, {3}):
             rows = ((place, map(_text, value if isinstance(value, list) else [value])) for place, value in items)
             return read_table(filled_rows(rows), reading)
-    if reading.columns is None and top and all(_is_message(value) for _, value in top):
+    if reading.columns is None and _is_one_log([value for _, value in top]):
         conversations.add([turn for place, value in items for turn in _turns(place, [value])], as_one=False)
         return conversations.found("one turn in each record")
 
@@ -131,6 +141,11 @@ def _read_items(rest: Iterator[Item], reading: Reading, unit: str) -> Found:
     how = choice.describe(names) if choice else "lists of turns"
     notes = conversations.notes() + (choice.notes(names) if choice else [])
     return checked_for_gaps(Found(documents, how, notes), unit, empty)
+
+
+def _is_one_log(values: list[Any]) -> bool:
+    """Whether each record is one turn of a chat, and not a text with its author."""
+    return all(map(_is_message, values)) and {0, 1} <= {side_of(speaker) for _, speaker, _ in _turns(0, values)}
 
 
 @lru_cache(256)
@@ -180,10 +195,11 @@ def _turns_of(value: Any, reading: Reading) -> list[Any] | None:
 
 
 def _turn_list(record: dict[str, Any]) -> list[Any] | None:
-    for key, part in record.items():
-        if isinstance(part, list) and part and (key in _TURN_LISTS or (key != "rejected" and _is_message(part[0]))):
-            return part
-    return None
+    lists = {key: part for key, part in record.items() if isinstance(part, list) and part and key != "rejected"}
+    lists = {key: part for key, part in lists.items() if key in _TURN_LISTS or _is_message(part[0])}
+    if len(lists) == 2 and {side_of(key) for key in lists} == {0, 1}:  # the last turn is kept apart, as the completion
+        return [message for key in sorted(lists, key=lambda key: side_of(key) == 1) for message in lists[key]]
+    return next(iter(lists.values()), None)
 
 
 def _turns(place: int, messages: list[Any]) -> list[Turn]:

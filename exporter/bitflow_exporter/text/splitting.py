@@ -21,6 +21,7 @@ _GOES_ON = re.compile(
     r"|Er|Sie|Dann|Aber|Und|Il|Elle|Ils|Puis|Mais|Et|Alors|Él|Ella|Entonces|Pero|Y|Luego|Он|Она|Они|Потом|Но|И)\b"
     r"|[他她]|于是|然后|そして"
 )
+_HE_OR_SHE = re.compile(r"\b(?:he|she|him|his|her)\b|\b(?:said|asked)\b", re.IGNORECASE)
 _LONGEST_ITEM = 220  # characters, for nine in ten items of a list of sentences
 _EXPLANATIONS = {
     "lines": "one item a line",
@@ -71,7 +72,7 @@ def _guess_simply(text: str) -> Split:
 def _guess(text: str) -> Split:
     lines, paragraphs = _lines_and_paragraphs(text)
     simple = _guess_simply(text)
-    if len(paragraphs) >= 3 and median(len(line.split()) for line in lines) > 1:
+    if len(paragraphs) >= 2 and median(len(line.split()) for line in lines) > 1:
         heights = list(map(_height, paragraphs))
         is_regular = 2 <= mode(heights) <= 24 and heights.count(mode(heights)) >= 0.7 * len(heights)
         are_short = len(heights) >= 5 and max(heights) <= 8 and fmean(height > 1 for height in heights) >= 0.3
@@ -91,11 +92,15 @@ def _stand_alone(lines: list[str]) -> bool:
         return longest <= _LONGEST_ITEM and fmean(bool(re.search(r"\w\w\w\. |。", line)) for line in lines) <= 0.15
     if fmean(bool(re.search(r"[?？].*\w", line[:500])) for line in lines) >= 0.6 and longest <= 2 * _LONGEST_ITEM:
         return True  # a question and its punch line
+    if len({line.partition(" ")[0] for line in lines}) == 1:  # such as "Once upon a time..." on every line
+        return len(lines) >= 6 and longest <= 2 * _LONGEST_ITEM
+    if fmean(bool(_HE_OR_SHE.search(line)) for line in lines) >= 0.35:  # someone whom an earlier line named
+        return False
     speech = fmean(line[0] in "\"'“‘«„—–「" for line in lines)
     goes_on = fmean(bool(_GOES_ON.match(line)) for line in lines) + (speech if speech < 0.8 else 0)
     runs_over = fmean(not line.endswith(_SENTENCE_ENDINGS) and after[0].islower() for line, after in pairwise(lines))
     is_whole = runs_over <= 0.1 or lower_case >= 0.9
-    return len(lines) >= 6 and longest <= _LONGEST_ITEM and goes_on < 0.2 and is_whole
+    return len(lines) >= 6 and longest <= _LONGEST_ITEM and goes_on < 0.15 and is_whole
 
 
 def _lines_and_paragraphs(text: str) -> tuple[list[str], list[str]]:

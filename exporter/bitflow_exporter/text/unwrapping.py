@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from bitflow_exporter.text.lists import BULLET
 from bitflow_exporter.text.splitting import END_MARKER, SAMPLE_CHARACTERS
 
 _START = re.compile(r"\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{,300}\*\*\*|\*END\*? ?THE SMALL PRINT.*", re.I)
@@ -48,7 +49,8 @@ def unwrapped(text: str, is_book: bool) -> str | None:
 
 
 def _is_forced(line: str, following: str, width: int) -> bool:
-    """Whether the next word would hardly have fitted. A line that is set further in begins something new."""
+    """Whether the next word would hardly have fitted. A bullet, or a line set further in, begins something new."""
     word = following.split(None, 1)[0]
-    is_new = len(following) - len(following.lstrip()) > len(line) - len(line.lstrip()) or END_MARKER.match(word)
+    is_further_in = len(following) - len(following.lstrip()) > len(line) - len(line.lstrip())
+    is_new = is_further_in or END_MARKER.match(word) or BULLET.match(following)
     return len(line) + 1 + len(word) > width - _SLACK and not is_new
