@@ -1,27 +1,48 @@
 """The serial server. docs/protocol.md describes what it speaks."""
 
 import gc
-from array import array
+from typing import TYPE_CHECKING
 
+from machine import mem16, mem32
 from microbit import Image, button_a, button_b, display, sleep, uart
 from micropython import const
-from utime import sleep_us, ticks_diff, ticks_ms
+from utime import ticks_ms
 
 import bitflow_requests as requests
 from bitflow_flash import address_of, call, read_setting
-from kernels.text import format_ids, format_token_line
-from layout import IDENTITY_AT, MOST_TOKENS
+from kernels.text_lines import add_to_check, format_ids, format_token_line, rest
+from kernels.text_rules import feed_ahead, write_token
+from layout import IDENTITY_AT
+from text_layout import (
+    CHECK,
+    KIND_CHAT,
+    KIND_LABELS,
+    KIND_TEXT,
+    LONGEST_REQUEST,
+    MUST_GO_ON,
+    SENDS_TEXT,
+    TOKENS_LEFT,
+    VERDICT,
+    WRITTEN,
+)
 
-_IDS_AT_ONCE = const(64)
-_SEND_BUFFER = const(19)  # bytes that go out on the wire while the next token is worked out
-_BYTE_US = const(87)
-_line = bytearray(5 * _IDS_AT_ONCE)  # also holds the longest T: line
-_written = array("H", range(MOST_TOKENS))
+if TYPE_CHECKING:
+    from typing import Any
+
+_IDS_AT_ONCE = const(32)
+_SEND_BUFFER = const(19)  # bytes that go out on the wire while the processor does other work
+_CHECK_SIZE = const(10)  # of the prefix, with its space
+# About 8 ms of the timers'. Each byte that arrives is one too, so the UART's 128 bytes cannot fill meanwhile.
+_INTERRUPTS_A_REST = const(16)
+buffer = bytearray(5 * _IDS_AT_ONCE)  # also holds the longest T: line
 
 gc.collect()
 try:
     import bitflow_engine as engine
 
+    if engine.kind == KIND_LABELS:
+        __import__("bitflow_answers")  # all that such a model is for, so its first answer is as quick as the rest
+        __import__("bitflow_guesses")
     _problem = ""
 except (OSError, MemoryError) as error:
     _problem = str(error)
@@ -33,88 +54,133 @@ def serve() -> None:
         display.show(Image.NO)
         print("ERR:" + _problem)
     else:
-        print("READY")
-        print(_free())
+        print("READY\nfree=%d" % _free())
+    waiting, has_input, a_was_pressed, b_was_pressed = (
+        requests.waiting,
+        uart.any,
+        button_a.was_pressed,
+        button_b.was_pressed,
+    )
     while True:
-        if requests.waiting:
-            try:
-                _answer(requests.waiting.pop(0))
-            except ValueError as error:
-                print("ERR:%s" % error)
-            except MemoryError:
-                print("ERR:out of memory: send a shorter request")
-        elif uart.any():
+        if waiting:
+            _take(waiting.pop(0))
+        elif has_input():
             requests.receive()
-        elif (scroll := button_a.was_pressed()) or button_b.was_pressed():
-            if not _problem and engine.end_token >= 0:
+        elif _problem:
+            sleep(2)  # there may be no kernels
+        elif (scroll := a_was_pressed()) or b_was_pressed():
+            if engine.kind in (KIND_TEXT, KIND_CHAT):
                 import bitflow_toy
 
                 bitflow_toy.tell_story(not scroll)
         else:
-            sleep(2)
+            call(_INTERRUPTS_A_REST, 0, 0, rest)
 
 
-def _free() -> str:
+def send(data: "bytes | bytearray", size: int = -1) -> None:
+    size = len(data) if size < 0 else size
+    call(engine.mailbox, data, size, add_to_check)
+    uart.write(data, size)
+
+
+def _free() -> int:
     gc.collect()
-    return "free=%d" % gc.mem_free()  # type: ignore[attr-defined]  # MicroPython adds it
+    return gc.mem_free()  # type: ignore[attr-defined, no-any-return]  # MicroPython adds it
 
 
-def _answer(line: bytes) -> None:
+def _check() -> bytes:
+    return b"#%04x%04x" % (mem16[engine.mailbox + CHECK + 2], mem16[engine.mailbox + CHECK])
+
+
+def _take(line: bytes) -> None:
     if line == requests.CANCEL:
         return
-    if _problem:
-        raise ValueError(_problem)
-    request = requests.parse(line)
-    if not request:
-        print(read_setting(IDENTITY_AT).decode(), _free())
+    problem = _problem or "request longer than 2048 bytes" * (len(line) > LONGEST_REQUEST)
+    start = _CHECK_SIZE * line.startswith(b"#")
+    if start and not problem:
+        mem32[engine.mailbox + CHECK] = 0
+        call(engine.mailbox, address_of(line) + start, len(line) - start, add_to_check)
+        problem = "check does not match: bytes were lost, send it again" * (line[:start].lower() != _check() + b" ")
+    if problem:
+        print("ERR:" + problem)
         return
-    prompt, is_text, tokens, options = request
-    if options.get("keep") and engine.owner is not serve:
-        raise ValueError("keep has no earlier request to go on from")
-    length = engine.begin(prompt, is_text, tokens, **options)
+    try:
+        _answer(line, start)
+    except ValueError as error:
+        send(b"ERR:" + str(error).encode() + b"\r\n")
+    except MemoryError:
+        send(b"ERR:out of memory: send a shorter request\r\n")
+    if start:
+        uart.write(_check() + b"\r\n")
 
-    _write_ids(b"S:", engine.context, length)
-    for start in range(1, length, _IDS_AT_ONCE):
-        if start > 1 and _is_cancelled():
-            tokens = 0
+
+def _answer(line: bytes, start: int) -> None:
+    verb, first, end = requests.find_parts(line, start)
+    if verb in (b"GEN:", b"ASK:"):
+        tokens, options = requests.options(line, start, end, 10)
+        if options.get("keep") and engine.owner is not serve:
+            raise ValueError("keep has no earlier request to go on from")
+        is_text = verb == b"ASK:"
+        write(requests.text(line, first, end) if is_text else memoryview(line)[first:end], tokens, is_text, options)
+    elif verb == b"INFO":
+        kind = b" kind=" + (b"ids", b"text", b"chat", b"labels")[engine.kind]
+        send(read_setting(IDENTITY_AT) + b" free=%d" % _free() + kind * bool(start) + b"\r\n")
+    else:
+        import bitflow_answers
+
+        bitflow_answers.answer(verb, line, start, first, end)
+
+
+def write(prompt: memoryview, tokens: int, is_text: bool, options: "dict[str, Any]") -> None:
+    """Send the S:, T: and O: lines."""
+    if is_text:
+        engine.require_writer()
+    request = engine.prepare(prompt, tokens, is_text, **options)
+    written = bytearray(2 * tokens)
+    length, mailbox, written_at = engine.start(*request), engine.mailbox, address_of(written)
+    mem32[mailbox + SENDS_TEXT], mem32[mailbox + WRITTEN] = is_text, written_at
+    _send_ids(b"S:", engine.context, length)
+    for first in range(1, length, _IDS_AT_ONCE):
+        if first > 1 and _stop_if_cancelled():
             break
-        engine.read(start, min(start + _IDS_AT_ONCE, length))
+        engine.read(first, min(first + _IDS_AT_ONCE, length))
     else:
         engine.owner = serve
-    _write_ids(b"O:", address_of(_written), _write_tokens(tokens, is_text))
+    _stop_if_cancelled()
+    _write_tokens(mailbox)
+    _send_ids(b"O:", written_at, (mem32[mailbox + WRITTEN] - written_at) // 2)
 
 
-def _write_tokens(tokens: int, is_text: bool) -> int:
+def _write_tokens(mailbox: int) -> None:
     # Looked up once: this loop is the only Python that runs for each token, and it allocates nothing.
-    step, mailbox, end_token, write, line = engine.step, engine.mailbox, engine.end_token, uart.write, _line
-    for count in range(tokens):
-        if _is_cancelled():
-            return count
-        started = ticks_ms()
-        _written[count] = token = step()
-        size = call(line, mailbox, 2 * ticks_diff(ticks_ms(), started) + is_text, format_token_line)
+    kernel, now, put, has_input, line, at = call, ticks_ms, uart.write, uart.any, buffer, address_of(buffer)
+    started = now()
+    while kernel(mailbox, 0, 0, write_token):
+        size = kernel(at, mailbox, now() - started, format_token_line)
+        put(line, size if size < _SEND_BUFFER else _SEND_BUFFER)
+        if has_input():
+            _stop_if_cancelled()
+        started = now()
         if size > _SEND_BUFFER:
-            # A full buffer would make the write wait until it is empty, where we need wait only for enough room.
-            write(line, _SEND_BUFFER)
-            sleep_us(_BYTE_US * (size - _SEND_BUFFER))
-            write(line, _SEND_BUFFER, size - _SEND_BUFFER)
-        else:
-            write(line, size)
-        if token == end_token:
-            return count + 1
-    return tokens
+            # Writing to a full buffer would wait until it is empty, so the rest waits for half of the next token.
+            kernel(mailbox, 0, 0, feed_ahead)
+            put(line, _SEND_BUFFER, size - _SEND_BUFFER)
 
 
-def _is_cancelled() -> bool:
+def _stop_if_cancelled() -> bool:
     if uart.any():
         requests.receive()
-    return requests.CANCEL in requests.waiting
+    is_cancelled = requests.CANCEL in requests.waiting
+    if is_cancelled:  # a rude word gets one more token, to become an innocent one
+        left = engine.mailbox + TOKENS_LEFT
+        mem32[left] = min(mem32[left], mem32[engine.mailbox + VERDICT] == MUST_GO_ON)
+    return is_cancelled
 
 
-def _write_ids(prefix: bytes, address: int, length: int) -> None:
-    uart.write(prefix)
-    for start in range(0, length, _IDS_AT_ONCE):
-        count = min(_IDS_AT_ONCE, length - start)
-        size = call(_line, address + 2 * start, count, format_ids)
-        uart.write(_line, size - (start + count == length))  # no comma after the last
-    uart.write(b"\r\n")
+def _send_ids(prefix: bytes, address: int, length: int) -> None:
+    send(prefix)
+    for first in range(0, length, _IDS_AT_ONCE):
+        count = min(_IDS_AT_ONCE, length - first)
+        size = call(buffer, address + 2 * first, count, format_ids)
+        send(buffer, size - (first + count == length))  # no comma after the last
+    send(b"\r\n")

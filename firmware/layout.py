@@ -43,19 +43,9 @@ TENSORS_AT = const(0x0114C)  # the address of the tensor records: the model's ow
 # The addresses of the tensors' names in that order, with spaces between, after a halfword for the length.
 MODEL_NAMES_AT = const(0x01150)
 BLOCK_NAMES_AT = const(0x01154)
-TEXT_SETTINGS_AT = const(0x01160)  # sixteen words that build/text_tables.py fills
+IDENTITY_AT = const(0x0115C)  # the address of a length byte and the start of the reply to INFO
+TEXT_SETTINGS_AT = const(0x01160)  # sixteen words, which text_layout.py names
 IDENTITY_START = const(0x011A0)  # up to KERNELS_START. It names the firmware's version, so it is no part of a model
-
-# Text. All but PIECES_AT hold the address of a length byte and that many bytes.
-IDENTITY_AT = const(0x0115C)  # the start of the reply to INFO
-PIECES_AT = const(0x01160)  # the address of the vocabulary, or 0 for an original file
-DEFAULTS_AT = const(0x01164)  # temperature and penalty, as floats
-START_AT = const(0x01168)  # the template's ids, as halfwords
-AFTER_PROMPT_AT = const(0x0116C)
-
-# The vocabulary is a halfword offset from its start for each piece and for the end, then the pieces' bytes.
-# Its last three ids are markers, with no bytes: unknown, end, and end of prompt.
-MARKERS = const(3)
 
 # A tensor record. Every length is padded with zeros to whole blocks, and so is every vector in RAM.
 BLOCK = const(8)
@@ -107,7 +97,6 @@ MAILBOX_SIZE = const(56)
 # A request's ids: 2,048 bytes of prompt, and a whole template or the last token and the end of one.
 LONGEST_PROMPT = const(2048)
 LONGEST_CONTEXT = const(2057)
-MOST_TOKENS = const(1024)
 
 # Recall. A slot is a halfword for its token plus one, where 0 is empty, and a halfword for its match length.
 RECALL_LONGEST_MATCH = const(4)

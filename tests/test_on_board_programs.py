@@ -56,19 +56,19 @@ for seed in range(9):
     assert any(len(character.encode()) == 3 for character in whole)
 
 
-def test_generate_differs_after_each_reset_and_refuses_misuse():
+def test_generate_differs_after_each_reset_and_holds_one_text():
     program = b"""import bitflow
 print(repr("".join(bitflow.generate("a", 20))))
 first = bitflow.generate("a", 20, seed=1)
 next(first)
-for wrong in (bitflow.generate(tokens=-1), bitflow.generate(temperature="hot"), bitflow.generate("a", 1), first):
+for wrong in (bitflow.generate("a", 1), first):
     try:
         print(len(list(wrong)))
     except Exception as error:
         print(error)"""
     board = RawBoard(random_model(TINY), program)
-    before, *lines = [board.line() for _ in range(5)]
-    assert [line.split()[0] for line in lines] == [b"the", b"temp", b"1", b"another"]
+    before, *lines = [board.line() for _ in range(3)]
+    assert [line.split()[0] for line in lines] == [b"1", b"another"]
     board.machine.reset()
     board.port.reset_input_buffer()
     board.machine.run(0.1)

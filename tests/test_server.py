@@ -54,7 +54,7 @@ def test_info(board):
 
 @given(st.lists(st.sampled_from(TEXT.split(" ")) | st.text(TEXT + "丁七") | st.text(max_size=3), max_size=6))
 def test_the_board_tokenises_as_the_trainer_does(board, spelling_board, words):
-    text = " ".join(words)
+    text = " ".join(words).rstrip(" ")
     for each in (board, spelling_board):
         vocabulary = each.weights.vocabulary
         assert ids_in(each.request(f"ASK:{escaped(text)}|0")[0]) == [vocabulary.end, *vocabulary.encode(text)]

@@ -1,123 +1,18 @@
-"""Between ids and text. Python calls these, so they take up to three arguments in r0-r2 and leave r8-r11 alone."""
+"""From a prompt to ids."""
 
 import micropython
 from assembler_types import Label, Register
 
-from kernels.macros import repeat
-from layout import EXPERT, MARKERS, PIECES_AT, TOKEN, VOCABULARY_SIZE_AT
-
-out = r0
-
-
-def read_setting(target: Register, address: int) -> None:
-    movwt(target, address)
-    ldr(target, [target, 0])
-
-
-def find_piece(start: Register, end: Register, pieces: Register, token: Register) -> None:
-    add_w(start, pieces, token, lsl=1)
-    ldrh(end, [start, 2])
-    ldrh(start, [start, 0])
-    add(start, start, pieces)
-    add(end, end, pieces)
-
-
-def write_text(text: bytes) -> None:
-    for byte in text:
-        mov(r7, byte)
-        strb_w(r7, [out], 1)
-
-
-def decimal_routine() -> None:
-    """A subroutine that writes r4 in decimal. Uses r5-r7."""
-    number, power, ten, digit = r4, r5, r6, r7
-    label(DECIMAL)
-    mov(ten, 10)
-    mov(digit, 1)
-    label(LONGER)
-    mov(power, digit)
-    mul(digit, ten)
-    cmp(digit, number)
-    bls(LONGER)
-    label(DIGIT)
-    udiv(digit, number, power)
-    mls(number, digit, power, number)
-    add(digit, ord("0"))
-    strb_w(digit, [out], 1)
-    cmp(power, 1)
-    it(eq)
-    bx(lr)
-    udiv(power, power, ten)
-    b(DIGIT)
-
-
-def return_length() -> None:
-    pop({r1})
-    sub(r0, out, r1)
-    pop({pc})
-
-
-@micropython.asm_thumb
-def format_ids(r0: int, r1: int, r2: int) -> None:
-    """Write r2 halfword ids from r1 into r0, each with a comma after it. Returns the length."""
-    ids, count = r1, r2
-    push({out, lr})
-    label(ID)
-    ldrh_w(r4, [ids], 2)
-    bl(DECIMAL)
-    write_text(b",")
-    repeat(ID, count)
-    return_length()
-    decimal_routine()
-
-
-@micropython.asm_thumb
-def format_token_line(r0: int, r1: int, r2: int) -> None:
-    """Write the T: line of the mailbox at r1 into r0. r2 is twice the milliseconds, plus one for the token's bytes."""
-    mailbox, timing, start, end, byte, digit = r1, r2, r2, r3, r4, r5
-    push({out, lr})
-    write_text(b"T:")
-    ldr(r4, [mailbox, TOKEN])
-    bl(DECIMAL)
-    write_text(b" ")
-    lsr(r4, timing, 1)
-    bl(DECIMAL)
-    write_text(b"ms E")
-    ldr(r4, [mailbox, EXPERT])
-    bl(DECIMAL)
-    lsl(timing, timing, 31)
-    beq(END)
-
-    write_text(b" ")
-    ldr(r4, [mailbox, TOKEN])
-    read_setting(r5, PIECES_AT)
-    find_piece(start, end, r5, r4)
-    label(BYTE)
-    cmp(start, end)
-    beq(END)
-    ldrb_w(byte, [start], 1)
-    for special in b"%|":
-        cmp(byte, special)
-        beq(ESCAPE)
-    cmp(byte, ord(" "))
-    blt(ESCAPE)
-    strb_w(byte, [out], 1)
-    b(BYTE)
-    label(ESCAPE)
-    write_text(b"%")
-    for place in (4, 0):
-        ubfx(digit, byte, place, 4)
-        cmp(digit, 10)
-        it(ge)
-        add(digit, ord("A") - ord("0") - 10)
-        add(digit, ord("0"))
-        strb_w(digit, [out], 1)
-    b(BYTE)
-
-    label(END)
-    write_text(b"\r\n")
-    return_length()
-    decimal_routine()
+from kernels.text_macros import (
+    branch_if_space_is_implied,
+    compare_with_letters,
+    find_piece,
+    out,
+    read_setting,
+    return_length,
+)
+from layout import LONGEST_PROMPT, VOCABULARY_SIZE_AT
+from text_layout import FOLDS_CASE_AT, MARKERS, PIECES_AT
 
 
 @micropython.asm_thumb
@@ -167,6 +62,50 @@ def parse_ids(r0: int, r1: int, r2: int) -> None:
     return_length()
 
 
+@micropython.asm_thumb
+def spell(r0: int, r1: int, r2: int) -> None:
+    """Copy text from r1 to r0 as the vocabulary spells it, and return the bytes written.
+
+    The low 12 bits of r2 are the text's length, and above them are the two spelt bytes that it goes on from.
+    """
+    text, left, spelt, byte, scratch = r1, r2, r3, r4, r5
+    push({out, lr})
+    lsr(spelt, r2, 12)
+    ubfx(left, r2, 0, 12)
+    b(MORE)
+
+    label(OPENS)
+    compare_with_letters(scratch, byte)
+    bls(ADD_SPACE)
+    cmp(byte, ord(" "))
+    beq(ADD_SPACE)
+    cmp(byte, ord('"'))
+    itt(eq)
+    ubfx(scratch, spelt, 0, 8)
+    cmp(scratch, ord("\n"))
+    bne(FOLD)
+    label(ADD_SPACE)
+    mov(spelt, ord(" "))
+    strb_w(spelt, [out], 1)
+    b(FOLD)
+
+    label(BYTE)
+    ldrb_w(byte, [text], 1)
+    branch_if_space_is_implied(OPENS, spelt, scratch)
+    label(FOLD)
+    compare_with_letters(scratch, byte)
+    bhi(STORE)
+    read_setting(scratch, FOLDS_CASE_AT)
+    orr_w(byte, byte, scratch, lsl=5)
+    label(STORE)
+    strb_w(byte, [out], 1)
+    orr_w(spelt, byte, spelt, lsl=8)
+    label(MORE)
+    sub(left, 1)
+    bpl(BYTE)
+    return_length()
+
+
 low, high, middle, pieces, byte, depth = r3, r4, r5, r6, r7, r8
 
 
@@ -193,12 +132,26 @@ def first_piece_from(loop: Label, done: Label, found: Register, limit: Register)
 
 @micropython.asm_thumb
 def encode(r0: int, r1: int, r2: int) -> None:
-    """Turn r2 bytes of UTF-8 at r1 into ids at r0, by longest match. Returns the bytes written."""
+    """As `spell`, and then to ids by longest match. Returns the bytes written, or -1 if there are too many.
+
+    The spelling waits at the far end of the room for the ids.
+    """
     text, end, best, after_best, limit = r9, r10, r11, r12, lr
     push({out, lr})
     push({r8, r9, r10, r11})
-    mov(text, r1)
-    add_w(end, r1, r2)
+    mov(r8, out)
+    bl(spell)
+    mov(r2, r0)
+    mov(out, r8)
+    add_w(end, out, 2 * LONGEST_PROMPT)
+    sub_w(text, end, r2)
+    b(MOVED)
+    label(MOVE)
+    ldrb_w(byte, [out, r2])
+    strb_w(byte, [text, r2])
+    label(MOVED)
+    sub(r2, 1)
+    bpl(MOVE)
     read_setting(pieces, PIECES_AT)
     b(MORE)
 
@@ -242,6 +195,11 @@ def encode(r0: int, r1: int, r2: int) -> None:
     label(LONGEST)
     strh_w(best, [out], 2)
     mov(text, after_best)
+    cmp_w(out, text)
+    bls(MORE)
+    ldr_w(out, [sp, 16])  # the ids have caught up with the bytes still to be read
+    sub(out, 1)
+    mov(text, end)
     label(MORE)
     cmp_w(text, end)
     bne(PIECE)

@@ -10,7 +10,7 @@ from bitflow_host.build.assembler import assemble_kernels, firmware_allowance
 from bitflow_host.build.image import place_tables
 from bitflow_host.build.text_tables import firmware_tables
 
-_SERVER_FILES = ("bitflow_requests.py", "bitflow_server.py", "bitflow_toy.py", "main.py")
+_SERVER_FILES = ("bitflow_answers.py", "bitflow_requests.py", "bitflow_server.py", "bitflow_toy.py", "main.py")
 
 
 @dataclass(frozen=True)

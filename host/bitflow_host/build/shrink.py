@@ -8,26 +8,72 @@ import python_minifier
 from bitflow_host.build.assembler import assemble_kernels, layout
 from bitflow_host.files import FIRMWARE_FOLDER
 
+# Kept in our own flash, to leave the file system to the user's program.
+_STORED = ("bitflow", "bitflow_answers", "bitflow_engine", "bitflow_guesses")
+_FARTHEST_REPEAT = 0xFFF
+
+
+def firmware_files() -> dict[str, bytes]:
+    return _files_and_stored()[0]
+
+
+def stored_source() -> bytes:
+    """The packed modules that `firmware/bitflow_stored.py` loads."""
+    return _files_and_stored()[1]
+
 
 @cache
-def firmware_files() -> dict[str, bytes]:
-    paths = sorted(path for path in FIRMWARE_FOLDER.glob("*.py") if path.stem != "layout")
-    return {path.name: _shrink(path.read_text(encoding="utf-8")).encode() for path in paths}
+def _files_and_stored() -> tuple[dict[str, bytes], bytes]:
+    files, stored = {}, b""
+    for path in sorted(path for path in FIRMWARE_FOLDER.glob("*.py") if not path.stem.endswith("layout")):
+        source = _shrink(path.read_text(encoding="utf-8"), is_public=path.stem == "bitflow").encode()
+        if path.stem in _STORED:
+            files[path.name] = b"__import__('bitflow_stored').load(%d,%d,globals())" % (len(stored), len(source))
+            stored += pack_source(source)
+        else:
+            files[path.name] = source
+    return files, stored
 
 
-def _shrink(source: str) -> str:
+def pack_source(source: bytes) -> bytes:
+    """ASCII source, in the format that `firmware/text_layout.py` describes, by the shortest way to do so."""
+    assert source.isascii()
+    shortest = layout().SHORTEST_REPEAT
+    packed_from = {len(source): b""}
+    for at in reversed(range(len(source))):
+        ways = [source[at : at + 1] + packed_from[at + 1]]
+        for length in range(shortest, min(shortest + 7, len(source) - at) + 1):
+            earlier = source.rfind(source[at : at + length], max(at - _FARTHEST_REPEAT, 0), at + length - 1)
+            if earlier < 0:
+                break
+            ways.append((0x8000 | length - shortest << 12 | at - earlier).to_bytes(2) + packed_from[at + length])
+        packed_from[at] = min(ways, key=len)
+    return packed_from[0]
+
+
+def _shrink(source: str, is_public: bool = False) -> str:
     resolver = _Resolver()
     tree = resolver.visit(ast.parse(source))
-    names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    defined = {node.name for node in tree.body if isinstance(node, ast.FunctionDef)}
+    if not is_public:
+        _free_parameter_names(tree)
+    assigned = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    defined = {node.name for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
     small = python_minifier.minify(
         ast.unparse(tree),
         remove_literal_statements=True,
         hoist_literals=False,
         rename_globals=True,
-        preserve_globals=[name for name in names | defined if not name.startswith("_")],
+        preserve_globals=[name for name in assigned | defined if not name.startswith("_")],
     )
     return "".join(resolver.assembler) + small
+
+
+def _free_parameter_names(tree: ast.Module) -> None:
+    """Within the firmware, only a parameter that has a default is ever named in a call. The rest may be shortened."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.arguments):
+            required = len(node.args) - len(node.defaults)
+            node.posonlyargs, node.args = node.args[:required], node.args[required:]
 
 
 class _Resolver(ast.NodeTransformer):
@@ -42,7 +88,7 @@ class _Resolver(ast.NodeTransformer):
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
         names = [alias.name for alias in node.names]
-        if node.module == "layout":
+        if node.module and node.module.endswith("layout"):
             self.numbers |= {name: getattr(layout(), name) for name in names}
         elif node.module and node.module.startswith("kernels."):
             self.numbers |= {name: assemble_kernels().entry(name) for name in names}

@@ -70,11 +70,10 @@ class Writer:
         for token in ids:
             place = self._step(place, token)[0]
         if _answers(self._template):
-            self._place = _Place(place.spelt, word="" if ids else place.word)
-        else:
-            if text != prompt and (text or not is_first) and not text.endswith("\n"):
-                gap = _Gap.OWED
-            self._place = _Place(place.spelt, gap, place.word, False, place.bytes_to_come)
+            place = _Place(place.spelt) if ids else place  # an answer does not go on from its question's last word
+        elif text != prompt and (text or not is_first) and not text.endswith("\n"):
+            gap = _Gap.OWED
+        self._place = _Place(place.spelt, gap, place.word, False, place.bytes_to_come)
         return ids
 
     def allows(self, token: int, is_last: bool = False) -> bool:
