@@ -10,7 +10,7 @@ from bitflow_host.emulator import EmulatedSerial, Microbit
 from bitflow_host.errors import BitFlowError
 from bitflow_host.flashing.board_files import BoardFiles, Fingerprint
 from bitflow_host.flashing.repl import Repl
-from bitflow_host.flashing.trial import Program, TooBig, Trial
+from bitflow_host.flashing.trial import Program, TooBig, Trial, needs
 from bitflow_host.model.shipped import load_model
 from flashing_commands import bitflow_hex
 
@@ -106,6 +106,13 @@ def test_a_module_may_not_have_a_built_in_name(board, name):
 def test_a_file_that_already_hides_a_built_in_module_is_named(board):
     with pytest.raises(BitFlowError, match=r"has a file random\.py"):
         Trial(board, {b"random.py": Fingerprint.of(b"")}).judge(Program("a.py", b"import bitflow"))
+
+
+@pytest.mark.parametrize("use", ["import bitflow as b\nb.", "from bitflow import *\n", "from bitflow import predict\n"])
+def test_what_a_first_call_would_compile_is_tried_too(board, use):
+    text = f"{use}predict('a')\n"
+    assert "import bitflow_guesses" in [need.statement for need in needs(Program("a.py", text.encode()))]
+    judge(board, text)
 
 
 def test_the_verdict_on_memory_is_the_one_that_main_py_gets():

@@ -53,7 +53,7 @@ def run_program(
         try:
             _follow(repl, console, reads_unasked)
         except PythonError as error:
-            raise explain(program, error, "stopped") from error
+            raise explain(program, error, has_run=True) from error
         finally:
             _stop(repl)
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from bitflow_host.build.program import parse_program, read_program, syntax_error
 from bitflow_host.build.shrink import firmware_files
 from bitflow_host.errors import BitFlowError
-from bitflow_host.files import as_argument
+from bitflow_host.files import FIRMWARE_FOLDER, as_argument
 from bitflow_host.flashing import snippets
 from bitflow_host.flashing.board_files import MAIN, BoardFiles, Listing
 from bitflow_host.flashing.repl import PythonError, Repl
@@ -142,22 +142,44 @@ def needs(program: Program) -> list[Need]:
     def add(node: ast.stmt | ast.expr, module: str, statement: str) -> None:
         found.setdefault(statement, Need(node.lineno, module, statement))
 
-    names_of_library = set()
+    def add_function(node: ast.stmt | ast.expr, name: str) -> None:
+        for module in _library_functions().get(name, []):
+            add(node, LIBRARY, f"import {module}")
+
+    names_of_library, has_all_names = set(), False
+    checks_for_itself = b"hasattr" in program.source
     for node in _unguarded(tree):
-        if isinstance(node, ast.Import):
-            for alias in node.names:
-                if alias.name == LIBRARY:
-                    names_of_library.add(alias.asname or LIBRARY)
-                if node in tree.body or alias.name == LIBRARY:
-                    add(node, alias.name, f"import {alias.name}")
-        elif isinstance(node, ast.ImportFrom) and (node in tree.body or node.module == LIBRARY):
-            add(node, node.module or "", ast.unparse(node))
-    if b"hasattr" not in program.source:
-        for node in _unguarded(tree):
-            match node:
-                case ast.Attribute(ast.Name(name), attribute, ast.Load()) if name in names_of_library:
-                    add(node, LIBRARY, f"{LIBRARY}.{attribute}")
+        match node:
+            case ast.Import(aliases):
+                for alias in aliases:
+                    if alias.name == LIBRARY:
+                        names_of_library.add(alias.asname or LIBRARY)
+                    if node in tree.body or alias.name == LIBRARY:
+                        add(node, alias.name, f"import {alias.name}")
+            case ast.ImportFrom(module, aliases) if node in tree.body or module == LIBRARY:
+                add(node, module or "", ast.unparse(node))
+                for alias in aliases if module == LIBRARY else []:
+                    has_all_names |= alias.name == "*"
+                    add_function(node, alias.name)
+    for node in [] if checks_for_itself else _unguarded(tree):
+        match node:
+            case ast.Attribute(ast.Name(name), attribute, ast.Load()) if name in names_of_library:
+                add(node, LIBRARY, f"{LIBRARY}.{attribute}")
+                add_function(node, attribute)
+            case ast.Call(ast.Name(name)) if has_all_names:
+                add_function(node, name)
     return list(found.values())
+
+
+@cache
+def _library_functions() -> dict[str, list[str]]:
+    """The functions of `bitflow`, each with the modules that its first call has to compile."""
+    tree = ast.parse((FIRMWARE_FOLDER / f"{LIBRARY}.py").read_bytes())
+    return {
+        function.name: [alias.name for node in function.body if isinstance(node, ast.Import) for alias in node.names]
+        for function in tree.body
+        if isinstance(function, ast.FunctionDef)
+    }
 
 
 def _unguarded(tree: ast.AST) -> Iterator[ast.AST]:
@@ -177,24 +199,27 @@ def _attempt(program: Program, wanted: list[Need], compiles: bool, repl: Repl) -
     try:
         repl.run("".join(f"{line}\n" for line in lines).encode() + (program.source if compiles else b""))
     except PythonError as error:
-        raise explain(program, error, "would stop", own_line) from error
+        raise explain(program, error, has_run=False, own_line=own_line) from error
 
 
-def explain(program: Program, error: PythonError, stops: str, own_line: Callable[[int], int] = int) -> BitFlowError:
+def explain(program: Program, error: PythonError, has_run: bool, own_line: Callable[[int], int] = int) -> BitFlowError:
     """The board's traceback as one sentence, with the program's own line."""
     frames = list(_FRAME.finditer(error.traceback))
     cause = (error.traceback[frames[-1].end() :] if frames else error.traceback).rstrip(":. ")
     last_line = program.source.rstrip().count(b"\n") + 1
     lines = [min(own_line(int(frame[2])), last_line) for frame in frames if frame[1] == _PASTED]
     where = f" on line {lines[-1]}" if lines else ""
-    if cause.startswith("MemoryError") and (not lines or _is_in_library(frames)):
-        lack = f"too little is left for BitFlow{where}" if lines else "there is too little to compile it"
+    if cause.startswith("MemoryError") and (not lines or _is_in_library(frames) or not has_run):
+        needy = "BitFlow" if has_run else "what it imports"
+        lack = f"too little is left for {needy}{where}" if lines else "there is too little to compile it"
         return TooBig(f"{program.name} is too big for the board's memory: {lack} (MemoryError). Shorten it.")
     if lines and cause.startswith(("SyntaxError", "IndentationError")) and frames[-1][1] == _PASTED:
         return syntax_error(program.name, lines[-1], f"the board's MicroPython 1.18 says {cause.partition(': ')[2]!r}")
     if frames and frames[-1][1] != _PASTED and not _is_in_library(frames):
         where += f" (in {frames[-1][1]}, line {frames[-1][2]})"
-    return BitFlowError(f"{program.name} {stops}{where}: {cause}.{_remedy(program, cause)}")
+    return BitFlowError(
+        f"{program.name} {'stopped' if has_run else 'would stop'}{where}: {cause}.{_remedy(program, cause)}"
+    )
 
 
 def _is_in_library(frames: list[re.Match[str]]) -> bool:
@@ -207,8 +232,7 @@ def _remedy(program: Program, cause: str) -> str:
             return " Run `bitflow flash` first."
         name = as_argument(program.module_beside(missing[1]) or f"{missing[1]}.py")
         return f" The board's MicroPython has no such module. If it is your own, run `bitflow put {name} --module`."
-    if (lacking := re.match(r"(?:AttributeError: 'module'|ImportError: can't import).*?(\w+)'?$", cause)) and (
-        re.search(rf"\b{lacking[1]}\b".encode(), firmware_files()[f"{LIBRARY}.py"])
-    ):
+    lacking = re.match(r"(?:AttributeError: 'module'|ImportError: can't import).*?(\w+)'?$", cause)
+    if lacking and lacking[1] in _library_functions():
         return " If the board has an older BitFlow, run `bitflow flash`."
     return " The input ended while it was waiting for a line." if cause == "EOFError" else ""
