@@ -23,8 +23,6 @@ from bitflow_host.model.config import RECALL_LONGEST_MATCH, Config
 from bitflow_host.model.tensors import Declared, Role, block_tensors, tensors_of
 from bitflow_host.model.weights import Weights
 
-_FIRST_VALUES = {Role.GAIN: 1.0, Role.DECAY: 1.0, Role.SHIFT: 0.3, Role.BIAS: 0.0}
-_FIRST_SPREADS = {Role.TOKEN_TABLE: 0.1, Role.SMALL_TABLE: 0.1, Role.READOUT: 0.02}
 _CENTRING_RATE, _BALANCE_WEIGHT = 0.2, 0.01
 # Recall compares each token of a slice with the whole slice and the window before it, so short slices waste least.
 # Training takes a row in one, because it is compiled for one shape.
@@ -182,12 +180,8 @@ def training_loss(losses: Tensor, imbalance: Tensor, scored: Tensor, scored_coun
 
 
 def initial(declared: Declared) -> Tensor:
-    role, shape = declared
-    if role in _FIRST_VALUES:
-        return torch.full(shape, _FIRST_VALUES[role])
-    if role in _FIRST_SPREADS:
-        return torch.randn(shape) * _FIRST_SPREADS[role]
-    return torch.randn(shape) * (0.1 if role is Role.WRITING_MATRIX else 0.7) / shape[1] ** 0.5
+    mean, spread = declared.first_values
+    return mean + spread * torch.randn(declared.shape)
 
 
 def _label_scores(trunk: Trunk, positions: Tensor) -> Tensor:

@@ -27,7 +27,6 @@ from bitflow_host.build.fit import Fit
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.config import ORIGINAL, Config
 from bitflow_host.model.rude_words import rude_words_in
-from bitflow_host.model.shipped import shipped_models
 from bitflow_host.model.vocabulary import Vocabulary
 from bitflow_host.model.weights import Template
 
@@ -72,9 +71,7 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fi
     """Returns the plan, any tensors to start from, and how the model will fit the board."""
     preset = find_preset(options.preset or "auto")
     changes = {name: value for name in SHAPE_OPTIONS if (value := getattr(options, name)) is not None}
-    start = options.start_from or (
-        SCRATCH if changes or preset.config == ORIGINAL or BASE not in shipped_models() else BASE
-    )
+    start = options.start_from or (SCRATCH if changes or preset.config == ORIGINAL else BASE)
     if changes and (start != SCRATCH or preset.config == ORIGINAL):
         raise BitFlowError("--from and --preset original fix the model's shape. Leave out the options that change it.")
     size, is_script = size_in_bytes(corpus.documents), _is_script(corpus)
@@ -127,7 +124,9 @@ def training_batches(plan: Plan, corpus: Corpus, tell: Telling | None = None) ->
     """Without end, and the same each time for one plan."""
     tell = with_split_pieces(tell or plain_telling(plan.vocabulary, plan.template), plan.vocabulary, plan.splitting)
     examples = shuffled_examples(hold_out(corpus)[0], tell, plan.options.seed or 0)
-    return full_batches(examples, plan.rows, plan.time, carry_state=corpus.is_conversation)
+    # Single exchanges run on as the turns of a chat do. A whole conversation starts afresh, with nothing known.
+    carry_state = all(len(document) == 2 for document in corpus.documents)
+    return full_batches(examples, plan.rows, plan.time, carry_state)
 
 
 def _with_vocabulary(config: Config, texts: Sequence[str]) -> tuple[Config, Vocabulary]:

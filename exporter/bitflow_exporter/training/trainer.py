@@ -54,7 +54,7 @@ class Trainer:
         tokens_a_step = plan.rows * plan.time
         tokens_left = ((plan.most_steps or math.inf) - progress.steps) * tokens_a_step
         is_long = tokens_left > _TOKENS_WORTH_COMPILING and deadline - time.monotonic() > _SECONDS_WORTH_COMPILING
-        if is_long and self.worker.can_compile():
+        if is_long and not plan.labels and self.worker.can_compile():
             self.display.say("Compiling the model, which takes about a minute and doubles the speed.")
             self.model.compile_parts()
 
@@ -83,7 +83,9 @@ class Trainer:
                     is_check = is_due or progress.fraction == 1
                     if is_check:
                         self._check()
-                        self.has_stopped_learning = not plan.options.steps and _is_overfitted(progress.history)
+                        self.has_stopped_learning = not (plan.options.steps or plan.labels) and _is_overfitted(
+                            progress.history
+                        )
                     if is_check or stop or now - last_saved > _SAVE_EVERY_SECONDS:
                         self.save()
                         last_saved = now

@@ -35,6 +35,14 @@ class Declared(NamedTuple):
     role: Role
     shape: Shape  # a matrix is (outputs, inputs)
 
+    @property
+    def first_values(self) -> tuple[float, float]:
+        """The mean and the spread of an untrained model's values."""
+        if len(self.shape) == 1:
+            return {Role.GAIN: 1.0, Role.DECAY: 1.0, Role.SHIFT: 0.3, Role.BIAS: 0.0}[self.role], 0.0
+        by_inputs = (0.1 if self.role is Role.WRITING_MATRIX else 0.7) / math.sqrt(self.shape[1])
+        return 0.0, {Role.TOKEN_TABLE: 0.1, Role.SMALL_TABLE: 0.1, Role.READOUT: 0.02}.get(self.role, by_inputs)
+
 
 def block_tensors(config: Config) -> dict[str, Declared]:
     width, keys = config.width, config.key_width
