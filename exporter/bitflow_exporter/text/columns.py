@@ -120,11 +120,11 @@ def _by_content(names: Names, sample: Sequence[Cells]) -> Choice:
         first, second = left
         if second in prompts or kinds[second] == "user" or kinds[first] in ("reply", "bot", "label"):
             first, second = second, first
-        may_be_label_first = kinds[second] == "text" or _label_first(values[first], values[second])
+        may_be_reversed = kinds[second] == "text" or _look_reversed(values[first], values[second])
         is_unsure = (
             kinds[first] == kinds[second] is not None
             or (kinds[first], kinds[second]) == ("user", "text")
-            or (kinds[second] not in ("reply", "bot", "label") and kinds[first] is None and may_be_label_first)
+            or (kinds[second] not in ("reply", "bot", "label") and kinds[first] is None and may_be_reversed)
             or (has_more and not {kinds[first], kinds[second]} - {None, "text"})
         )
         if not is_unsure:
@@ -152,8 +152,11 @@ def _length(values: Sequence[str]) -> float:
     return sum(map(len, values)) / len(values)
 
 
-def _label_first(first: Sequence[str], second: Sequence[str]) -> bool:
-    is_few = len(first) >= 8 and len(set(first)) <= min(len(first), len(set(second))) / 3
+def _look_reversed(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Whether only the second column has questions, or the first has a few labels for many lines."""
+    if len(second) >= 3 and all(value.endswith("?") for value in second) and "?" not in "".join(first):
+        return True
+    is_few = len(first) >= 6 and len(set(first)) <= min(len(first), len(set(second))) / 3
     return is_few and _length(first) < _length(second) and all(len(value.split()) <= 2 for value in first)
 
 

@@ -33,13 +33,15 @@ def inspect(
         typer.echo(f"Wrote {folder / MANIFEST} and a file for each tensor.", err=True)
 
     settings = Table(box=None, show_header=False, pad_edge=False)
-    defaults = {"temperature": weights.temperature, "penalty": weights.penalty, **asdict(weights.template)}
-    for name, value in {
-        "name": weights.name,
-        "checksum": weights.checksum,
-        **asdict(weights.config),
-        **defaults,
-    }.items():
+    shown = {"name": weights.name, "checksum": weights.checksum, "format": weights.version, **asdict(weights.config)}
+    shown |= {"temperature": weights.temperature, "penalty": weights.penalty, **asdict(weights.template)}
+    if weights.vocabulary:
+        shown |= {"implies_spaces": weights.vocabulary.implies_spaces, "folds_case": weights.vocabulary.folds_case}
+    if weights.labels:
+        shown |= {"label names": ", ".join(map(repr, weights.labels)), "threshold": f"{weights.threshold:.3g}"}
+    if weights.allowed_words:
+        shown["allowed_words"] = f"{len(weights.allowed_words)}, which --dump lists"
+    for name, value in shown.items():
         settings.add_row(name, str(value))
     tensors = Table("tensor", "shape", "encoding", Column("scale", justify="right"), box=None, pad_edge=False)
     for name, tensor in weights.tensors.items():
