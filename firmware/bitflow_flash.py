@@ -29,6 +29,7 @@ def _checksum(r0: int, r1: int, r2: int) -> int:
     label(WORD)
     ldr(r3, [r1, 0])
     ror(r0, r4)
+    mul(r0, r4)
     add(r0, r0, r3)
     add(r1, 4)
     cmp(r1, r2)

@@ -25,11 +25,12 @@ from bitflow_schedule import (
 )
 from kernels.attention import attend, attention_features
 from kernels.control import perform, take_prompt_token
-from kernels.narrowing import narrow, narrow_squared_relu, widen
+from kernels.narrowing import list_columns, narrow, narrow_squared_relu, widen
 from kernels.norms import layer_norm, token_shift
 from kernels.products import look_up
 from kernels.recall import recall_keep_key, recall_mix, recall_note, recall_score
 from kernels.sampler import sample
+from kernels.shortlist import group_columns, guess_logits, jump_unless_cool, make_shortlist
 from kernels.vectors import add_bias, add_vector, count_up, gelu, multiply_if, relu, running_mean
 from layout import (
     ACCUMULATE,
@@ -37,6 +38,7 @@ from layout import (
     BLOCK,
     BLOCK_NAMES_AT,
     DENSE_WIDTH_AT,
+    DRAW_PART,
     EXPERT,
     EXPERT_WIDTH_AT,
     EXPERTS_AT,
@@ -59,6 +61,7 @@ from layout import (
     RECALL_WINDOW_AT,
     ROUTER_WIDTH_AT,
     SAMPLE_PART,
+    SHORTLIST_BITS,
     SQUARED_RELU_AT,
     TENSOR_COLUMN_BLOCKS,
     TENSOR_FORM,
@@ -83,13 +86,16 @@ def plan(mailbox: int, counts: int) -> "tuple[int, int, list[bytearray], list[by
     shifts, squares = mem32[TOKEN_SHIFT_AT], mem32[SQUARED_RELU_AT]
     widest = max(width, value_width, mem32[DENSE_WIDTH_AT], mem32[EXPERT_WIDTH_AT], router_width)
     width_blocks, key_bytes = blocks(width), 4 * BLOCK * blocks(key_width)
+    model = next_tensors(MODEL_NAMES_AT)
+    head = model.embedding if mem32[TIED_HEAD_AT] else model.head
+    has_shortcut = mem8[head + TENSOR_FORM] == INT4_BY_COLUMN
 
     # Reading a prompt makes no logits, so its ids can lie here. Recall sends its empty slots to the float before them.
     mem32[mailbox + LOGITS] = logits = floats(max(vocabulary_size, LONGEST_CONTEXT // 2) + BLOCK) + 4
     x, normed, hidden, scores = floats(width), narrowed(width), floats(widest), floats(mem32[EXPERTS_AT])
     queries = allocate(3 * key_bytes)  # the keys and the gates follow them
     values, read = floats(max(width, value_width + BLOCK)), floats(value_width + BLOCK)  # attend runs on past a head
-    rounded = narrowed(4 * widest + 2 * BLOCK if squares else widest)
+    rounded = narrowed(4 * widest + 5 * BLOCK if squares or has_shortcut else widest)  # a list takes more
     features, token = allocate(8 * key_width), mailbox + TOKEN
     one = allocate(16)
     confidence, spare = one + 4, one + 8
@@ -132,7 +138,6 @@ def plan(mailbox: int, counts: int) -> "tuple[int, int, list[bytearray], list[by
             for expert in each_expert(scores, spare if index else mailbox + EXPERT, confidence):
                 feed_forward(getattr(block, "up%d" % expert), getattr(block, "down%d" % expert), confidence)
 
-    model = next_tensors(MODEL_NAMES_AT)
     begin_part(mailbox + TRUNK_PART)
     emit(look_up, x, model.embedding, token)  # (width,)
     if mem32[POSITIONS_AT]:
@@ -165,32 +170,48 @@ def plan(mailbox: int, counts: int) -> "tuple[int, int, list[bytearray], list[by
 
     norm(model.final_gain, model.final_bias)
     if window:
-        signals, keys = floats(RECALL_SIGNALS), allocate(4 + window * RECALL_KEY_SIZE, state)
+        signals, recalled = floats(RECALL_SIGNALS), floats(window)
+        keys = allocate(4 + window * RECALL_KEY_SIZE, state)
         multiply(signals, model.recall, normed)  # (RECALL_SIGNALS,)
         emit(recall_keep_key, signals, keys, window)
     if labels:
         emit(widen, hidden, normed, BLOCK * width_blocks)
         emit(running_mean, hidden, hidden, floats(width + BLOCK, state), width_blocks)
-        emit(narrow, rounded, hidden, one, width_blocks)
+
+    def recall(shortlist: int) -> None:
+        if window:
+            emit(recall_score, recalled, signals, slots, keys, logits - 4, window, shortlist)  # (window,)
+            emit(recall_mix, recalled, slots, window, logits - 4)
 
     begin_part(mailbox + LOGITS_PART)
-    multiply(logits, model.embedding if mem32[TIED_HEAD_AT] else model.head, normed, AS_LOGITS)  # (vocabulary_size,)
-    if window:
-        recalled = floats(window)
-        emit(recall_score, recalled, signals, slots, keys, logits - 4, window)  # (window,)
-        emit(recall_mix, recalled, slots, window, logits - 4)
+    if has_shortcut:
+        emit(list_columns, rounded, normed, width_blocks)
+    multiply(logits, head, rounded if has_shortcut else normed, AS_LOGITS)  # (vocabulary_size,)
+    recall(0)
 
     begin_part(mailbox + SAMPLE_PART)
-    emit(sample, logits, vocabulary_size, mailbox, counts)
+    emit(sample, logits, vocabulary_size, mailbox, counts, 0)
+
+    begin_part(mailbox + DRAW_PART)
+    emit(perform, mem32[mailbox + LOGITS_PART], perform, mem32[mailbox + SAMPLE_PART])
+    if has_shortcut:
+        whole_head, shortlist = mem32[mailbox + DRAW_PART], allocate(SHORTLIST_BITS + 4 + vocabulary_size // 8)
+        begin_part(mailbox + DRAW_PART)
+        emit(jump_unless_cool, mailbox, whole_head, group_columns, rounded, normed, width_blocks, logits)
+        emit(guess_logits, logits, head, rounded)  # (vocabulary_size,)
+        emit(make_shortlist, shortlist, head, normed, rounded, logits, vocabulary_size, mailbox, counts, 0)
+        recall(shortlist)
+        emit(sample, logits, vocabulary_size, mailbox, counts, shortlist)
 
     begin_part(mailbox + LABELS_PART)
     if labels:
+        emit(narrow, rounded, hidden, one, width_blocks)
         multiply(logits, model.label, rounded)  # (labels,)
         emit(add_bias, logits, model.label_bias, labels)
 
     emit(0)
     step = here()
     emit(perform, mem32[mailbox + TRUNK_PART], take_prompt_token, mailbox, step, 0)  # a prompt's tokens go no further
-    emit(perform, mem32[mailbox + LOGITS_PART], perform, mem32[mailbox + SAMPLE_PART])
+    emit(perform, mem32[mailbox + DRAW_PART])
     finish()
     return step, logits, state, scratch

@@ -7,14 +7,11 @@ from machine import mem8, mem16, mem32
 
 from bitflow_flash import address_of, read_bytes
 from kernels.control import jump, route
-from kernels.products import multiply_int4, multiply_int4_sparse, multiply_int8, multiply_int8_rows
+from kernels.products import multiply_int4, multiply_int8, multiply_int8_rows
 from layout import (
     BLOCK,
     EXPERTS_AT,
-    INT4,
-    INT4_BY_COLUMN,
     INT8,
-    INT8_BY_ROW,
     NARROW_VALUES,
     REPLACE,
     SCHEDULE_SIZE_AT,
@@ -68,13 +65,9 @@ def emit(*words: "int | Callable[..., None]") -> None:
 
 def multiply(out: int, matrix: int, vector: int, how: int = REPLACE) -> None:
     """out = matrix @ vector, which is narrowed."""
-    kernels = {
-        INT4: multiply_int4,
-        INT8: multiply_int8,
-        INT4_BY_COLUMN: multiply_int4_sparse,
-        INT8_BY_ROW: multiply_int8_rows,
-    }
-    emit(kernels[mem8[matrix + TENSOR_FORM]], out, matrix, vector, how)
+    form = mem8[matrix + TENSOR_FORM]
+    kernel = multiply_int4 if form < INT8 else multiply_int8 if form == INT8 else multiply_int8_rows
+    emit(kernel, out, matrix, vector, how)
 
 
 def begin_part(at: int) -> None:

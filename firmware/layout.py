@@ -43,6 +43,7 @@ TENSORS_AT = const(0x0114C)  # the address of the tensor records: the model's ow
 # The addresses of the tensors' names in that order, with spaces between, after a halfword for the length.
 MODEL_NAMES_AT = const(0x01150)
 BLOCK_NAMES_AT = const(0x01154)
+HEAD_SPREAD_AT = const(0x01158)  # float: the root mean square of the output head's weights
 IDENTITY_AT = const(0x0115C)  # the address of a length byte and the start of the reply to INFO
 TEXT_SETTINGS_AT = const(0x01160)  # sixteen words, which text_layout.py names
 IDENTITY_START = const(0x011A0)  # up to KERNELS_START. It names the firmware's version, so it is no part of a model
@@ -58,7 +59,7 @@ TENSOR_GOES_ON = const(11)  # byte: 1 if the next record has more rows of this m
 TENSOR_SIZE = const(12)
 INT4 = const(4)
 INT8 = const(8)
-INT4_BY_COLUMN = const(5)  # for inputs that are mostly zero
+INT4_BY_COLUMN = const(5)  # for products that read only some columns
 INT8_BY_ROW = const(9)  # for a few rows, which TENSOR_ROW_BLOCKS then counts one by one
 
 # A norm's gains follow a header with the scale of its output, which it works out this many bits finer.
@@ -70,6 +71,11 @@ REPLACE = const(0)
 ACCUMULATE = const(1)
 AS_LOGITS = const(2)  # stores it plus LOGIT_OFFSET, which changes no probability
 LOGIT_OFFSET = const(1536)  # the floats from 1,024 to 2,048 are evenly spaced, so their bits serve as integers
+LOGIT_BITS = const(13)  # of fraction in those integers
+
+# A shortlist of tokens. It starts with the addresses of the logits, the head and the head's input.
+SHORTLIST_FLOOR = const(12)  # float: the least guess that earns a place
+SHORTLIST_BITS = const(16)  # a word for each 32 tokens, with the first in its top bit
 
 # A vector narrowed to 16 bits for a matrix product.
 NARROW_SCALE = const(0)  # float
@@ -92,7 +98,8 @@ SAMPLE_PART = const(40)  # draws TOKEN from the logits, and counts it
 LABELS_PART = const(44)  # a float for each label, in the logits' place
 LOGITS = const(48)  # the address of those floats
 RECALL_SLOTS = const(52)  # the address of recall's slots, newest first, or 0
-MAILBOX_SIZE = const(56)
+DRAW_PART = const(56)  # LOGITS_PART and SAMPLE_PART in one, which may leave unlikely tokens' logits as guesses
+MAILBOX_SIZE = const(60)
 
 # A request's ids: 2,048 bytes of prompt, and a whole template or the last token and the end of one.
 LONGEST_PROMPT = const(2048)

@@ -119,5 +119,5 @@ def attend(r0: int) -> None:
     add_w(out, out, columns, lsl=2)  # back over what ran on
     add_w(values, values, columns, lsl=2)
     mov(features, cursor)
-    repeat(HEAD, heads)
+    repeat(HEAD, heads, is_far=True)
     pop({r0, pc})

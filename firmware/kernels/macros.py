@@ -28,7 +28,9 @@ def each(instruction: Callable[..., None], *operands: "Register | Sequence[Regis
 
 
 def load_float(target: Register, value: float, scratch: Register) -> None:
-    movwt(scratch, float_bits(value))
+    bits = float_bits(value)
+    fits_a_byte = bits < 0x100 * (bits & -bits) or not bits  # once shifted, which takes one instruction fewer
+    (mov_w if fits_a_byte else movwt)(scratch, bits)
     vmov(target, scratch)
 
 
@@ -51,9 +53,10 @@ def compare_floats(first: Register, second: Register) -> None:
     vmrs(APSR_nzcv, FPSCR)
 
 
-def repeat(loop: Label, count: Register, step: int = 1) -> None:
+def repeat(loop: Label, count: Register, step: int = 1, is_far: bool = False) -> None:
+    """A loop of over 256 bytes is far."""
     sub(count, step)
-    bgt_w(loop)
+    (bgt_w if is_far else bgt)(loop)
 
 
 def prepare_exp() -> None:

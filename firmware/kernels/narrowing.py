@@ -141,6 +141,24 @@ def narrow_squared_relu(r0: int) -> None:
 
 
 @micropython.asm_thumb
+def list_columns(r0: int) -> None:
+    """A narrowed vector as a list like the one above, of every column. Arguments: list, narrowed, blocks."""
+    narrowed, pairs, pair, first, second = r2, r3, r4, r5, r6
+    ldm(r0, {out, narrowed, pairs})
+    ldm(narrowed, {r4, r5})  # its scale and its sum
+    stm(out, {r4, r5})
+    lsl(pairs, pairs, 2)
+    mov(second, 0)
+    label(PAIR)
+    ldm(narrowed, {pair})
+    add(first, second, 4)
+    add(second, 8)
+    stm(out, {pair, first, second})
+    repeat(PAIR, pairs)
+    str(pairs, [out, 4])
+
+
+@micropython.asm_thumb
 def widen(r0: int) -> None:
     """A narrowed vector as floats again. Arguments: out, narrowed, width."""
     narrowed, width, value, scale = r2, r3, s0, s1

@@ -19,6 +19,9 @@ from kernels.macros import FLOATS, each, load_float, move_to_floats, repeat, to_
 from layout import (
     ACCUMULATE,
     BLOCK,
+    INT4,
+    INT4_BY_COLUMN,
+    INT8,
     LOGIT_OFFSET,
     NARROW_SCALE,
     NARROW_SUM,
@@ -38,10 +41,11 @@ ROWS, ADDENDS = FLOATS[:BLOCK], FLOATS[BLOCK : 2 * BLOCK]
 # All the core registers are taken, so the loops keep these in floating-point ones.
 out, mode, out_end, scale, inputs_start, inputs_end = FLOATS[16:22]
 OFFSETS = FLOATS[22:25]  # what the stored offsets add to each row's sum, negated
+detour, ROW_SCALE = s25, s23
 
 
 def begin_product(offsets: Sequence[int], gain: int = 1) -> None:
-    """Leaves the number of column blocks in r2."""
+    """Leaves the number of column blocks in r2, and the record in r4."""
     target, tensor, narrowed, how, total = r3, r4, r5, r6, r6
     ldm(r0, {target, tensor, narrowed, how})
     push({r0, lr})
@@ -158,36 +162,50 @@ def add_four_rows(pair: Register, word: Register, index: int) -> None:
     smlad(first, word, pair, first)
 
 
-def begin_int4() -> None:
-    begin_product(offsets=(0x8, 0x88, 0x888), gain=0x100)
+def add_listed_columns() -> None:
+    """The columns in a list such as `narrow_squared_relu` makes.
 
-
-def begin_int4_block() -> None:
-    label(BLOCKS)
-    each(vmov, SUMS, [OFFSETS[min(row % 4, 2)] for row in range(BLOCK)])
-
-
-def end_int4_block() -> None:
-    ldm(weights, {r2, r3})
-    for row_scales, sums in ((r2, SUMS[:4]), (r3, SUMS[4:])):
-        for place in (3, 2, 1, 0):
-            if place:
-                sub_w(sums[place], sums[place], sums[place - 1])
-            ubfx(r4, row_scales, 8 * place, 8)
-            # The upper two rows times their scales would overflow, so `smulwb` drops their lowest 16 bits.
-            (smulwb if place >= 2 else mul_w)(sums[place], sums[place], r4)
-    end_of_rows(extra_bits=(8, 12, 0, 4) * 2)
+    INT4_BY_COLUMN has a word for each column, and in it all eight rows are stored plus half their range.
+    """
+    pair, first, second, lower = r2, r3, r4, r5
+    sub(weights, 4)  # as the list counts columns from 1
+    b(NEXT_PAIR)
+    label(LISTED)
+    for step in range(2):
+        ldr_w(first, [weights, first])
+        ldr_w(second, [weights, second])
+        pkhbt(lower, first, second, lsl=16)
+        pkhtb(second, second, first, asr=16)
+        for index, word in enumerate((lower, second)):
+            eor_w(word, word, 0x80008000)
+            add_four_rows(pair, word, index)
+        if step:
+            label(NEXT_PAIR)
+        ldm(inputs, {pair, first, second})
+        cmp(first, 0)
+        bne_w(LISTED) if step else beq(LIST_DONE)
+    label(LIST_DONE)
+    vmov(r2, detour)
+    add(weights, weights, r2)
 
 
 @micropython.asm_thumb
 def multiply_int4(r0: int) -> None:
-    """The loop takes two blocks of columns at a time, so an odd number of them starts halfway through it."""
-    begin_int4()
-    begin_int4_block()
+    """For INT4 and INT4_BY_COLUMN. The loop takes two blocks of columns, so an odd number starts halfway through it."""
+    begin_product(offsets=(0x8, 0x88, 0x888), gain=0x100)
+    ldrb(r3, [r4, TENSOR_FORM])
+    cmp(r3, INT4)
+    itee(eq)
+    lsl(r2, r2, 31)  # negative if odd
+    lsl(r2, r2, 5)
+    add(r2, 4)  # how far the list's loop must move the weights on
+    vmov(detour, r2)
+    label(BLOCKS)
+    each(vmov, SUMS, [OFFSETS[min(row % 4, 2)] for row in range(BLOCK)])
     vmov_from_pair(inputs, r5, inputs_start)
-    sub(r2, r5, inputs)
-    lsl(r2, r2, 27)
-    bmi_w(ODD)
+    vmov(r2, detour)
+    cmp(r2, 0)
+    bne_w(DETOUR)
     label(COLUMNS)
     for step in range(BLOCK):
         if step == BLOCK // 2:
@@ -198,43 +216,26 @@ def multiply_int4(r0: int) -> None:
         add_four_rows(r2, r3, 0)
         add_four_rows(r2, r4, 1)
     end_of_columns(BLOCK * BLOCK, 2, r5)
-    end_int4_block()
+
+    label(SUMMED)
+    ldm(weights, {r2, r3})
+    for row_scales, sums in ((r2, SUMS[:4]), (r3, SUMS[4:])):
+        for place in (3, 2, 1, 0):
+            if place:
+                sub_w(sums[place], sums[place], sums[place - 1])
+            ubfx(r4, row_scales, 8 * place, 8)
+            # The upper two rows times their scales would overflow, so `smulwb` drops their lowest 16 bits.
+            (smulwb if place >= 2 else mul_w)(sums[place], sums[place], r4)
+    end_of_rows(extra_bits=(8, 12, 0, 4) * 2)
 
     label(ODD)
     sub(inputs, 2 * BLOCK)
     sub(weights, BLOCK * BLOCK // 2)
     b(HALFWAY)
-
-
-@micropython.asm_thumb
-def multiply_int4_sparse(r0: int) -> None:
-    """Only the columns that `narrow_squared_relu` listed. Here a word holds one column of all eight rows."""
-    pair, first, second, lower, block_bytes = r2, r3, r4, r5, s25
-    begin_int4()
-    lsl(r2, r2, 5)
-    add(r2, 4)
-    vmov(block_bytes, r2)
-    begin_int4_block()
-    vmov(inputs, inputs_start)
-    sub(weights, 4)  # as the list counts columns from 1
-    b(NEXT_PAIR)
-    label(COLUMNS)
-    for step in range(2):
-        ldr_w(first, [weights, first])
-        ldr_w(second, [weights, second])
-        pkhbt(lower, first, second, lsl=16)
-        pkhtb(second, second, first, asr=16)
-        add_four_rows(pair, lower, 0)
-        add_four_rows(pair, second, 1)
-        if step:
-            label(NEXT_PAIR)
-        ldm(inputs, {pair, first, second})
-        cmp(first, 0)
-        bne_w(COLUMNS) if step else beq(SUMMED)
-    label(SUMMED)
-    vmov(r2, block_bytes)
-    add(weights, weights, r2)
-    end_int4_block()
+    label(DETOUR)
+    bmi(ODD)
+    add_listed_columns()
+    b(SUMMED)
 
 
 @micropython.asm_thumb
@@ -272,11 +273,13 @@ def multiply_int8_rows(r0: int) -> None:
 
 
 @micropython.asm_thumb
-def look_up(r0: int) -> None:
-    """Copy one row of a matrix as floats. Arguments: out, tensor, &row."""
-    target, tensor, row, at, bits, blocks, place, size, row_scale = r1, r2, r3, r4, r5, r6, r7, r8, r9
-    ldm(r0, {target, tensor, row})
-    ldr(row, [row, 0])
+def find_row(r0: int) -> None:
+    """A subroutine that finds row r3 of the matrix r2.
+
+    It leaves the address of the row's block in r4, the form in r5, the column blocks in r6, the row's place in the
+    block in r7, and its scale in ROW_SCALE. It changes r1-r3.
+    """
+    size, tensor, row, at, form, blocks, place = r1, r2, r3, r4, r5, r6, r7
     sub(tensor, TENSOR_SIZE)
     label(RECORD)
     add(tensor, TENSOR_SIZE)
@@ -285,43 +288,64 @@ def look_up(r0: int) -> None:
     bge(RECORD)
     add_w(row, row, blocks, lsl=3)
     ldr(at, [tensor, TENSOR_DATA])
-    ldrb(bits, [tensor, TENSOR_FORM])
+    ldrb(form, [tensor, TENSOR_FORM])
     ldrb(blocks, [tensor, TENSOR_COLUMN_BLOCKS])
-    vldr(scale, [tensor, TENSOR_SCALE])
+    vldr(ROW_SCALE, [tensor, TENSOR_SCALE])
     and_w(place, row, BLOCK - 1)
     lsr(row, row, 3)
-    mul_w(size, blocks, bits)
-    mov_w(size, size, lsl=3)  # the bytes of weights in a block of rows
+    lsl(size, blocks, 6)
+    cmp(form, INT8)
+    itt(eq)
     mla(at, row, size, at)
-    cmp(bits, 8)
-    beq(SCALED)
-    add_w(at, at, row, lsl=3)  # past the row scales of earlier blocks
-    add_w(row_scale, at, size)
-    ldrb_w(row_scale, [row_scale, place])
-    to_float(s0, row_scale)
-    vmul(scale, scale, s0)
-    label(SCALED)
+    bx(lr)
+    lsr(size, size, 1)
+    add(size, BLOCK)  # with the rows' scales, which end the block
+    mla(at, row, size, at)
+    add(size, size, at)
+    sub(size, BLOCK)
+    ldrb_w(size, [size, place])
+    to_float(s24, size)
+    vmul(ROW_SCALE, ROW_SCALE, s24)
 
-    word, value, mask, half = r2, r3, r8, r9
+
+@micropython.asm_thumb
+def look_up(r0: int) -> None:
+    """Copy one row of a matrix as floats. Arguments: out, tensor, &row."""
+    ldm(r0, {r1, r2, r3})
+    push({r0, r1, lr})
+    ldr(r3, [r3, 0])
+    bl(find_row)
+    pop({r0, r1})
+    target, halves, at, bits, blocks, place, flip, mask, half, apart = r1, (r2, r3), r4, r5, r6, r7, r8, r9, r10, r11
+    # The halfwords of a pair of columns are 2 bytes `apart` and the next rows' are 4 on, or the other way round.
+    cmp(bits, INT4_BY_COLUMN)
+    mov_w(apart, 2)
+    mov_w(flip, 0x8000)  # which makes the top rows offset like the others
+    ittt(eq)
+    mov(bits, INT4)
+    mov_w(apart, 4)
+    mov_w(flip, 0)
     mul(place, bits)
-    lsr(word, place, 4)
-    add_w(at, at, word, lsl=2)
+    lsr(r2, place, 4)
+    rsb_w(r3, apart, 6)
+    mla(at, r2, r3, at)
     and_w(place, place, 15)  # the row's lowest bit within its halfword
-    mov(word, 1)
-    lsl(word, bits)
-    sub_w(mask, word, 1)
-    mov_w(half, word, lsr=1)
+    mov(r2, 1)
+    lsl(r2, bits)
+    sub_w(mask, r2, 1)
+    mov_w(half, r2, lsr=1)
     lsl(blocks, blocks, 2)
     label(PAIR)
-    ldr(word, [at, 0])
+    ldrh(halves[0], [at, 0])
+    ldrh_w(halves[1], [at, apart])
     add_w(at, at, bits, lsl=1)
-    eor_w(word, word, 0x80008000)  # now the top rows are offset like the others
-    lsr(word, place)
-    for column in (0, 1):
-        and_w(value, mask, word, lsr=16 * column)
-        sub_w(value, value, half)
-        vmov(FLOATS[column], value)
-    each(vcvt_f32_s32, FLOATS[:2], FLOATS[:2])
-    each(vmul, FLOATS[:2], FLOATS[:2], scale)
-    vstm(target, FLOATS[:2])
+    each(eor_w, halves, halves, flip)
+    each(lsr, halves, place)
+    each(and_w, halves, halves, mask)
+    each(sub_w, halves, halves, half)
+    move_to_floats(ROWS[:2], halves)
+    each(vcvt_f32_s32, ROWS[:2], ROWS[:2])
+    each(vmul, ROWS[:2], ROWS[:2], ROW_SCALE)
+    vstm(target, ROWS[:2])
     repeat(PAIR, blocks)
+    pop({pc})

@@ -10,10 +10,11 @@ import micropython
 from assembler_types import float_bits
 
 from kernels.macros import FLOATS, LINES, curve_table, each, load_float, repeat, to_float
-from layout import LOGIT_OFFSET, RECALL_KEY_SIZE, RECALL_LONGEST_MATCH, RECALL_SLOT_SIZE
+from kernels.shortlist import keep_token, kept_shortlist
+from layout import LOGIT_BITS, LOGIT_OFFSET, RECALL_KEY_SIZE, RECALL_LONGEST_MATCH, RECALL_SLOT_SIZE, SHORTLIST_FLOOR
 
 KEY_BITS = 9  # of fraction, in keys and queries as halfwords
-SCORE_BITS, LOGIT_BITS, CURVE_BITS = 2 * KEY_BITS, 13, 27
+SCORE_BITS, CURVE_BITS = 2 * KEY_BITS, 27
 BONUSES_AT = 64  # in the signals, after the key and the query. The two slopes follow
 LENGTHS = RECALL_LONGEST_MATCH + 1
 
@@ -86,10 +87,10 @@ def recall_keep_key(r0: int) -> None:
 
 @micropython.asm_thumb
 def recall_score(r0: int) -> None:
-    """A logit for repeating each slot's token. Arguments: scores, signals, slots, ring, &logits[-1], window.
+    """A logit for repeating each slot's token. Arguments: scores, signals, slots, ring, &logits[-1], window, shortlist.
 
     It goes in runs of slots whose keys lie together and whose ages have as many binary digits. The stack holds what
-    the run's age and each length of match add to a score.
+    the run's age and each length of match add to a score, then the score that earns a token a place on the shortlist.
     """
     scores, signals, slots, ring, logits, window = r1, r2, r3, r4, r12, lr
     keys, query, slope, run_end = r4, (r8, r9, r10, r11), lr, r0
@@ -97,7 +98,14 @@ def recall_score(r0: int) -> None:
     term, unit, middle, kept_age, kept_window, kept_ring = FLOATS[7:13]  # s13 has the ring's newest place
     push({lr})
     ldm(r0, {scores, signals, slots, ring, logits, window})
+    ldm(r0, {r5})
+    vmov(kept_shortlist, r5)
+    sub(r6, r5, 1)  # with no shortlist, the highest number there is
+    cmp(r5, 0)
+    it(ne)
+    ldr(r6, [r5, SHORTLIST_FLOOR])
     push({r0})
+    push({r6})
     sub_w(sp, sp, 4 * LENGTHS)
     add_w(r5, signals, RECALL_KEY_SIZE)
     ldm(r5, set(query))
@@ -163,12 +171,16 @@ def recall_score(r0: int) -> None:
     ldr(first, [keys, 8])
     ldr(second, [keys, 12])
     smlad(total, first, query[2], total)
+    ldr_w(first, [sp, 4 * LENGTHS])
     smlad(total, second, query[3], total)
     lsl(logit, logit, 10)  # drops the offset
     smmul(logit, logit, slope)
     add_w(total, logit, total, asr=SCORE_BITS - LOGIT_BITS)
     usat(total, 23, total)
     orr_w(total, total, float_bits(LOGIT_OFFSET) & 0xFF800000)
+    cmp(total, first)
+    bhi(PROMISING)
+    label(STORE)
     str_w(total, [scores], 4)
     add(slots, RECALL_SLOT_SIZE)
     add(keys, RECALL_KEY_SIZE)
@@ -176,8 +188,19 @@ def recall_score(r0: int) -> None:
     vmov_from_pair(age, limit, kept_age)
     cmp(age, limit)
     blt_w(RUN)
-    add_w(sp, sp, 4 * LENGTHS)
+    add_w(sp, sp, 4 * LENGTHS + 4)
     pop({r0, pc})
+
+    label(PROMISING)
+    push({left, total, lr})
+    ldrh(r0, [slots, 0])
+    sub(r0, 1)
+    bmi(EMPTY)
+    bl(keep_token)
+    label(EMPTY)
+    pop({left, total, lr})
+    bne(STORE)
+    b(SLOT)  # again, from the exact logit
 
 
 def excess(gap: float) -> float:

@@ -4,7 +4,7 @@ import micropython
 from assembler_types import Label, Register
 
 from kernels.macros import FLOATS, POWER_PER_UNIT, compare_floats, exp, load_float, prepare_exp, to_float
-from layout import PENALTY, RANDOM, TEMPERATURE, TOKEN, TOP_K
+from layout import PENALTY, RANDOM, SHORTLIST_BITS, TEMPERATURE, TOKEN, TOP_K
 
 # A token whose weight is under exp(-REACH) of the best one's is never drawn. Even 4,096 of them hold under 1% in all.
 REACH = 13
@@ -13,39 +13,18 @@ STAGE_BITS = 7  # the running total is noted once in 128 tokens, so that the dra
 
 token, group, hits, logits, size = r0, r1, r2, r3, r4  # the search's own; r5-r7 are free between its steps
 value, floor, best, penalty, term, total, sharpness, target, high, low = FLOATS[:10]
-kept_counts, kept_mailbox, kept_stack, chosen, half = FLOATS[10:15]
+kept_counts, kept_mailbox, kept_stack, chosen, half, best_penalty, kept_schedule, shortlist, put_aside = FLOATS[10:19]
 
 
-def for_each_token(loop: Label, done: Label) -> None:
-    """Start a loop over the tokens from `group` on whose penalised logit, `value`, is at least `floor`."""
-    mov(hits, 0)
-    label(loop)
-    bl(NEXT_TOKEN)
-    blt(done)
-
-
-def search() -> None:
+@micropython.asm_thumb
+def next_token(r0: int) -> None:
     """The subroutine behind `for_each_token`. It returns "less than" when no token is left.
 
     A penalty only lowers a logit, and positive floats sort as integers do, so most are ruled out by their bits alone.
+    With a shortlist, that has ruled them out already.
     """
     least, count = r5, r6
-    label(NEXT_GROUP)
-    cmp(group, size)
-    bge(NONE_LEFT)
-    vmov(least, floor)
-    bic_w(least, least, least, asr=31)
-    push({logits, size, lr})
-    add_w(token, logits, group, lsl=2)
-    for _ in range(GROUP // 4):
-        ldm(token, {r3, r4, r6, r7})
-        for bits in (r3, r4, r6, r7):
-            cmp(bits, least)
-            adc(hits, hits)  # shifts the comparison's answer in
-    pop({logits, size, lr})
-    add(group, GROUP)
-
-    label(NEXT_TOKEN)
+    label(NEXT)
     cmp(hits, 0)
     beq(NEXT_GROUP)
     clz(token, hits)
@@ -64,12 +43,66 @@ def search() -> None:
     vldr(value, [r5, 0])
     vsub(value, value, term)
     compare_floats(value, floor)
-    blt(NEXT_TOKEN)
+    blt(NEXT)
     bx(lr)
+
+    label(SHORTLISTED)
+    add_w(r5, r5, group, lsr=3)
+    ldr(hits, [r5, SHORTLIST_BITS - 4])
+    b(NEXT)
+    label(NEXT_GROUP)
+    cmp(group, size)
+    bge(NONE_LEFT)
+    add_w(token, logits, group, lsl=2)
+    add(group, GROUP)
+    vmov(r5, shortlist)
+    cmp(r5, 0)
+    bne(SHORTLISTED)
+    vmov(least, floor)
+    bic_w(least, least, least, asr=31)
+    vmov_to_pair(put_aside, logits, size)
+    for _ in range(GROUP // 4):
+        ldm(token, {r3, r4, r6, r7})
+        for bits in (r3, r4, r6, r7):
+            cmp(bits, least)
+            adc(hits, hits)  # shifts the comparison's answer in
+    vmov_from_pair(logits, size, put_aside)
+    cmp(hits, 0)
+    beq(NEXT_GROUP)
+    b(NEXT)
     label(NONE_LEFT)
     mov(r5, 0)
     cmp(r5, 1)
-    bx(lr)
+
+
+def for_each_token(loop: Label, done: Label) -> None:
+    """Loop over the tokens from `group` on whose `value`, the logit less the penalty `term`, reaches `floor`."""
+    mov(hits, 0)
+    label(loop)
+    bl(next_token)
+    blt(done)
+
+
+@micropython.asm_thumb
+def find_best(r0: int) -> None:
+    """A subroutine that reads the arguments of `sample`, and leaves the likeliest token in `chosen` and `floor`."""
+    ldm(r0, {logits, size, r5, r6, r7})
+    push({lr})
+    vmov_to_pair(kept_counts, r6, r5)
+    vmov_to_pair(kept_schedule, r0, r7)
+    vldr(penalty, [r5, PENALTY])
+    vldr(sharpness, [r5, TEMPERATURE])
+    load_float(floor, float("-inf"), r5)
+    mov(group, 0)
+    vmov(chosen, group)
+    for_each_token(BETTER, FOUND)
+    beq(BETTER)  # the first of equals stands
+    vmov_w(floor, value)
+    vmov_w(best_penalty, term)
+    vmov(chosen, token)
+    b(BETTER)
+    label(FOUND)
+    pop({pc})
 
 
 def add_weight() -> None:
@@ -133,26 +166,13 @@ def draw_fraction(result: Register) -> None:
 
 @micropython.asm_thumb
 def sample(r0: int) -> None:
-    """Leave the choice in the mailbox and count it. Arguments: logits, size, mailbox, counts (halfwords).
+    """Draw the mailbox's token, and count it. Arguments: logits, size, mailbox, counts (halfwords), shortlist or 0.
 
     The logits are left as they were. Whatever they hold, every loop is bounded and the choice is below `size`.
     """
-    ldm(r0, {logits, size, r5, r6})
-    push({r0, lr})
-    vmov_to_pair(kept_counts, r6, r5)
-    vldr(penalty, [r5, PENALTY])
-    vldr(sharpness, [r5, TEMPERATURE])
-    load_float(floor, float("-inf"), r5)
-    vmov_w(best, floor)
-    mov(group, 0)
-    vmov(chosen, group)
-    vmov(total, group)
-    for_each_token(FIND_BEST, FOUND_BEST)
-    beq(FIND_BEST)  # the first of equals stands
-    vmov_w(floor, value)
-    vmov(chosen, token)
-    b(FIND_BEST)
-    label(FOUND_BEST)
+    push({lr})
+    bl(find_best)
+    load_float(total, 0.0, r5)
     vmov_w(best, floor)
     compare_floats(sharpness, total)
     beq_w(CHOSEN)
@@ -208,5 +228,5 @@ def sample(r0: int) -> None:
     ldrh(r7, [counts, 0])
     add(r7, 1)
     strh(r7, [counts, 0])
-    pop({r0, pc})
-    search()
+    vmov(r0, kept_schedule)
+    pop({pc})

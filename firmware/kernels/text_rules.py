@@ -5,7 +5,7 @@ from assembler_types import Register, float_bits
 
 from kernels.control import run
 from kernels.text_macros import branch_if_space_is_implied, compare_with_letters, find_piece, read_setting
-from layout import LOGITS, LOGITS_PART, SAMPLE_PART, TOKEN, TRUNK_PART, VOCABULARY_SIZE_AT
+from layout import DRAW_PART, LOGITS, LOGITS_PART, SAMPLE_PART, TOKEN, TRUNK_PART, VOCABULARY_SIZE_AT
 from text_layout import (
     COUNTS,
     IS_FED,
@@ -273,8 +273,7 @@ def write_token(r0: int) -> None:
     mov(r0, 0)
     str_w(r0, [mailbox, IS_FED])
     ldr_w(left, [mailbox, TOKENS_LEFT])
-    run_part(LOGITS_PART)
-    run_part(SAMPLE_PART)
+    run_part(DRAW_PART)
     read_setting(r1, PIECES_AT)
     cmp(r1, 0)
     beq(COUNT)

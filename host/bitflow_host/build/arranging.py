@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitflow_host.build.assembler import layout
+from bitflow_host.model.config import Config
 from bitflow_host.model.tensors import Role, tensors_of
 from bitflow_host.model.weights import Quantised, Weights
 
 _LARGEST_SUM = 65_000  # of a narrowed vector times a row of weights from -1 to 1
 _LARGEST_VALUE = 32_000
+_SHORTCUT_TOKENS, _SHORTCUT_WIDTH = 512, 48  # the least for which kernels/shortlist.py pays
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,6 @@ def arrange(weights: Weights) -> dict[str, Arranged]:
     for name, (role, shape) in declared.items():
         tensor, rows = weights.tensors[name], 0
         values = np.pad(tensor.values, [(0, -length % at.BLOCK) for length in shape])
-        follows_activation = role is Role.WRITING_MATRIX and not name.endswith("output")
         if len(shape) == 1:
             norm = name.removesuffix("_gain")
             header = _norm_header(weights, norm, readers[norm.split("_")[0]]) if role is Role.GAIN else b""
@@ -47,10 +48,20 @@ def arrange(weights: Weights) -> dict[str, Arranged]:
             form, rows = at.INT8_BY_ROW, shape[0]
             units = values[:rows].reshape(-1, 2, 2).transpose(0, 2, 1).reshape(1, -1).view(np.uint8)
         else:
-            by_column = follows_activation and weights.config.squared_relu and tensor.bits == 4
+            by_column = tensor.bits == 4 and _skips_columns(weights.config, name, role)
             form, units = at.INT4_BY_COLUMN if by_column else tensor.bits, _row_blocks(tensor, values, by_column)
         arranged[name] = Arranged(units, form, tensor.scale, blocks(shape[-1]), rows)
     return arranged
+
+
+def head_name(config: Config) -> str:
+    return "embedding" if config.tied_head else "head"
+
+
+def _skips_columns(config: Config, name: str, role: Role) -> bool:
+    if name == head_name(config):
+        return config.vocabulary_size >= _SHORTCUT_TOKENS and config.width >= _SHORTCUT_WIDTH
+    return config.squared_relu and role is Role.WRITING_MATRIX and not name.endswith("output")
 
 
 def _row_blocks(tensor: Quantised, values: NDArray[np.int8], by_column: bool) -> NDArray[np.uint8]:
@@ -59,7 +70,9 @@ def _row_blocks(tensor: Quantised, values: NDArray[np.int8], by_column: bool) ->
     # (row block, halfword, row within the halfword, column pair, column within the pair)
     split = values.astype(np.int32).reshape(rows // block, block // lanes, lanes, columns // 2, 2)
     offset = (split + (1 << tensor.bits - 1)) << tensor.bits * np.arange(lanes, dtype=np.int32)[:, None, None]
-    halfwords = (offset.sum(axis=2) ^ 0x8000).transpose((0, 2, 3, 1) if by_column else (0, 2, 1, 3))
+    halfwords = (offset.sum(axis=2) ^ (0 if by_column else 0x8000)).transpose(
+        (0, 2, 3, 1) if by_column else (0, 2, 1, 3)
+    )
     data: NDArray[np.uint8] = halfwords.astype("<u2", order="C").reshape(rows // block, -1).view(np.uint8)
     if tensor.row_scales is not None:
         data = np.hstack([data, np.pad(tensor.row_scales, (0, rows - len(tensor.row_scales))).reshape(-1, block)])
@@ -69,7 +82,7 @@ def _row_blocks(tensor: Quantised, values: NDArray[np.int8], by_column: bool) ->
 def _norm_header(weights: Weights, norm: str, readers: list[Quantised]) -> bytes:
     """The scale of a norm's narrowed output: the finest at which no input can make it, or a product of it, overflow.
 
-    Before its gains and biases, the output's length is at most the root of its width, so Cauchy-Schwarz bounds both.
+    Before its gains and biases, the output's length is at most the root of its width. Cauchy-Schwarz bounds both.
     """
     gain, bias = weights.tensors[f"{norm}_gain"], weights.tensors[f"{norm}_bias"]
     shift = weights.tensors.get(f"{norm}_shift")

@@ -114,7 +114,8 @@ def assemble_kernels() -> Kernels:
     for kernel, _ in recorder.kernels:
         recorder.listing.clear()
         kernel(*map(Register, range(kernel.__code__.co_argcount)))
-        lines = [mark, *recorder.listing, "bx(lr)", mark]
+        has_left = re.fullmatch(r"b\(\w+\)|pop\(.*r15.*\)", recorder.listing[-1]) and recorder.listing[-2][:2] != "it"
+        lines = [mark, *recorder.listing, *([] if has_left else ["bx(lr)"]), mark]
         source += f"@micropython.asm_thumb\ndef {kernel.__name__}():\n" + "".join(f" {line}\n" for line in lines)
 
     bodies = compile_micropython(source.encode()).split(_MARK)[1::2]

@@ -16,6 +16,7 @@ from bitflow_host.hardware import FILE_SYSTEM_BYTES
 from bitflow_host.model.weights import Weights
 
 _SVC_VECTOR = 11 * 4
+_ONE_SEVENTH = pow(7, -1, 2**32)
 
 
 def build_hex(weights: Weights, program: bytes | None = None, firmware: Firmware | None = None) -> str:
@@ -67,8 +68,8 @@ def _balance(before: bytearray, after: bytearray) -> int:
     """What the last word of `before`, now zero, must be for the board's checksum of both to come out as INTACT."""
     reached, wanted = 0, int(layout().INTACT)
     for (word,) in struct.iter_unpack("<I", before):
-        reached = (reached >> 7 | reached << 25) + word & 0xFFFFFFFF
+        reached = (reached >> 7 | reached << 25) * 7 + word & 0xFFFFFFFF
     for (word,) in struct.iter_unpack(">I", after[::-1]):  # the checksum's steps, undone from the end
-        wanted = wanted - word & 0xFFFFFFFF
+        wanted = (wanted - word) * _ONE_SEVENTH & 0xFFFFFFFF
         wanted = (wanted << 7 | wanted >> 25) & 0xFFFFFFFF
     return wanted - reached & 0xFFFFFFFF

@@ -1,15 +1,17 @@
 """Laying a model out in its allowance of flash. The layout is private."""
 
+import math
 import struct
 from dataclasses import asdict
 
 from bitflow_host.build.allowance import Allowance
-from bitflow_host.build.arranging import Arranged, arrange
+from bitflow_host.build.arranging import Arranged, arrange, head_name
 from bitflow_host.build.assembler import layout
 from bitflow_host.build.text_tables import Tables, model_tables
+from bitflow_host.build.thumb import float_bits
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.tensors import block_tensors, tensors_of
-from bitflow_host.model.weights import Weights
+from bitflow_host.model.weights import Quantised, Weights
 
 _MOST_UNITS = 255  # in one record
 _SEAMS = 2  # between a model's three regions
@@ -42,6 +44,7 @@ class Image:
             at.BLOCK_NAMES_AT: _name_table(block_names),
             **{getattr(at, f"{name.upper()}_AT"): int(value) for name, value in asdict(config).items()},
             at.VALUE_WIDTH_AT: config.values,
+            at.HEAD_SPREAD_AT: float_bits(_root_mean_square(weights.tensors[head_name(config)])),
             **model_tables(weights),
         }
         table_bytes = sum(len(table) + -len(table) % 4 for table in tables.values() if isinstance(table, bytes))
@@ -83,6 +86,10 @@ def place_tables(tables: Tables, allowance: Allowance) -> dict[int, bytes]:
         setting: struct.pack("<I", allowance.place(table) if isinstance(table, bytes) else table)
         for setting, table in tables.items()
     }
+
+
+def _root_mean_square(tensor: Quantised) -> float:
+    return math.sqrt((tensor.dequantise().astype(float) ** 2).mean())
 
 
 def _name_table(names: list[str]) -> bytes:
