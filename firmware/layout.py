@@ -16,7 +16,7 @@ VECTOR_TABLE_SIZE = const(256)  # one stands in for the SoftDevice's, and one fo
 # The firmware's allowance is the gap, and the low region up to MODEL_START. A model's is all the rest.
 # Stored models were sized to theirs, so MODEL_START may never move up.
 KERNELS_START = const(0x01240)
-MODEL_START = const(0x04A00)
+MODEL_START = const(0x04C00)
 INTACT = const(0x1B17F10E)  # the checksum of all four regions, which the word at BALANCE_AT is chosen to give
 BALANCE_AT = const(0x01100)
 

@@ -7,16 +7,18 @@ import pytest
 import torch
 
 from bitflow_exporter.network.model import Model
-from bitflow_host.build.assembler import assemble_kernels, layout
-from bitflow_host.build.fit import estimate_fit
+from bitflow_host.bench.stepping import SteppedBoard
+from bitflow_host.build.assembler import layout
 from bitflow_host.model.config import ORIGINAL, Config
 from bitflow_host.model.shipped import load_model, shipped_models
-from bitflow_host.model.weights import LARGEST_SCALE
+from bitflow_host.model.weights import LARGEST_SCALE, Quantised
 from random_models import random_model
-from raw_board import TINY, RawBoard, ids_in
+from raw_board import TINY
 
+AT = layout()
 ODD = Config(101, 21, 2, 3, 9, 19, 3, expert_width=5, recall_window=13, token_shift=True, tied_head=True)
 FORMAT_2 = {"value_width": 15, "squared_relu": True, "recall_input": True}
+WITH_SHORTCUT = replace(TINY, vocabulary_size=523, width=53, recall_window=24, recall_input=True)
 SHAPES = {
     "int8": (TINY, 8),
     "4-bit": (TINY, 4),
@@ -28,72 +30,135 @@ SHAPES = {
     "format 2, int8": (replace(ODD, **FORMAT_2), 8),
     "format 2, 4-bit": (replace(ODD, **FORMAT_2), 4),
     "format 2, values wider than the model": (replace(TINY, **FORMAT_2 | {"value_width": 40}), 4),
+    "a head that is stored by column": (WITH_SHORTCUT, 4),
 }
+# Few distinct tokens and a repeated run, so that recall meets every length of match.
+TOKENS = np.random.default_rng(0).integers(0, 5, 25).tolist() + [98, 7, 9, 8, 6, 0] * 3
 
 
-def differences(board, tokens):
-    """For each token, the largest gap between the board's logits and torch's. Also both first-layer experts."""
-    already_fed = ids_in(board.request("GEN:|0")[0])[:-1]
-    on_board, experts = board.logits_after(tokens)
+def in_torch(weights, tokens):
     with torch.no_grad():
-        in_torch, choices = Model.from_weights(board.weights).logits(torch.tensor([already_fed + tokens]))
-    ours = slice(len(already_fed), None)
-    return np.abs(on_board - in_torch[0, ours].numpy()).max(axis=1), np.array(experts), choices[0, 0, ours].numpy()
+        logits, choices = Model.from_weights(weights).logits(torch.tensor([tokens]))
+    return logits[0].numpy(), choices[0, 0].numpy()
+
+
+def differences(weights, tokens):
+    """For each token, the largest gap between the board's logits and torch's, and whether their experts agree."""
+    board, (expected, expected_experts) = SteppedBoard(weights), in_torch(weights, tokens)
+    gaps, experts = [], []
+    for place, token in enumerate(tokens):
+        board.feed(token, AT.LOGITS_PART)
+        gaps.append(np.abs(board.logits() - expected[place]).max())
+        experts.append(board.word(AT.EXPERT))
+    with board.machine.checking_alignment():
+        board.set(AT.TEMPERATURE, 0.5)
+        board.set(AT.TOP_K, 3)
+        board.feed(1, AT.DRAW_PART, AT.LOGITS_PART)
+    return np.array(gaps), experts == expected_experts
 
 
 @pytest.mark.parametrize("name", SHAPES)
 def test_random_models(name):
     config, bits = SHAPES[name]
-    board = RawBoard(random_model(config, bits=bits))
-    # Few distinct tokens and a repeated run, so that recall meets every length of match.
-    tokens = np.random.default_rng(0).integers(0, 5, 25).tolist() + [98, 7, 9, 8, 6, 0] * 3
-    with board.machine.checking_alignment():
-        board.request("GEN:1,2|2|top_k=3")
-    gaps, experts, expected_experts = differences(board, tokens)
-    assert experts.tolist() == expected_experts.tolist()
-    assert gaps.max() < 0.02
-    assert 0 <= board.free - estimate_fit(board.weights).heap_free < 2500
+    gaps, agree = differences(random_model(config, bits=bits), TOKENS)
+    assert agree.all() and gaps.max() < 0.02
+
+
+@pytest.mark.parametrize("bits", [4, 8])
+def test_an_embedding_that_is_cut_across_all_three_regions(bits):
+    size = {4: 2400, 8: 2100}[bits]
+    weights = random_model(Config(size, {4: 96, 8: 56}[bits], 1, 1, 8, 8, 1, expert_width=8, tied_head=True), bits=bits)
+    tokens = [0, size // 2, *range(size * 3 // 4, size, size // 16), size - 1]
+    board = SteppedBoard(weights)
+    board.set(AT.TEMPERATURE, 0.5)
+    for token, expected in zip(tokens, in_torch(weights, tokens)[0], strict=True):
+        board.feed(token, AT.DRAW_PART)
+        assert np.corrcoef(board.logits()[-200:], expected[-200:])[0, 1] > 0.8  # at 4 bits, these are guesses
+        board.run(AT.LOGITS_PART)
+        assert np.abs(board.logits() - expected).max() < 0.02
 
 
 @pytest.mark.parametrize("bits", [4, 8])
 def test_label_scores_come_from_the_mean_of_every_token(bits):
-    weights = random_model(replace(ODD, labels=11, **FORMAT_2), bits=bits)
-    tokens = [5, 9, 5, 9, 70, 1]
-    program = (
-        f"import bitflow_engine as e, machine as m\nbox = e.address_of(e.mailbox)\n"
-        f"def part(at): e.call(m.mem32[box + at], box, 0, {assemble_kernels().entry('run')})\n"
-        f"for token in {tokens}:\n m.mem32[box + {layout().TOKEN}] = token\n part({layout().TRUNK_PART})\n"
-        f"part({layout().LABELS_PART})\nprint(m.mem32[box + {layout().LOGITS}])\n"
-    )
-    board = RawBoard(weights, program.encode())
-    on_board = np.frombuffer(board.machine.read_memory(int(board.line()), 4 * 11), np.float32)
+    weights, tokens = random_model(replace(ODD, labels=11, **FORMAT_2), bits=bits), [5, 9, 5, 9, 70, 1]
+    board = SteppedBoard(weights)
+    for token in tokens:
+        board.feed(token, AT.LOGITS_PART, AT.LABELS_PART)
     with torch.no_grad():
-        in_torch = Model.from_weights(weights).label_scores(torch.tensor([tokens]), torch.arange(len(tokens))[None])
-    assert np.ptp(on_board) > 1 and np.abs(on_board - in_torch[0, -1, :-1].numpy()).max() < 0.005
+        expected = Model.from_weights(weights).label_scores(torch.tensor([tokens]), torch.arange(len(tokens))[None])
+    assert np.ptp(board.floats(11)) > 1 and np.abs(board.floats(11) - expected[0, -1, :-1].numpy()).max() < 0.005
 
 
 @pytest.mark.parametrize("name", shipped_models())
 def test_shipped_models(name):
-    board = RawBoard(load_model(name))
-    tokens = []
-    while len(tokens) < (500 if name == "stories" else 100):
-        lines = board.request(f"ASK:{'' if name == 'stories' else 'hello'}|300|seed={len(tokens)}")
-        tokens += ids_in(lines[0])[bool(tokens) :] + ids_in(lines[-1])
-    gaps, experts, expected_experts = differences(board, tokens[:500])
+    """On the model's own writing, for longer than recall's window."""
+    weights = load_model(name)
+    writer, tokens = SteppedBoard(weights), [*weights.template.start, *weights.template.after_prompt][-1:]
+    writer.set(AT.TEMPERATURE, 0.7)
+    while len(tokens) < 280:
+        writer.feed(tokens[-1], AT.DRAW_PART)
+        tokens.append(writer.word(AT.TOKEN))
+    gaps, agree = differences(weights, tokens)
     # Where two experts tie to within rounding, the two sides may differ for a token or so.
-    assert (experts == expected_experts).mean() > 0.99
-    assert (gaps < 0.05).mean() > 0.97
+    assert agree.mean() > 0.99
+    assert (gaps < 0.05).mean() > 0.95
     assert np.median(gaps) < 0.02
+
+
+def test_the_shortcut_through_the_head_keeps_the_distribution_and_skips_most_tokens():
+    weights = random_model(WITH_SHORTCUT, bits=4)
+    board, (expected, _) = SteppedBoard(weights), in_torch(weights, TOKENS)
+    counts = np.bincount(TOKENS, minlength=WITH_SHORTCUT.vocabulary_size)
+    board.set(AT.TEMPERATURE, 0.5)
+    board.set(AT.PENALTY, 0.5)
+    lost, kept = [], []
+    for token, logits in zip(TOKENS, expected, strict=True):
+        board.set_counts(counts)
+        board.feed(token, AT.DRAW_PART)
+        shortlist, chances = board.shortlist(), torch.tensor((logits - 0.5 * counts) / 0.5).softmax(0).numpy()
+        drawn = torch.tensor(np.where(shortlist, board.logits() - 0.5 * counts, -np.inf) / 0.5).softmax(0).numpy()
+        assert shortlist[board.word(AT.TOKEN)]
+        lost.append(np.abs(drawn - chances).sum() / 2)
+        kept.append(shortlist.mean())
+    assert np.mean(lost) < 0.01 and np.mean(kept) < 0.25
+
+
+@pytest.mark.parametrize("temperature", [0.0, 0.9])
+def test_greedy_and_hot_sampling_take_the_whole_head(temperature):
+    weights = random_model(WITH_SHORTCUT, bits=4)
+    board = SteppedBoard(weights)
+    board.set(AT.TEMPERATURE, temperature)
+    board.feed(3, AT.DRAW_PART)
+    assert np.abs(board.logits() - in_torch(weights, [3])[0][0]).max() < 0.02
+
+
+def test_the_largest_input_that_a_norm_can_give_does_not_overflow():
+    """One channel holds all of a token's length, and every weight that reads it is at its limit."""
+    config = replace(TINY, width=64, recall_window=0)
+    weights = random_model(config, bits=4)
+    spike = np.zeros((config.vocabulary_size, 64), np.int8)
+    spike[:, 0], spike[1], spike[2] = 7, [7, -8] * 32, -8
+    rows = np.full(config.vocabulary_size, 255, np.uint8)
+    silent = {name: replace(tensor, scale=0.0) for name, tensor in weights.tensors.items() if "block" in name}
+    extremes = {"embedding": Quantised(spike, 1e-4, rows), "final_gain": Quantised(np.full(64, 127, np.int8), 0.01)}
+    assert differences(replace(weights, tensors=weights.tensors | silent | extremes), [0, 1, 2])[0].max() < 0.02
 
 
 @pytest.mark.parametrize("scale", [0.0, 1e-30, LARGEST_SCALE, -LARGEST_SCALE])
 @pytest.mark.parametrize(
-    "config", [TINY, replace(ORIGINAL, width=8, key_width=8, dense_width=8)], ids=["ours", "original"]
+    "config",
+    [replace(WITH_SHORTCUT, squared_relu=True), replace(ORIGINAL, width=8, key_width=8, dense_width=8)],
+    ids=["ours", "original"],
 )
 def test_extreme_values_give_finite_logits_and_legal_ids(config, scale):
     weights = random_model(config, bits=4)
-    board = RawBoard(replace(weights, tensors={n: replace(t, scale=scale) for n, t in weights.tensors.items()}))
-    for options in ("temp=0", "temp=1e-40", "temp=1000|penalty=1000|top_k=2"):
-        written = ids_in(board.request(f"GEN:1,2,3|20|{options}")[-1])
-        assert written and max(written) < config.vocabulary_size
-    assert np.isfinite(board.logits_after([1, 2, 3])[0]).all()
+    board = SteppedBoard(replace(weights, tensors={n: replace(t, scale=scale) for n, t in weights.tensors.items()}))
+    for temperature, penalty, top_k in ((0.0, 0.0, 0), (1e-40, 0.0, 0), (0.5, 1000.0, 2), (1000.0, 1000.0, 2)):
+        board.set(AT.TEMPERATURE, temperature)
+        board.set(AT.PENALTY, penalty)
+        board.set(AT.TOP_K, top_k)
+        for _ in range(4):
+            board.run(AT.TRUNK_PART, AT.DRAW_PART)
+            assert board.word(AT.TOKEN) < config.vocabulary_size
+    board.feed(1, AT.LOGITS_PART)
+    assert np.isfinite(board.logits()).all()

@@ -40,5 +40,5 @@ def test_the_schedule_is_counted_to_the_byte():
     board = RawBoard(random_model(TINY))
     size = estimate_fit(board.weights).schedule_bytes
     first_word = board.mailbox_word(layout().TRUNK_PART) - 4
-    sampler, end = struct.unpack("<2I", board.machine.read_memory(first_word + size - 8, 8))
-    assert (sampler, end) == (board.mailbox_word(layout().SAMPLE_PART), 0)
+    last_part, end = struct.unpack("<2I", board.machine.read_memory(first_word + size - 8, 8))
+    assert (last_part, end) == (board.mailbox_word(layout().DRAW_PART), 0)

@@ -84,7 +84,7 @@ def for_each_token(loop: Label, done: Label) -> None:
 
 
 @micropython.asm_thumb
-def find_best(r0: int) -> None:
+def find_likeliest(r0: int) -> None:
     """A subroutine that reads the arguments of `sample`, and leaves the likeliest token in `chosen` and `floor`."""
     ldm(r0, {logits, size, r5, r6, r7})
     push({lr})
@@ -171,7 +171,7 @@ def sample(r0: int) -> None:
     The logits are left as they were. Whatever they hold, every loop is bounded and the choice is below `size`.
     """
     push({lr})
-    bl(find_best)
+    bl(find_likeliest)
     load_float(total, 0.0, r5)
     vmov_w(best, floor)
     compare_floats(sharpness, total)

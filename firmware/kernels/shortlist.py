@@ -13,7 +13,7 @@ from kernels.products import ROW_SCALE, find_row
 from kernels.sampler import (
     best_penalty,
     chosen,
-    find_best,
+    find_likeliest,
     floor,
     for_each_token,
     group,
@@ -344,7 +344,7 @@ def make_shortlist(r0: int) -> None:
     vsqrt(margin, margin)
 
     push({lr})
-    bl(find_best)
+    bl(find_likeliest)
     vmov(token, chosen)
     bl(keep_token)
     vsub(floor, exact, best_penalty)

@@ -23,6 +23,7 @@ class Arranged:
     form: int
     scale: float
     column_blocks: int
+    is_vector: bool
     rows: int = 0  # only where they are not in blocks
 
 
@@ -50,7 +51,7 @@ def arrange(weights: Weights) -> dict[str, Arranged]:
         else:
             by_column = tensor.bits == 4 and _skips_columns(weights.config, name, role)
             form, units = at.INT4_BY_COLUMN if by_column else tensor.bits, _row_blocks(tensor, values, by_column)
-        arranged[name] = Arranged(units, form, tensor.scale, blocks(shape[-1]), rows)
+        arranged[name] = Arranged(units, form, tensor.scale, blocks(shape[-1]), len(shape) == 1, rows)
     return arranged
 
 

@@ -86,6 +86,8 @@ class _Recorder(dict[str, Any]):
         return self.modules[name]
 
     def _add_kernel(self, function: Callable[..., None]) -> _Kernel:
+        if any(kernel.function.__name__ == function.__name__ for kernel in self.kernels):
+            raise RuntimeError(f"Two kernels are named {function.__name__}.")
         self.kernels.append(_Kernel(function, _CALL + bytes([len(self.kernels), 0xDE])))
         return self.kernels[-1]
 
@@ -114,8 +116,7 @@ def assemble_kernels() -> Kernels:
     for kernel, _ in recorder.kernels:
         recorder.listing.clear()
         kernel(*map(Register, range(kernel.__code__.co_argcount)))
-        has_left = re.fullmatch(r"b\(\w+\)|pop\(.*r15.*\)", recorder.listing[-1]) and recorder.listing[-2][:2] != "it"
-        lines = [mark, *recorder.listing, *([] if has_left else ["bx(lr)"]), mark]
+        lines = [mark, *recorder.listing, *["bx(lr)"] * _can_run_off_the_end(recorder.listing), mark]
         source += f"@micropython.asm_thumb\ndef {kernel.__name__}():\n" + "".join(f" {line}\n" for line in lines)
 
     bodies = compile_micropython(source.encode()).split(_MARK)[1::2]
@@ -128,6 +129,11 @@ def assemble_kernels() -> Kernels:
                 body = body[:at] + struct.pack("<2H", *branch_and_link(target - start - at)) + body[at + 4 :]
         code[kernel.function.__name__], spans[kernel.function.__name__] = body, range(start, start + len(body))
     return Kernels(code, spans)
+
+
+def _can_run_off_the_end(listing: list[str]) -> bool:
+    may_be_conditional = any(re.match(r"it[te]*\(", line) for line in listing[-5:])
+    return may_be_conditional or not re.fullmatch(r"b\(\w+\)|pop\(.*r15.*\)", listing[-1])
 
 
 def compile_micropython(source: bytes) -> bytes:

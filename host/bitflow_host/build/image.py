@@ -33,11 +33,10 @@ class Image:
         block_names = list(block_tensors(config))
         in_blocks = [f"block{block}_{name}" for block in range(config.blocks) for name in block_names]
         model_names = sorted(set(tensors_of(config)).difference(in_blocks))
-        arranged = arrange(weights)
-        tensors = [arranged[name] for name in model_names + in_blocks]
+        arranged, names = arrange(weights), model_names + in_blocks
 
         # Tables cannot be cut, so they go first, into the largest region.
-        most_records = sum(-(-len(tensor.units) // _MOST_UNITS) for tensor in tensors) + _SEAMS
+        most_records = sum(-(-len(tensor.units) // _MOST_UNITS) for tensor in arranged.values()) + _SEAMS
         tables: Tables = {
             at.TENSORS_AT: bytes(most_records * at.TENSOR_SIZE),  # filled in below, at MODEL_START
             at.MODEL_NAMES_AT: _name_table(model_names),
@@ -54,12 +53,16 @@ class Image:
                 f"{self._allowance.rooms[0]:,} for them. Train it again with fewer or shorter ones."
             )
         self._settings = place_tables(tables, self._allowance)
-        records = b"".join(map(self._place_tensor, tensors))
-        self._allowance.contents[at.MODEL_START][: len(records)] = records
+        matrices, vectors = ([name for name in names if arranged[name].is_vector == wanted] for wanted in (False, True))
+        records = {name: self._place_tensor(arranged[name]) for name in matrices + vectors}
+        in_order = b"".join(records[name] for name in names)
+        self._allowance.contents[at.MODEL_START][: len(in_order)] = in_order
 
-        # Less than one unit goes unused at each seam.
-        unusable = _SEAMS * max(tensor.units.shape[1] for tensor in tensors)
-        self.used: int = table_bytes + sum(tensor.units.size for tensor in tensors) + unusable
+        # Cutting a matrix leaves a gap of less than a unit. The vectors then fill it, to within one of them.
+        sizes = [arranged[name].units.size for name in vectors]
+        gaps = _SEAMS * max(arranged[name].units.shape[1] for name in matrices)
+        unusable = max(gaps - sum(sizes), _SEAMS * max(sizes))
+        self.used: int = table_bytes + sum(tensor.units.size for tensor in arranged.values()) + unusable
 
     @property
     def flash(self) -> dict[int, bytes]:
@@ -71,7 +74,7 @@ class Image:
         records, units = b"", tensor.units
         while len(units):
             count, room = min(len(units), _MOST_UNITS), self._allowance.rooms[self._region] // units.shape[1]
-            if count > room and self._region < _SEAMS:
+            if count > room and self._region < _SEAMS and not tensor.is_vector:
                 count, self._region = room, self._region + 1
             if count:
                 address, units = self._allowance.place(units[:count].tobytes()), units[count:]
