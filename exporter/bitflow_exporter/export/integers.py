@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from bitflow_exporter.labels.scoring import label_scores
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.network.quantise import dequantised, to_4_bits, to_4_bits_compensated, to_8_bits
 from bitflow_exporter.training.evaluate import evaluate
@@ -51,6 +52,14 @@ def measure_cost(plan: Plan, tensors: Mapping[str, Tensor], weights: Weights) ->
     return Cost(before.bits_per_byte, after.bits_per_byte, dict(sorted(errors.items(), key=lambda item: -item[1])))
 
 
+def label_agreement(plan: Plan, tensors: Mapping[str, Tensor], weights: Weights) -> float:
+    """The share of the run's scored lines whose best label quantising leaves as it was."""
+    assert weights.vocabulary
+    before = label_scores(Model(plan.config, tensors), plan.held_out, plan.vocabulary, plan.template)
+    after = label_scores(Model.from_weights(weights), plan.held_out, weights.vocabulary, weights.template)
+    return (before[:, :-1].argmax(1) == after[:, :-1].argmax(1)).float().mean().item()
+
+
 def _covariances(plan: Plan, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """Of each matrix's inputs, on training text. A tied embedding gets none: its rows are also read one by one."""
     model = Model(plan.config, tensors)
@@ -61,5 +70,5 @@ def _covariances(plan: Plan, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]
         covariances[names[id(matrix)]] = covariances[names[id(matrix)]] + inputs.T @ inputs
 
     model.observe = observe
-    evaluate(model, plan.calibration, plan.vocabulary, plan.template)
+    (label_scores if plan.labels else evaluate)(model, plan.calibration, plan.vocabulary, plan.template)
     return {name: covariance for name, covariance in covariances.items() if name != "embedding"}

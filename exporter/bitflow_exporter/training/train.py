@@ -14,6 +14,8 @@ import torch
 from torch import distributed
 
 from bitflow_exporter.export.output import digest_of_model, unused_name
+from bitflow_exporter.labels import planning as label_planning
+from bitflow_exporter.labels.scoring import LabelChecks
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.text.batches import Telling
 from bitflow_exporter.text.corpus import Corpus
@@ -33,7 +35,7 @@ from bitflow_exporter.training.run import (
     save_checkpoint,
     save_plan,
 )
-from bitflow_exporter.training.trainer import Trainer
+from bitflow_exporter.training.trainer import Check, Trainer
 from bitflow_host.build.fit import Fit
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import as_argument
@@ -44,11 +46,15 @@ _REPORT_SECONDS = 2.5  # for the picture and the last samples
 _UNDERTRAINED = 0.8  # of the planned steps
 
 
+def _plan_for_text_or_labels(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fit]:
+    return (label_planning.make_plan if label_planning.wants_labels(options, corpus) else make_plan)(options, corpus)
+
+
 class Recipe(NamedTuple):
     """The steps that the shipped models' recipes do in their own way."""
 
     read: Callable[[Options], Corpus] = read_text
-    plan: Callable[[Options, Corpus], tuple[Plan, Arrays | None, Fit]] = make_plan
+    plan: Callable[[Options, Corpus], tuple[Plan, Arrays | None, Fit]] = _plan_for_text_or_labels
     telling: Callable[[Plan, Corpus], Telling | None] = lambda _plan, _corpus: None
 
 
@@ -74,8 +80,14 @@ def train(
             display.say("The text is too short to hold any out, so the scores below are on the training text.")
         display.say(f"Training on {worker.device} in {'bfloat16' if worker.has_fast_bfloat16 else 'float32'}.")
         try:
-            trainer = Trainer(folder, plan, start, worker, display, partial(reporting.check, plan))
-            is_finished = trainer.run(training_batches(plan, corpus, recipe.telling(plan, corpus)), started, deadline)
+            if plan.labels:
+                check: Check = LabelChecks(plan, corpus, start.progress)
+                batches = label_planning.training_batches(plan, corpus)
+            else:
+                check = partial(reporting.check, plan)
+                batches = training_batches(plan, corpus, recipe.telling(plan, corpus))
+            trainer = Trainer(folder, plan, start, worker, display, check)
+            is_finished = trainer.run(batches, started, deadline)
             if distributed.is_available() and distributed.is_initialized():
                 distributed.destroy_process_group()
             if not is_finished:
@@ -88,14 +100,18 @@ def train(
 
 def _report(trainer: Trainer, corpus: Corpus) -> None:
     folder, plan, progress, say = trainer.folder, trainer.plan, trainer.progress, trainer.display.say
-    save_picture(folder / PICTURE_FILE, progress, plan.scored_on)
+    unit = "bits per label" if plan.labels else "bits per byte"
+    save_picture(folder / PICTURE_FILE, progress, plan.scored_on, unit)
     if trainer.has_stopped_learning:
         say("Stopped early, because the model had begun to learn its text by heart and to do worse on other text.")
     say(
-        f"Kept step {progress.kept['steps']:,} of {progress.steps:,}: {progress.best_bits_per_byte:.3f} bits per byte "
+        f"Kept step {progress.kept['steps']:,} of {progress.steps:,}: {progress.best_bits_per_byte:.3f} {unit} "
         f"on {plan.scored_on}, after {progress.seconds:.0f} s. {folder / PICTURE_FILE} shows the run."
     )
-    say(reporting.final_samples(plan, trainer.best, corpus))
+    if plan.labels:
+        say(LabelChecks(plan, corpus, progress).summary())
+    else:
+        say(reporting.final_samples(plan, trainer.best, corpus))
     if plan.most_steps and progress.steps < _UNDERTRAINED * plan.most_steps and not trainer.has_stopped_learning:
         minutes = math.ceil(1.2 * progress.seconds / 60 * plan.most_steps / progress.steps)
         say(
@@ -121,6 +137,11 @@ def _begun(
     plan, arrays, fit = recipe.plan(options, corpus)
     if plan.options.start_from == BASE and not options.start_from:
         display.say("Starting from the base model, which knows some English. To start from nothing: --from scratch")
+    if plan.labels and not options.labels:
+        display.say(
+            f"{len(plan.labels)} replies cover the rows, so the model will learn to choose among them as labels. "
+            "For a model that writes its replies: --no-labels"
+        )
     start_digest = digest_of_model(model_path(plan.options.start_from or "")) if plan.is_fine_tuning else None
     plan = replace(plan, options=plan.options.with_paths(os.path.realpath), start_digest=start_digest)
     config = plan.config

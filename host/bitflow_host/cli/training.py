@@ -12,10 +12,11 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from bitflow_exporter.text.reading import Reading
+from bitflow_exporter.text.reading import Document, Reading
 from bitflow_host.cli.options import Json, Model
 from bitflow_host.cli.reading import TEXTS_HELP, Columns, Header, Separator, Sheet, SplitOption, Verbatim
 from bitflow_host.errors import BitFlowError
+from bitflow_host.model.weights import Weights
 
 
 def train(
@@ -31,6 +32,10 @@ def train(
     separator: Separator = None,
     sheet: Sheet = None,
     verbatim: Verbatim = False,
+    labels: Annotated[
+        bool | None,
+        Option(help="Learn to choose one of a table's replies. [default: if a few replies cover many rows]"),
+    ] = None,
     start_from: Annotated[
         str | None,
         Option(
@@ -69,6 +74,7 @@ def train(
         sheet=sheet,
         verbatim=verbatim or None,
         learning_rate=learning_rate,
+        labels=labels,
     )
     train(output, options, resume, device, started)
 
@@ -79,14 +85,18 @@ def export(
     bits: Annotated[Literal["8", "4"] | None, Option(help="By default, what the run was trained for.")] = None,
     temperature: Annotated[float | None, Option(help="The model's default temperature.")] = None,
     penalty: Annotated[float | None, Option(help="The model's default penalty for repeating a token.")] = None,
+    threshold: Annotated[
+        float | None, Option(min=0, max=1, help="For labels, the confidence below which the answer is None.")
+    ] = None,
 ) -> None:
     """Quantise a run and pack it as one file.
 
     Example: bitflow export my-run -o weights.bin
     """
     _require_torch()
-    from bitflow_exporter.export.integers import measure_cost, quantise_model
+    from bitflow_exporter.export.integers import label_agreement, measure_cost, quantise_model
     from bitflow_exporter.export.output import check_output
+    from bitflow_exporter.labels.scoring import threshold_of
     from bitflow_exporter.training.run import load_run
     from bitflow_host.build.fit import require_fit
     from bitflow_host.files import as_argument, write_whole
@@ -94,6 +104,10 @@ def export(
 
     plan, checkpoint = load_run(run)
     check_output(output, plan)
+    if plan.labels:
+        plan = replace(plan, threshold=threshold_of(checkpoint.progress) if threshold is None else threshold)
+    elif threshold is not None:
+        raise BitFlowError(f"{run} writes text, and only a model trained with --labels has a threshold. Leave it out.")
     if checkpoint.progress.fraction < 1:
         typer.echo(f"This run is {checkpoint.progress.fraction:.0%} done. `train --resume` finishes it.", err=True)
     plan = replace(
@@ -102,17 +116,27 @@ def export(
         penalty=plan.penalty if penalty is None else penalty,
     )
     weights = with_name(quantise_model(plan, checkpoint.best, int(bits or plan.bits)), run.resolve().name)
-    fit, cost, data = require_fit(weights), measure_cost(plan, checkpoint.best, weights), pack(weights)
+    fit, data = require_fit(weights), pack(weights)
+    if plan.labels:
+        summary = (
+            f"Quantising keeps the label of {label_agreement(plan, checkpoint.best, weights):.1%} of "
+            f"{len(plan.held_out):,} lines. Below a confidence of {plan.threshold:.2f} the answer is None."
+        )
+        caution, trial = "A model holds the words of its table, names included.", 'choose "a line"'
+    else:
+        cost = measure_cost(plan, checkpoint.best, weights)
+        worst = ", ".join(f"{name} {error:.1%}" for name, error in list(cost.errors.items())[:3])
+        summary = (
+            f"Bits per byte on {plan.scored_on}: {cost.bits_per_byte_before:.3f} before quantising, "
+            f"{cost.bits_per_byte_after:.3f} after. Largest rounding errors: {worst}."
+        )
+        caution, trial = "A model can repeat its text word for word, names and numbers included.", "generate"
     write_whole(output, data)
-    worst = ", ".join(f"{name} {error:.1%}" for name, error in list(cost.errors.items())[:3])
     option = f"--model {as_argument(output)}"
     typer.echo(
-        f"Bits per byte on {plan.scored_on}: {cost.bits_per_byte_before:.3f} before quantising, "
-        f"{cost.bits_per_byte_after:.3f} after. Largest rounding errors: {worst}.\n"
-        f"Wrote {output}, {len(data):,} bytes: {fit}.\n"
-        "A model can repeat its text word for word, names and numbers included. Share it as you would the text.\n"
+        f"{summary}\nWrote {output}, {len(data):,} bytes: {fit}.\n{caution} Share it as you would the text.\n"
         f"For a file to drag onto any board: bitflow hex {option}\n"
-        f"Next: bitflow flash {option}, or bitflow generate --emulator {option}",
+        f"Next: bitflow flash {option}, or bitflow {trial} --emulator {option}",
         err=True,
     )
 
@@ -128,7 +152,7 @@ def evaluate(
     verbatim: Verbatim = False,
     as_json: Json = False,
 ) -> None:
-    """Score the quantised model on a text, in bits per byte. Lower is better.
+    """Score the quantised model on a text, in bits per byte, or a model for labels on a table, by its accuracy.
 
     Example: bitflow eval other-text.txt --model weights.bin
     """
@@ -143,6 +167,9 @@ def evaluate(
         raise BitFlowError(f"{model} is an original file with no vocabulary, so it cannot read text. Give another.")
     corpus = read_corpus([text], Reading(split, columns, header, separator, sheet, verbatim))
     typer.echo(corpus.description, err=True)
+    if weights.labels:
+        _evaluate_labels(weights, corpus.documents, as_json)
+        return
     score = evaluate(TorchModel.from_weights(weights), corpus.documents, weights.vocabulary, weights.template)
     if score.unknown_characters:
         typer.echo(
@@ -154,6 +181,24 @@ def evaluate(
     typer.echo(f"bits_per_byte {score.bits_per_byte:.4f}")
     for router, shares in enumerate(score.expert_shares):
         typer.echo(f"Experts' shares at router {router}: {', '.join(f'{share:.0%}' for share in shares)}", err=True)
+
+
+def _evaluate_labels(weights: Weights, rows: list[Document], as_json: bool) -> None:
+    from bitflow_exporter.labels.scoring import evaluate
+    from bitflow_exporter.labels.table import plain
+
+    report, known = evaluate(weights, rows), set(map(plain, weights.labels))
+    if strange := [label for _, label in rows if plain(label) not in known]:
+        typer.echo(
+            f"{len(strange):,} rows have a label that the model lacks, such as {strange[0]!r}. "
+            "They count as wrong, and the best answer for them is None.",
+            err=True,
+        )
+    if as_json:
+        typer.echo(json.dumps(asdict(report)))
+        return
+    typer.echo(f"accuracy {report.accuracy:.4f}\nrejected {report.rejected:.4f}")
+    typer.echo(report.describe("lines"), err=True)
 
 
 def _require_torch() -> None:

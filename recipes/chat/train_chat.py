@@ -1,0 +1,131 @@
+"""Train the `chat` model from `base`, on conversations that are drawn afresh as it goes.
+
+Example: python recipes/chat/train_chat.py DATA_FOLDER --steps 10000 -o runs/chat
+"""
+
+import re
+import sys
+import textwrap
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, lru_cache
+from pathlib import Path
+from random import Random
+from typing import Annotated
+
+import typer
+from conversation import Conversation
+from repertoire import PUBLIC_FILES, Repertoire
+
+from bitflow_exporter.text.batches import Example, Telling
+from bitflow_exporter.text.corpus import Corpus
+from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
+from bitflow_exporter.text.reading import Document
+from bitflow_exporter.training.fine_tuning import Arrays, load_trained
+from bitflow_exporter.training.plan import BASE, Options, Plan
+from bitflow_exporter.training.planning import make_plan
+from bitflow_exporter.training.sizing import fit_to_board
+from bitflow_exporter.training.train import Recipe, train
+from bitflow_host.build.fit import Fit
+from bitflow_host.errors import BitFlowError
+from bitflow_host.model.vocabulary import LONGEST_PIECE
+from bitflow_host.model.weights import Template
+
+# A row is longer than recall's window, so that the model also learns to admit what has passed out of view.
+WINDOW, _ROWS, _TIME = 432, 4, 512
+_VOCABULARY_SIZE, _RATE = 1200, 0.7
+_SAMPLE_CONVERSATIONS, _SCORED_CONVERSATIONS, _BYTES_A_TOKEN = 2000, 24, 5
+# Replies are cut into phrases at these, and at the ends of sentences. Each phrase is one token.
+_SHARED = (" tell a grown-up you trust", " talk to a grown-up you trust", " a joke, a riddle or a fun fact.")
+_MEMORY_PHRASES = (" that your name is", " that you have", " that your favourite", " that you like")
+_CUTS = re.compile(rf"({'|'.join(map(re.escape, _SHARED))})|(?<=[.?!:])(?= )|\{{facts\}}")
+
+
+@cache
+def repertoire_for(folder: str) -> tuple[Repertoire, Random]:
+    generator = Random(0)
+    return Repertoire(Path(folder), generator), generator
+
+
+def phrases(repertoire: Repertoire) -> set[bytes]:
+    """With so few tokens to a reply, recall's window holds twice as many turns, and training reads twice as many."""
+    replies = [reply for topic in repertoire.topics.values() for reply in topic.replies.splitlines()]
+    replies += [*repertoire.memory_replies.values(), *(telling.opening for telling in repertoire.tellings.values())]
+    parts = {part for reply in replies for part in _CUTS.split(reply) if part and len(part.strip()) > 1}
+    wrapped = (line for part in parts for line in textwrap.wrap(part.strip(), LONGEST_PIECE - 1, break_on_hyphens=False))
+    return {phrase.encode() for phrase in (*_MEMORY_PHRASES, *(f" {line.lstrip(', ')}" for line in wrapped))}
+
+
+def read(options: Options) -> Corpus:
+    """A sample, to learn the vocabulary from and to score the model on."""
+    repertoire, generator = repertoire_for((options.texts or [""])[0])
+
+    def conversation() -> Document:
+        turns = Conversation(repertoire, generator, lambda text: len(text) // _BYTES_A_TOKEN, WINDOW).turns(WINDOW)
+        return tuple(text for turn in turns for text in turn)
+
+    adopted = sum(len(topic.public_prompts) for topic in repertoire.topics.values())
+    description = f"{len(repertoire.topics)} topics, with {adopted:,} public prompts."
+    return Corpus([conversation() for _ in range(_SAMPLE_CONVERSATIONS)], description)
+
+
+def plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fit]:
+    scored = corpus.documents[:_SCORED_CONVERSATIONS]
+    usual, _, _ = make_plan(options, replace(corpus, documents=scored))
+    prompts = [prompt for document in corpus.documents for prompt in document[::2]]
+    required = {*phrases(repertoire_for((options.texts or [""])[0])[0]), *(bytes([byte]) for byte in range(32, 127))}
+    vocabulary = learn_vocabulary(prompts, _VOCABULARY_SIZE, implies_spaces=True, required=required)
+    planned = replace(
+        usual,
+        fingerprint=corpus.fingerprint(),
+        config=replace(usual.config, vocabulary_size=len(vocabulary), recall_window=WINDOW),
+        vocabulary=vocabulary,
+        template=Template((vocabulary.end,), (vocabulary.prompt_end,)),
+        rows=_ROWS,
+        time=_TIME,
+        rate=_RATE,
+        held_out=scored,
+        calibration=corpus.documents[-_SCORED_CONVERSATIONS:],
+        allowed_words=(),  # the prompts have rude words, and the board must not let a reply repeat one
+        splitting=0.0,
+    )
+    fitted, fit = fit_to_board(planned, may_narrow=False)
+    return fitted, load_trained(options.start_from or BASE).with_vocabulary(vocabulary), fit
+
+
+def telling(plan: Plan, _: Corpus) -> Telling:
+    repertoire, generator = repertoire_for((plan.options.texts or [""])[0])
+    vocabulary, encode = plan.vocabulary, lru_cache(4096)(plan.vocabulary.encode)
+
+    def turns() -> Iterator[tuple[str, str]]:
+        most_tokens = generator.choice((_TIME, generator.randrange(_TIME), generator.randrange(_TIME // 4)))
+        return Conversation(repertoire, generator, lambda text: len(encode(text)), WINDOW).turns(most_tokens + 1)
+
+    def tell(_document: Document, _chance: Random) -> Example:
+        example = Example([vocabulary.end], [False])
+        for prompt, reply in turns():
+            example.add([*encode(prompt), vocabulary.prompt_end], scored=False)
+            example.add([*encode(reply), vocabulary.end], scored=True)
+        return example
+
+    return tell
+
+
+def main(
+    folder: Annotated[Path, typer.Argument(help=f"Holds {', '.join(PUBLIC_FILES)}.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="RUN", help="A new folder for the run.")],
+    steps: Annotated[int, typer.Option(min=1)] = 10_000,
+    minutes: Annotated[float | None, typer.Option(min=0.1, help="Hurry the run so as to end by then.")] = None,
+    start_from: Annotated[str, typer.Option("--from", metavar="MODEL")] = BASE,
+    resume: bool = False,
+) -> None:
+    """Train the chat model."""
+    options = Options([str(folder.resolve())], "chat", minutes, steps, start_from=start_from)
+    try:
+        train(output, Options() if resume else options, resume, recipe=Recipe(read, plan, telling))
+    except BitFlowError as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    typer.run(main)
