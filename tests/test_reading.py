@@ -86,6 +86,7 @@ SHAPES = {
         ),
         LONG_CHAT,
     ),
+    "twice.jsonl": (json_lines([{"messages": messages("a") + messages("bc")}]), [("a\nb", "c")]),
     "one-chat.json": (json.dumps({"model": "x", "messages": messages(LONG_CHAT[0])}), LONG_CHAT[:1]),
     "bare-messages.jsonl": (json_lines(map(messages, LONG_CHAT)), LONG_CHAT),
     "message-a-line.jsonl": (json_lines(messages(sum(CHAT, ()))), CHAT),
