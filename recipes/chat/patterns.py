@@ -1,7 +1,7 @@
 """Drawing text from patterns.
 
-In a pattern, (a|b|) is one of its choices, and <list> is one entry of that list in topics/words.toml. Some lists are made
-here: <name> is a public first name, <word> any word of the public prompts, <few> a few of their words in a row,
+In a pattern, (a|b|) is one of its choices, and <list> is one entry of that list in topics/words.toml. Some lists are
+made here: <name> is a public first name, <word> any word of the public prompts, <few> a few of their words in a row,
 <number> a number and <mash> a keyboard mash. <Name> and <Word> always have a capital.
 """
 

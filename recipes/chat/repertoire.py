@@ -1,9 +1,9 @@
 """The topics of topics/, all model-written, and the public prompts that they adopt.
 
-A topic's `share` is its weight in the mix, and each line of its `prompts` is a pattern. Its `cues` are phrases that decide
-the topic whatever stands around them. A `serious` topic's prompts are sometimes buried in small talk, and its reply still
-wins. Replies that come `in_turn` follow each other through a conversation. A public prompt goes to the first topic whose
-`adopts` is found in "prompt => public reply", unless it has another topic's cue.
+A topic's `share` is its weight in the mix, and each line of its `prompts` is a pattern. Its `cues` are phrases that
+decide the topic whatever stands around them. A `serious` topic's prompts are sometimes buried in small talk, and its
+reply still wins. Replies that come `in_turn` follow each other through a conversation. A public prompt goes to the
+first topic whose `adopts` is found in "prompt => public reply", unless it has another topic's cue.
 """
 
 import random

@@ -52,7 +52,9 @@ def phrases(repertoire: Repertoire) -> set[bytes]:
     replies = [reply for topic in repertoire.topics.values() for reply in topic.replies.splitlines()]
     replies += [*repertoire.memory_replies.values(), *(telling.opening for telling in repertoire.tellings.values())]
     parts = {part for reply in replies for part in _CUTS.split(reply) if part and len(part.strip()) > 1}
-    wrapped = (line for part in parts for line in textwrap.wrap(part.strip(), LONGEST_PIECE - 1, break_on_hyphens=False))
+    wrapped = (
+        line for part in parts for line in textwrap.wrap(part.strip(), LONGEST_PIECE - 1, break_on_hyphens=False)
+    )
     return {phrase.encode() for phrase in (*_MEMORY_PHRASES, *(f" {line.lstrip(', ')}" for line in wrapped))}
 
 
