@@ -8,7 +8,7 @@ from random import Random
 from retelling import ACCENTS, example_from
 from sources import data_of, gentle, reteller, run
 
-from bitflow_exporter.text.batches import Example, Telling, example_of
+from bitflow_exporter.text.batches import Example, Telling, example_of, with_split_pieces
 from bitflow_exporter.text.corpus import Corpus
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
 from bitflow_exporter.text.reading import Document
@@ -59,7 +59,7 @@ def plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fit]:
     sample = kinds["books"] * 2 + kinds["tales"][::2] + kinds["stories"][:1200] + kinds["chat"][::3]
     texts = [text for document in sample for text in document]
     vocabulary = learn_vocabulary(texts, LARGEST.vocabulary_size, implies_spaces=True, required=_EVERY_BYTE)
-    planned = replace(usual, config=LARGEST, vocabulary=vocabulary, most_steps=options.steps, splitting=_SPLITTING)
+    planned = replace(usual, config=LARGEST, vocabulary=vocabulary, most_steps=options.steps)
     fitted, fit = fit_to_board(planned, may_narrow=False)
     return fitted, None, fit
 
@@ -81,7 +81,9 @@ def telling(plan: Plan, corpus: Corpus) -> Telling:
 
     chance = Random(0)
     weights = [share / sum(example(kind, chance).inputs for _ in range(200)) for kind, share in _SHARES.items()]
-    return lambda _document, chance: example(chance.choices(list(_SHARES), weights)[0], chance)
+    return with_split_pieces(
+        lambda _, chance: example(chance.choices(list(_SHARES), weights)[0], chance), vocabulary, _SPLITTING
+    )
 
 
 def _ciphered(text: str, chance: Random) -> str:

@@ -14,7 +14,13 @@ Kept = dict[str, Tensor]
 
 
 def layer(
-    config: Config, block: Shared | Routed, scan: Scan, x: Tensor, continuing: Tensor, kept: Kept | None = None
+    config: Config,
+    block: Shared | Routed,
+    scan: Scan,
+    x: Tensor,
+    continuing: Tensor,
+    kept: Kept | None = None,
+    noise: Tensor | None = None,
 ) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
     """x is (batch, time, width), and `continuing` is 0 where a document starts.
 
@@ -22,7 +28,7 @@ def layer(
     """
 
     def normed(x: Tensor, name: str) -> Tensor:
-        x = norm(block, name, x)
+        x = with_dropout(norm(block, name, x), noise, turn=int(name == "feed"))
         if not config.token_shift:
             return x
         if kept is None:
@@ -59,6 +65,11 @@ def norm(tensors: Shared | Routed, name: str, x: Tensor) -> Tensor:
     if isinstance(tensors, Routed):  # each token has its own expert's
         return functional.layer_norm(x, x.shape[-1:]) * gain + bias
     return functional.layer_norm(x, x.shape[-1:], gain, bias)
+
+
+def with_dropout(x: Tensor, noise: Tensor | None, turn: int) -> Tensor:
+    """One mask serves every place that has dropout, turned by another number of channels at each."""
+    return x if noise is None else x * noise.roll(turn, -1)
 
 
 def _elu_plus_one(x: Tensor) -> Tensor:

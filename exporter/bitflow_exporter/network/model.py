@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bitflow_exporter.network.head import next_logits, token_losses
-from bitflow_exporter.network.layer import Kept, layer, norm
+from bitflow_exporter.network.layer import Kept, layer, norm, with_dropout
 from bitflow_exporter.network.projections import Observer, Routed, Shared
 from bitflow_exporter.network.quantise import dequantised, with_4_bit_rounding
 from bitflow_exporter.network.recall import longest_matches
@@ -65,9 +65,14 @@ class Model(nn.Module):
     def from_weights(cls, weights: Weights) -> "Model":
         return cls(weights.config, dequantised(weights))
 
-    def forward(self, tokens: Tensor, positions: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Each target's loss in nats, the routers' imbalance, and their choices. With labels, a target is a label."""
-        trunk = self.trunk(tokens, positions)
+    def forward(
+        self, tokens: Tensor, positions: Tensor, targets: Tensor, noise: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Each target's loss in nats, the routers' imbalance, and their choices. With labels, a target is a label.
+
+        `noise` is a (batch, time, width) mask for dropout. It comes from outside, so that a graph needs no chance.
+        """
+        trunk = self.trunk(tokens, positions, noise=noise)
         if self.config.labels:
             losses = -_label_scores(trunk, positions).log_softmax(-1).gather(-1, targets[..., None])[..., 0]
         else:
@@ -106,7 +111,7 @@ class Model(nn.Module):
         kept |= {"count": positions[:, -1:] + 1, "tokens": recent[:, -reach:], "hidden": hidden[:, -reach:]}
         return next_logits(self.config, trunk.head, hidden, recent, positions, reach), kept
 
-    def trunk(self, tokens: Tensor, positions: Tensor, kept: Kept | None = None) -> Trunk:
+    def trunk(self, tokens: Tensor, positions: Tensor, kept: Kept | None = None, noise: Tensor | None = None) -> Trunk:
         """With `kept`, the tokens and positions start with those that it holds, and it is brought up to date."""
         config = self.config
         tensors: dict[str, Tensor] = dict(self.tensors.named_parameters(recurse=False))
@@ -134,12 +139,14 @@ class Model(nn.Module):
             x = x + functional.embedding(positions.clamp(max=config.positions - 1), tensors["position"])
 
         embedded, continuing = x, (positions > 0)[..., None].float()
+        scan = recurrence if x.shape[1] == 1 else self.scan
         whole = self._route_whole_blocks(shared, x, positions, kept) if config.router_width else None
         routings = [(whole.choice, whole.imbalance)] if whole else []
         for index in range(config.layers):
             block = Routed(blocks, whole, self.observe) if whole else Shared(blocks[index], self.observe)
             own = kept and {name: kept[f"{index}/{name}"] for name in ("state", "attention", "feed")}
-            x, routed = self._layer(config, block, recurrence if x.shape[1] == 1 else self.scan, x, continuing, own)
+            x, routed = self._layer(config, block, scan, x, continuing, own, noise)
+            noise = None if noise is None else noise.roll(2, -1)
             routings += routed
             if kept and own:
                 kept |= {f"{index}/{name}": tensor for name, tensor in own.items()}
@@ -147,7 +154,7 @@ class Model(nn.Module):
             # This adds zero. It gives the router a gradient, which its hard choice does not.
             x = x + (x - embedded).detach() * (whole.confidence - whole.confidence.detach())
         choices, imbalances = (torch.stack(parts) for parts in zip(*routings, strict=True))
-        return Trunk(norm(shared, "final", x), choices, imbalances.mean(), shared)
+        return Trunk(with_dropout(norm(shared, "final", x), noise, turn=0), choices, imbalances.mean(), shared)
 
     def _route_whole_blocks(self, shared: Shared, x: Tensor, positions: Tensor, kept: Kept | None) -> Routing:
         if kept is None:

@@ -9,9 +9,17 @@ from numpy.typing import NDArray
 from bitflow_exporter.text.learn_vocabulary import alphabet, best_joins, count_words, is_filler, padded, piece_uses
 from bitflow_host.model.vocabulary import MARKERS, Vocabulary
 
-FEWEST_USES = 6
-FEWEST_OLD_USES = 0
+_FAMILIAR_SHARE = 0.2  # of words that are one token. English has about half, and other languages next to none
+# The uses that earn a piece its place. A few pages of an unfamiliar language are learnt best almost letter by letter.
+_FEWEST_USES, _FEWEST_UNFAMILIAR_USES = 12, 60
 _ROW_BYTES = 32  # about what a token takes besides its text
+
+
+def is_familiar(vocabulary: Vocabulary, texts: Sequence[str]) -> bool:
+    """Whether the text is in the language that the vocabulary was learnt from."""
+    words = {word: count for word, count in count_words(texts, vocabulary).items() if len(word.strip()) > 2}
+    known = sum(count for word, count in words.items() if len(vocabulary.match(word)) == 1)
+    return known >= _FAMILIAR_SHARE * sum(words.values())
 
 
 def adapted(vocabulary: Vocabulary, texts: Sequence[str]) -> Vocabulary:
@@ -21,11 +29,11 @@ def adapted(vocabulary: Vocabulary, texts: Sequence[str]) -> Vocabulary:
     letters = {piece for piece in known if len(piece) == 1}
     fixed = alphabet(texts, vocabulary, letters, room)
     words = count_words(texts, vocabulary)
-    new = best_joins(words, known | fixed, room, FEWEST_USES)
-    uses = piece_uses(Vocabulary.of(known | fixed | new), words)
-    kept = {piece for piece in known if uses[piece] >= FEWEST_OLD_USES}
+    kept, fewest = (known, _FEWEST_USES) if is_familiar(vocabulary, texts) else (set(), _FEWEST_UNFAMILIAR_USES)
+    new = best_joins(words, kept | fixed, room, fewest)
+    uses = piece_uses(Vocabulary.of(kept | fixed | new), words)
     # What the model has learnt about a piece counts for as much as the uses that a new one needs.
-    ranked = sorted((kept | new) - fixed, key=lambda p: (-uses[p] - FEWEST_USES * (p in known), len(p), p))
+    ranked = sorted((kept | new) - fixed, key=lambda p: (-uses[p] - fewest * (p in kept), len(p), p))
     # The model filled the flash, so longer pieces mean fewer of them.
     flash = sum(map(_flash_bytes, known)) - sum(map(_flash_bytes, fixed))
     chosen = [piece for piece, used in zip(ranked, accumulate(map(_flash_bytes, ranked)), strict=True) if used <= flash]

@@ -70,7 +70,7 @@ def plain_telling(vocabulary: Vocabulary, template: Template) -> Telling:
 
 
 def with_split_pieces(tell: Telling, vocabulary: Vocabulary, share: float) -> Telling:
-    """Now and then spell a piece in shorter ones, so that a few pages teach more than one way through each word."""
+    """Now and then spell a piece in shorter ones, so that a model learns how its pieces are spelt."""
     pieces = set(vocabulary.pieces)
     splits: dict[int, list[int]] = {}
     for token, piece in enumerate(vocabulary.pieces):
@@ -84,7 +84,7 @@ def with_split_pieces(tell: Telling, vocabulary: Vocabulary, share: float) -> Te
             example.add(splits.get(token, (token,)) if chance.random() < share else (token,), scored)
         return example
 
-    return tell_split if share else tell
+    return tell_split
 
 
 def shuffled_examples(documents: Sequence[Document], tell: Telling, seed: int) -> Iterator[Example]:

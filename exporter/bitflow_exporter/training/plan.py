@@ -3,6 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bitflow_exporter.text.learn_vocabulary import is_filler
 from bitflow_exporter.text.reading import Document, Reading, Split
 from bitflow_host.model.config import ORIGINAL, Config
@@ -78,7 +81,7 @@ class Plan:
     labels: tuple[str, ...] = ()
     threshold: float = 0.0
     allowed_words: tuple[str, ...] = ()
-    splitting: float = 0.0  # the share of tokens that are read as two shorter pieces
+    dropout: float = 0.0
 
     @property
     def holds_out(self) -> bool:
@@ -97,6 +100,12 @@ class Plan:
         """A share of the full rate, for the step counted from 1 that begins this far through the run."""
         warm_up = min(_WARM_UP_STEPS, (self.most_steps or _WARM_UP_STEPS * 10) / 10)
         return self.rate * min(step / warm_up, 1, (1 - fraction) / _DECAY_SHARE)
+
+    def noise(self, step: int) -> NDArray[np.float32]:
+        """The step's mask for dropout, as (rows, time, width)."""
+        chance = np.random.default_rng([self.options.seed or 0, step])
+        is_kept = chance.random((self.rows, self.time, self.config.width), np.float32) >= self.dropout
+        return is_kept / np.float32(1 - self.dropout)
 
     def rounds_to_4_bits(self, fraction: float) -> bool:
         return self.bits == 4 and (self.is_fine_tuning or fraction >= _ROUNDING_FROM)

@@ -14,11 +14,11 @@ from bitflow_exporter.text.batches import (
     full_batches,
     plain_telling,
     shuffled_examples,
-    with_split_pieces,
 )
 from bitflow_exporter.text.corpus import Corpus, read_corpus, size_in_bytes
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary, padded
 from bitflow_exporter.text.reading import Document
+from bitflow_exporter.training import paces
 from bitflow_exporter.training.fine_tuning import Arrays, load_trained
 from bitflow_exporter.training.plan import BASE, SCRATCH, Options, Plan
 from bitflow_exporter.training.presets import SHAPE_OPTIONS, config_for, find_preset, reshaped
@@ -38,13 +38,11 @@ _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 150_000
 _CALIBRATION_BYTES, _SCORED_TRAINING_BYTES = 50_000, 8_000
 _LONGEST_KEPT = 8_000  # characters of one held-out or calibration text
 # Below this size a model starts to learn its text by heart, so a run stops after so many readings of it.
-_SMALL_TEXT, _MOST_READINGS, _FEWEST_STEPS = 4_000_000, 16, 100
-_TUNING_READINGS, _FEWEST_TUNING_STEPS, _TUNING_SPLITTING = 8, 30, 0.05
-# A few conversations are too few to learn a language from. What their author wants is to get those very replies.
-_SCRIPT_BYTES, _SCRIPT_READINGS, _FEWEST_SCRIPT_STEPS, _SCRIPT_TEMPERATURE = 100_000, 100, 300, 0.3
+_SMALL_TEXT = 4_000_000
+_SCRIPT_BYTES = 100_000
 _SMALL_BATCH_TEXT = 600_000
 _LONG_RUN_MINUTES, _LONG_RUN_STEPS = 20, 15_000
-_FINE_TUNING_RATE, _LONG_RUN_RATE = 0.3, 0.6
+_LONG_RUN_RATE = 0.6
 
 
 def read_text(options: Options) -> Corpus:
@@ -86,35 +84,35 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fi
     if start == SCRATCH:
         config = preset.config or config_for(max(size, _SCRIPT_BYTES) if is_script else size)
         config, vocabulary = _with_vocabulary(reshaped(config, **changes) if changes else config, texts)
-        tensors = None
+        tensors, pace = None, paces.SCRIPT if is_script else paces.PLENTY
     else:
         trained = load_trained(start)
         config, vocabulary = trained.config, trained.vocabulary_for(texts)
         tensors = trained.with_vocabulary(vocabulary)
+        pace = paces.TUNED_SCRIPT if is_script else paces.for_fine_tuning(trained.vocabulary, training)
 
     is_long = (options.minutes or 0) >= _LONG_RUN_MINUTES or (options.steps or 0) >= _LONG_RUN_STEPS
-    is_light_tuning = start != SCRATCH and size < _SMALL_BATCH_TEXT
-    rows, time = (4, 256) if size < _SMALL_BATCH_TEXT else (12, 320) if is_long else (8, 256)
-    if is_light_tuning and size < FEW_PAGES:
-        rows = 2
-    rate = _FINE_TUNING_RATE if is_light_tuning else _LONG_RUN_RATE if is_long else 1.0
+    if size < _SMALL_BATCH_TEXT:
+        rows, time = 2 if start != SCRATCH and size < FEW_PAGES else 4, 256
+    else:
+        rows, time, pace = (12, 320, paces.PLENTY._replace(rate=_LONG_RUN_RATE)) if is_long else (8, 256, paces.PLENTY)
     plan = Plan(
         options=replace(options, start_from=start),
         fingerprint=corpus.fingerprint(),
         config=config,
         vocabulary=vocabulary,
         template=_template(config, vocabulary, corpus),
-        temperature=_SCRIPT_TEMPERATURE if is_script else preset.temperature,
+        temperature=preset.temperature if preset.config and not is_script else pace.temperature,
         penalty=preset.penalty,
         bits=8,
         rows=rows,
         time=time,
-        most_steps=options.steps or _useful_steps(corpus, vocabulary, rows * time, is_light_tuning),
-        rate=rate * (options.learning_rate or 1),
+        most_steps=options.steps or _useful_steps(corpus, vocabulary, rows * time, pace),
+        rate=pace.rate * (options.learning_rate or 1),
         held_out=held_out,
         calibration=list(_first_bytes(training, _CALIBRATION_BYTES)),
         allowed_words=rude_words_in(corpus.texts()),
-        splitting=_TUNING_SPLITTING if is_light_tuning and not is_script else 0.0,
+        dropout=pace.dropout,
     )
     plan, fit = fit_to_board(plan, may_narrow=start == SCRATCH and not changes)
     return plan, tensors, fit
@@ -122,7 +120,7 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fi
 
 def training_batches(plan: Plan, corpus: Corpus, tell: Telling | None = None) -> Iterator[Batch]:
     """Without end, and the same each time for one plan."""
-    tell = with_split_pieces(tell or plain_telling(plan.vocabulary, plan.template), plan.vocabulary, plan.splitting)
+    tell = tell or plain_telling(plan.vocabulary, plan.template)
     examples = shuffled_examples(hold_out(corpus)[0], tell, plan.options.seed or 0)
     # Single exchanges run on as the turns of a chat do. A whole conversation starts afresh, with nothing known.
     carry_state = all(len(document) == 2 for document in corpus.documents)
@@ -144,15 +142,11 @@ def _template(config: Config, vocabulary: Vocabulary, corpus: Corpus) -> Templat
     )
 
 
-def _useful_steps(corpus: Corpus, vocabulary: Vocabulary, tokens_a_step: int, is_light_tuning: bool) -> int | None:
+def _useful_steps(corpus: Corpus, vocabulary: Vocabulary, tokens_a_step: int, pace: paces.Pace) -> int | None:
     if size_in_bytes(corpus.documents) >= _SMALL_TEXT:
         return None
     steps_a_reading = sum(len(vocabulary.encode(text)) + 1 for text in corpus.texts()) / tokens_a_step
-    if _is_script(corpus):
-        return max(int(_SCRIPT_READINGS * steps_a_reading), _FEWEST_SCRIPT_STEPS)
-    if is_light_tuning:
-        return max(int(_TUNING_READINGS * steps_a_reading), _FEWEST_TUNING_STEPS)
-    return max(int(_MOST_READINGS * steps_a_reading), _FEWEST_STEPS)
+    return max(int(pace.readings * steps_a_reading), pace.fewest_steps)
 
 
 def _is_script(corpus: Corpus) -> bool:

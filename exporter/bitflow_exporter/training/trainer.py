@@ -96,9 +96,12 @@ class Trainer:
     def step(self, batch: Batch) -> float:
         plan, progress, worker = self.plan, self.progress, self.worker
         self.model.rounds_to_4_bits = plan.rounds_to_4_bits(progress.fraction)
-        *inputs, scored = (torch.from_numpy(part[worker.rank :: worker.count]).to(worker.device) for part in batch)
+        arrays = (*batch, plan.noise(progress.steps + 1)) if plan.dropout else batch
+        tokens, positions, targets, scored, *noise = (
+            torch.from_numpy(array[worker.rank :: worker.count]).to(worker.device) for array in arrays
+        )
         with torch.autocast(worker.device.type, torch.bfloat16, enabled=worker.has_fast_bfloat16):
-            losses, imbalance, _ = self._replica(*inputs)
+            losses, imbalance, _ = self._replica(tokens, positions, targets, *noise)
         # Scaled so that the mean over the workers is the loss of the whole batch.
         share = worker.count * len(losses) / plan.rows
         loss = training_loss(losses, imbalance * share, scored, max(int(batch.scored.sum()), 1) / worker.count)
