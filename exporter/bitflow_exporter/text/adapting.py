@@ -11,7 +11,7 @@ from bitflow_host.model.vocabulary import MARKERS, Vocabulary
 
 _FAMILIAR_SHARE = 0.2  # of words that are one token. English has about half, and other languages next to none
 # The uses that earn a piece its place. A few pages of an unfamiliar language are learnt best almost letter by letter.
-_FEWEST_USES, _FEWEST_UNFAMILIAR_USES = 12, 60
+_FEWEST_USES, _FEWEST_UNFAMILIAR_USES = 12, 120
 _ROW_BYTES = 32  # about what a token takes besides its text
 
 

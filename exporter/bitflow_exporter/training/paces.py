@@ -32,7 +32,7 @@ PROSE = Pace(readings=10, fewest_steps=30, rate=0.4, dropout=0.2)
 # Jokes, riddles or rhymes. Their shape takes many more readings to learn than their words.
 ITEMS = Pace(readings=10, fewest_steps=150, rate=0.45, dropout=0.15, temperature=0.5)
 # Another language, or a list of names: the spelling itself is new.
-UNFAMILIAR = Pace(readings=16, fewest_steps=70, rate=1.4, dropout=0.2, temperature=0.6)
+UNFAMILIAR = Pace(readings=16, fewest_steps=40, rate=1.4, dropout=0.2)
 
 
 def for_fine_tuning(vocabulary: Vocabulary | None, documents: Sequence[Document]) -> Pace:
