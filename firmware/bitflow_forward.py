@@ -95,7 +95,7 @@ def plan(mailbox: int, counts: int) -> "tuple[int, int, list[bytearray], list[by
     x, normed, hidden, scores = floats(width), narrowed(width), floats(widest), floats(mem32[EXPERTS_AT])
     queries = allocate(3 * key_bytes)  # the keys and the gates follow them
     values, read = floats(max(width, value_width + BLOCK)), floats(value_width + BLOCK)  # attend runs on past a head
-    rounded = narrowed(4 * widest + 5 * BLOCK if squares or has_shortcut else widest)  # a list takes more
+    rounded = narrowed(max(widest, 4 * widest * squares, 3 * width * has_shortcut) + 5 * BLOCK)  # lists take more
     features, token = allocate(8 * key_width), mailbox + TOKEN
     one = allocate(16)
     confidence, spare = one + 4, one + 8

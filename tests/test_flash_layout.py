@@ -2,16 +2,77 @@
 
 import struct
 from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
 
+import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from bitflow_host.build.allowance import Allowance
 from bitflow_host.build.assembler import layout
 from bitflow_host.build.firmware import Firmware, built_firmware
 from bitflow_host.build.fit import estimate_fit
 from bitflow_host.build.hexfile import build_hex
+from bitflow_host.build.image import Image
+from bitflow_host.model.config import Config
+from bitflow_host.model.shipped import load_model
+from bitflow_host.model.tensors import tensors_of
+from bitflow_host.model.weights import VERSION, Quantised, Template, Weights
 from random_models import random_model
-from raw_board import TINY, RawBoard
+from raw_board import TINY, RawBoard, ids_in
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def blank_model(config, bits=4):
+    tensors = {
+        name: Quantised(
+            np.zeros(shape, np.int8), 1.0, np.ones(shape[0], np.uint8) if bits == 4 and role.is_packable else None
+        )
+        for name, (role, shape) in tensors_of(config).items()
+    }
+    return Weights(config, tensors, template=Template(start=(0,)))
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_a_model_that_filled_both_allowances_still_runs(version):
+    """Each has random weights. Make one for a new format when it is released, and never change one."""
+    weights = load_model(FIXTURES / f"brim-full-v{version}.bin")
+    fit, board = estimate_fit(weights), RawBoard(weights)
+    assert weights.version == version and fit.problem is None
+    assert len(ids_in(board.request("GEN:1,2|3|temp=0.5|seed=1")[-1])) == 3
+    assert abs(board.free_heap() - fit.heap_free) < 600
+    assert version == 1 or board.free_heap() >= 20_000
+
+
+def test_the_shape_that_grew_most_since_the_first_release_still_fits():
+    config = Config(512, 4, 7, 1, 63, 16, 1, router_width=32, recall_window=256, tied_head=True)
+    assert estimate_fit(blank_model(config)).problem is None
+
+
+@settings(max_examples=20)
+@given(st.integers(1, 256), st.integers(1, 512), st.integers(1, 3), st.sampled_from([4, 8]))
+def test_any_shape_that_is_within_its_allowance_lies_within_the_regions(width, dense_width, layers, bits):
+    config = Config(4, width, layers, 1, 8, dense_width, 1, expert_width=8)
+    least = Image(blank_model(config, bits))
+    # Each eight tokens add a block of rows to both the embedding and the head.
+    step = Image(blank_model(replace(config, vocabulary_size=12), bits)).used - least.used
+    size = min(max(8 + (least.capacity - least.used - 48) // step * 8, 4), 4096)
+    image, at = Image(blank_model(replace(config, vocabulary_size=size), bits)), layout()
+    ends = {at.MODEL_START: at.LOW_END, at.HIGH_START: at.HIGH_END, at.BOOT_START + at.VECTOR_TABLE_SIZE: at.BOOT_END}
+    assert image.used > image.capacity or all(start + len(image.flash[start]) <= end for start, end in ends.items())
+    assert image.used <= image.capacity or least.used + step > least.capacity
+
+
+def test_the_firmware_keeps_to_its_own_allowance():
+    at, spans = layout(), sorted((start, start + len(data)) for start, data in built_firmware().flash.items())
+    assert all(end <= start for (_, end), (start, _) in pairwise(spans))
+    assert all(
+        at.BALANCE_AT < start <= end <= at.MODEL_START or at.GAP_START <= start <= end <= at.GAP_END
+        for start, end in spans
+    )
 
 
 def test_an_allowance_fills_its_regions_in_turn_and_overflows_the_last():

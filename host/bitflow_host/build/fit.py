@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bitflow_host.build.arranging import blocks
+from bitflow_host.build.cycles import cycles_per_token
 from bitflow_host.build.image import Image
 from bitflow_host.build.rehearsal import Rehearsal, rehearse
 from bitflow_host.errors import BitFlowError
@@ -10,12 +10,10 @@ from bitflow_host.hardware import CYCLES_PER_SECOND, HEAP_BYTES
 from bitflow_host.model.config import Config
 from bitflow_host.model.weights import Weights
 
-_CYCLES_TO_SEND_A_TOKEN = 100_000
-# For the user's program or the longest request, in a heap that compiling has left full of small gaps.
-LEAST_FREE_HEAP = 20_000
-# As with flash, a model's share is fixed, so that the firmware's growth cannot lock out a stored model.
-MODEL_HEAP = 32_000
-_FIRMWARE_HEAP = 13_100
+# As with flash, a model's share of the heap is fixed, so that the firmware's growth cannot lock out a stored model.
+# It leaves 20 KB for the user's program. Format 1's is larger, to hold every shape that release 0.2.0 accepted.
+_MODEL_HEAP_BY_FORMAT = {1: 35_000, 2: 30_500}
+_FIRMWARE_HEAP = 13_600
 _HEAP_BLOCK = 16
 
 
@@ -23,6 +21,7 @@ _HEAP_BLOCK = 16
 class Fit:
     image: Image
     heap_used: int
+    heap_capacity: int
     schedule_bytes: int
     cycles_per_token: int
 
@@ -34,8 +33,8 @@ class Fit:
     def problem(self) -> str | None:
         if self.image.used > self.image.capacity:
             return f"it needs {self.image.used:,} bytes of flash, and the board has {self.image.capacity:,}"
-        if self.heap_used > MODEL_HEAP:
-            return f"it needs {self.heap_used - MODEL_HEAP:,} bytes more RAM than the board has"
+        if self.heap_used > self.heap_capacity:
+            return f"it needs {self.heap_used - self.heap_capacity:,} bytes more RAM than the board has"
         return None
 
     def __str__(self) -> str:
@@ -48,11 +47,11 @@ class Fit:
 
 
 def estimate_fit(weights: Weights) -> Fit:
-    config = weights.config
-    cycles = max(_cycles(config), _CYCLES_TO_SEND_A_TOKEN)
     image = Image(weights)
     rehearsal = rehearse(image)
-    return Fit(image, _heap_used(config, rehearsal), rehearsal.schedule_bytes, cycles)
+    cycles = cycles_per_token(rehearsal, weights.temperature)
+    heap = _heap_used(weights.config, rehearsal), _MODEL_HEAP_BY_FORMAT[weights.version]
+    return Fit(image, *heap, rehearsal.schedule_bytes, cycles)
 
 
 def require_fit(weights: Weights) -> Fit:
@@ -62,22 +61,7 @@ def require_fit(weights: Weights) -> Fit:
     return fit
 
 
-def _state_floats(config: Config) -> int:
-    return config.layers * config.key_width * (1 + 8 * blocks(config.width // config.heads))
-
-
 def _heap_used(config: Config, rehearsal: Rehearsal) -> int:
     """Each buffer takes whole blocks of the heap, one more for its object, and a word in a list."""
     counts = 2 * config.vocabulary_size
     return sum(size + -size % _HEAP_BLOCK + _HEAP_BLOCK + 4 for size in [*rehearsal.buffers, counts])
-
-
-def _cycles(config: Config) -> int:
-    width, hidden = config.width, config.dense_width + config.expert_width
-    layer_weights = width * (3 * config.key_width + 2 * width + 2 * hidden)
-    weights = config.layers * layer_weights + width * (config.vocabulary_size + config.router_width)
-    elementwise = config.layers * (110 * config.key_width + 110 * width + 45 * hidden + 1000)
-    looking_back = 135 * config.recall_window
-    return int(
-        1.45 * weights + 8.7 * _state_floats(config) + elementwise + 42 * config.vocabulary_size + looking_back + 20_000
-    )

@@ -1,0 +1,101 @@
+"""About how many cycles a token takes, from the calls in its schedule. The prices were read off the emulator."""
+
+from collections.abc import Callable
+from inspect import signature
+
+from bitflow_host.build.assembler import layout
+from bitflow_host.build.rehearsal import Rehearsal
+
+_OUTSIDE_KERNELS = 28_000  # Python, the serial port's interrupts, and the text's kernels
+_A_LINE_ON_THE_WIRE = 100_000
+_NOT_ZERO = 0.3  # of a trained model's squared ReLUs
+_SHORTCUT_TEMPERATURE = 0.8  # HOTTEST in kernels/shortlist.py
+
+# Each kernel's cycles, from its arguments. Those that read a matrix or the temperature are priced in `_Walk`.
+_PRICES: dict[str, Callable[..., float]] = {
+    "add_bias": lambda x, bias, count: 30 + 16 * count,
+    "add_vector": lambda total, x, blocks: 30 + 46 * blocks,
+    "attend": lambda out, values, features, state, keys, width, heads: (
+        60 + heads * (55 + 15 * keys + -(-width // 8) * (50 + 56 * keys))
+    ),
+    "attention_features": lambda features, queries, stride, decay, keys, last: 130 + 85 * keys,
+    "count_up": lambda count, limit: 25,
+    "gelu": lambda x, blocks: 70 + 122 * blocks,
+    "group_columns": lambda groups, narrowed, blocks, room: 950 + 290 * blocks,
+    "layer_norm": lambda out, x, gain, bias, width: 220 + 18.5 * width,
+    "list_columns": lambda out, narrowed, blocks: 30 + 50 * blocks,
+    "multiply_if": lambda x, factors, blocks, word: 30 + 46 * blocks,
+    "narrow": lambda out, x, gain, blocks: 130 + 75 * blocks,
+    "narrow_squared_relu": lambda out, x, gain, blocks: 170 + 92 * blocks,
+    "recall_keep_key": lambda signals, ring, window: 260,
+    "recall_mix": lambda scores, slots, window, logits: 30 + 22 * window,
+    "recall_note": lambda slots, window, token, best: 40 + 10 * window,
+    "recall_score": lambda scores, signals, slots, ring, logits, window, shortlist: 650 + 30 * window,
+    "relu": lambda x, blocks: 25 + 36 * blocks,
+    "running_mean": lambda mean, x, state, blocks: 50 + 64 * blocks,
+    "widen": lambda out, narrowed, width: 25 + 13 * width,
+}
+
+
+def cycles_per_token(rehearsal: Rehearsal, temperature: float) -> int:
+    walk = _Walk(rehearsal, temperature)
+    return int(max(walk.cycles_from(rehearsal.start) + _OUTSIDE_KERNELS, _A_LINE_ON_THE_WIRE))
+
+
+class _Walk:
+    """Follows a schedule as the board would. The first expert stands for whichever is chosen."""
+
+    def __init__(self, rehearsal: Rehearsal, temperature: float) -> None:
+        self._words, self._flash, self._temperature = rehearsal.words, rehearsal.flash, temperature
+        self._contenders = 2 + 370 * min(temperature, 1) ** 4  # how many tokens could be drawn, in a story
+        self._prices = _PRICES | {
+            "multiply_int4": self._multiply,
+            "multiply_int8": self._multiply,
+            "multiply_int8_rows": self._multiply,
+            "look_up": lambda out, tensor, row: 130 + 110 * self._shape(tensor)[1],
+            "token_shift": lambda x, previous, share: 60 + 80 * self._shape(share)[1],
+            "guess_logits": lambda out, head, groups: self._shape(head)[0] * (55 + 73 * (self._shape(head)[1] // 2)),
+            "make_shortlist": lambda shortlist, head, narrowed, groups, logits, size, mailbox, counts, none: (
+                8.5 * size + self._contenders * (130 + 50 * self._shape(head)[1])
+            ),
+            "sample": lambda logits, size, mailbox, counts, shortlist: (
+                1500 + 90 * self._contenders if shortlist else 8 * size + 80 * min(size, 3 * self._contenders)
+            ),
+            "perform": self.cycles_from,
+            "take_prompt_token": lambda mailbox, back, zero: 25,
+        }
+
+    def cycles_from(self, at: int) -> float:
+        cycles = 0.0
+        while kernel := self._words[at]:
+            if kernel == "route":
+                cycles, at = cycles + 100 + 30 * self._number(at + 8), self._number(at + 20)
+            elif kernel == "jump":
+                at = self._number(at + 4)
+            elif kernel == "jump_unless_cool":
+                at = at + 12 if 0 < self._temperature <= _SHORTCUT_TEMPERATURE else self._number(at + 8)
+            else:
+                price = self._prices[str(kernel)]
+                count = len(signature(price).parameters)
+                cycles += price(*(self._number(at + 4 * place) for place in range(1, count + 1)))
+                at += 4 * (count + 1)
+        return cycles
+
+    def _multiply(self, out: int, matrix: int, vector: int, how: int) -> float:
+        at, (rows, columns) = layout(), self._shape(matrix)
+        a_block, a_row = {
+            at.INT4: (91, 104),
+            at.INT4_BY_COLUMN: (128 * (1 if how == at.AS_LOGITS else _NOT_ZERO), 115),
+            at.INT8: (113, 62),
+            at.INT8_BY_ROW: (25, 14),
+        }[self._flash[matrix + at.TENSOR_FORM]]
+        return float(130 + rows * (a_block * columns + a_row))
+
+    def _shape(self, record: int) -> tuple[int, int]:
+        """In blocks."""
+        at = layout()
+        later_rows = self._shape(record + at.TENSOR_SIZE)[0] if self._flash[record + at.TENSOR_GOES_ON] else 0
+        return self._flash[record + at.TENSOR_ROW_BLOCKS] + later_rows, self._flash[record + at.TENSOR_COLUMN_BLOCKS]
+
+    def _number(self, address: int) -> int:
+        return int(self._words[address])
