@@ -40,9 +40,6 @@ gc.collect()
 try:
     import bitflow_engine as engine
 
-    if engine.kind == KIND_LABELS:
-        __import__("bitflow_answers")  # all that such a model is for, so its first answer is as quick as the rest
-        __import__("bitflow_guesses")
     _problem = ""
 except (OSError, MemoryError) as error:
     _problem = str(error)
@@ -54,6 +51,9 @@ def serve() -> None:
         display.show(Image.NO)
         print("ERR:" + _problem)
     else:
+        if engine.kind == KIND_LABELS:
+            __import__("bitflow_guesses")  # all that such a model is for, so its first answer is as quick as the rest
+            __import__("bitflow_answers")
         print("READY\nfree=%d" % _free())
     waiting, has_input, a_was_pressed, b_was_pressed = (
         requests.waiting,

@@ -18,12 +18,17 @@ VOCABULARY = Vocabulary.of(PIECES)
 _CONFIG = Config(len(VOCABULARY), 16, 1, 2, 16, 16, 3, expert_width=16)
 STORY_MODEL = replace(random_model(_CONFIG, vocabulary=VOCABULARY), temperature=3.0)
 CHAT_MODEL = replace(STORY_MODEL, template=Template((VOCABULARY.end,), (VOCABULARY.prompt_end,)), temperature=1.5)
+LABELS = ("lights_on", "50% | off", "café", "x" * 255)
+LABELS_MODEL = replace(random_model(replace(_CONFIG, labels=len(LABELS)), vocabulary=VOCABULARY), labels=LABELS)
 
 hex_of = cache(build_hex)
 
 
 class FaultyPort(EmulatedSerial):
-    """`request_faults` edit the next requests, one each. `line_faults` edit the board's lines, by their start."""
+    """`request_faults` edit the next requests, one each, but not the probes before them.
+
+    `line_faults` edit the board's lines, by their start.
+    """
 
     def __init__(self, model=STORY_MODEL, program=None, board=None):
         super().__init__(board or Microbit(hex_of(model, program), seed=1))
@@ -32,8 +37,8 @@ class FaultyPort(EmulatedSerial):
 
     def write(self, data):
         self._require_cable()
-        if data.startswith((b"ASK:", b"GEN:")):
-            self.requests.append(data)
+        if data.startswith(b"#"):
+            self.requests.append(data[10:])
             if self.request_faults:
                 data = self.request_faults.pop(0)(data)
         return super().write(data)
@@ -47,6 +52,10 @@ class FaultyPort(EmulatedSerial):
 
     def spoil_token(self, place, fault):
         self.line_faults += [(b"T:", lambda line: line)] * place + [(b"T:", fault)]
+
+    def forge_token(self, place, piece):
+        """The board seems to write this piece, as long as nobody reads as far as the reply's check."""
+        self.spoil_token(place, lambda line: b" ".join([*line.split(b" ")[:3], piece]) + b"\r\n")
 
     def reset_during(self, line):
         """A fault: the board restarts just before it would have ended this line."""

@@ -1,12 +1,34 @@
 """The client against the real firmware, through every fault that a cable or a user can cause."""
 
+import subprocess
+import sys
+
 import pytest
 
 from bitflow_host.build.assembler import layout
-from bitflow_host.client import Board, Disconnected, NotServing, Refused, ReplyLost, Sampling
+from bitflow_host.client import Board, Disconnected, NotServing, PortShared, Refused, ReplyLost, Sampling
+from bitflow_host.errors import BitFlowError
 from faulty_port import STORY_MODEL, VOCABULARY, FaultyPort
 
 PROMPT = "the cat"
+# Says what release 0.2.0 says to a request with a check, and repeats any other as a token.
+OLD_SERVER = b"""from microbit import *
+line = b""
+while True:
+    byte = uart.read(1)
+    if not byte:
+        sleep(1)
+    elif byte not in b"\\r\\n":
+        line = b"" if byte == b"\\x18" else line + byte
+    else:
+        if line == b"INFO":
+            print("INFO:firmware=0.2.0 model=old checksum=00000000 vocabulary=9 free=1")
+        elif line.startswith(b"ASK:"):
+            print("S:7\\nT:1 0ms E0 %s\\nO:1" % line.replace(b"|", b" ").decode())
+        else:
+            print("ERR:unknown request: send GEN:, ASK: or INFO")
+        line = b""
+"""
 
 
 @pytest.fixture(scope="module")
@@ -55,8 +77,9 @@ def test_text_and_ids_give_the_same_tokens(board, story):
 
 def test_a_character_split_over_two_tokens_arrives_with_the_second(board, story):
     for half in (b"\xc3", b"\xa9"):
-        board.port.spoil_token(0, lambda line, half=half: b" ".join([*line.split(b" ")[:3], half]) + b"\r\n")
-    assert [token.text for token in retell(board, story).read().tokens[:2]] == ["", "é"]
+        board.port.forge_token(0, half)
+    with retell(board, story) as reply:
+        assert [next(reply).text, next(reply).text] == ["", "é"]
 
 
 def test_the_drawn_seed_repeats_the_reply(board):
@@ -99,18 +122,36 @@ def test_a_long_prompt_arrives_whole_while_the_board_is_speaking(board):
 @pytest.mark.parametrize(
     "fault",
     [
-        lambda request: request[:6] + request[8:],
+        lambda request: request.replace(b"cat", b"ct"),
         lambda request: request[1:],
-        lambda request: request.replace(b"seed", b"sd"),
-        lambda request: request[:8],
+        lambda request: request.replace(b"|60", b"|6"),
+        lambda request: request[:-2] + b"\n",
+        lambda request: request.partition(b"|")[0] + b"\n",
+        lambda request: request[:18],
         lambda request: b"",
     ],
-    ids=["in the prompt", "in the verb", "in an option", "the end", "all"],
+    ids=["in the prompt", "in the check", "in the count", "in the seed", "every option", "the end", "all"],
 )
 def test_a_request_that_lost_bytes_is_sent_again(board, story, fault):
     board.port.request_faults = [fault]
     reply = retell(board, story).read()
     assert (reply.context, reply.ids) == (story.context, story.ids)
+
+
+def test_a_request_that_lost_its_whole_check_is_not_believed(board, story):
+    board.port.request_faults = [lambda request: request[10:].replace(b"cat", b"ct")]
+    with pytest.raises(ReplyLost, match="lost on the way"):
+        retell(board, story).read()
+
+
+def test_a_second_try_is_paced(board, monkeypatch):
+    writes, write = [], board.port.write
+    monkeypatch.setattr(board.port, "write", lambda data: (writes.append((board.now(), data)), write(data)))
+    board.port.request_faults = [lambda request: request[:20] + request[21:]]
+    board.ask("z" * 200, 0).read()
+    (_, whole), *paced = [(time, data) for time, data in writes if b"zzz" in data]
+    assert b"".join(data for _, data in paced) == whole and max(len(data) for _, data in paced) == 64
+    assert paced[-1][0] - paced[0][0] == pytest.approx(0.016 * (len(paced) - 1), rel=0.1)
 
 
 def test_a_line_that_always_loses_bytes_gives_up(board):
@@ -134,10 +175,20 @@ def test_a_refusal_carries_its_cause_and_the_board_goes_on(board):
     assert len(board.generate([1], 1).read().tokens) == 1
 
 
-@pytest.mark.parametrize("fault", [lambda line: b"", lambda line: line[2:]], ids=["whole line", "part of a line"])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        (b"T:", lambda line: b""),
+        (b"T:", lambda line: line[2:]),
+        (b"T:", lambda line: b" ".join([*line.split(b" ")[:3], b"\r\n"])),
+        (b"S:", lambda line: line[:2] + line[3:]),
+        (b"O:", lambda line: line.replace(b"\n", b"")),
+    ],
+    ids=["whole line", "part of a line", "a token's text", "a digit of S:", "a line ending"],
+)
 def test_a_reply_that_lost_bytes_is_not_passed_off_as_whole(board, story, fault):
-    board.port.spoil_token(5, fault)
-    with pytest.raises(ReplyLost, match="lost on the way"):
+    board.port.line_faults = [fault]
+    with pytest.raises(ReplyLost, match=r"lost on the way|fell silent"):
         retell(board, story).read()
     assert retell(board, story).read().ids == story.ids
 
@@ -159,7 +210,7 @@ def test_a_reset_in_mid_reply_keeps_the_text_so_far(board, story):
 
 
 def test_a_board_that_falls_silent_is_not_waited_for(board, story):
-    board.port.line_faults = [(b"O:", lambda line: b"")]
+    board.port.line_faults = [(b"O:", lambda line: b""), (b"#", lambda line: b"")]
     with pytest.raises(ReplyLost, match="fell silent"):
         retell(board, story).read()
 
@@ -241,6 +292,30 @@ def test_a_finished_program_is_not_run_again():
         Board(port).info()
     port.type(b"readings\r")
     assert b"[1, 2, 3]" in port.read(port.in_waiting)
+
+
+def test_answers_with_holes_are_blamed_on_another_reader(board):
+    board.port.line_faults = [(b"INFO:", lambda line: line[:9] + line[30:])] * 2 + [
+        (b"INFO:", lambda line: line[::2])
+    ] * 9
+    with pytest.raises(PortShared, match="other program that reads its port"):
+        board.info()
+    board.port.line_faults = [(b"INFO:", lambda line: line.replace(b"model=r", b"model="))]
+    assert board.info().model == "random"
+
+
+def test_a_board_flashed_with_release_0_2_0_still_writes_and_says_what_it_cannot_do():
+    with Board(FaultyPort(program=OLD_SERVER), patience=2) as board:
+        assert (board.info().firmware, board.info().kind) == ("0.2.0", None)
+        assert board.ask("hi", 1, Sampling(seed=1)).read().text == f"ASK:hi 1 seed=1 sum={sum(b'ASK:hi')}"
+        with pytest.raises(BitFlowError, match=r"0\.2\.0.*too old for `predict`.*bitflow flash"):
+            board.predict("hi")
+
+
+def test_a_real_board_never_loads_the_emulator():
+    code = "import sys, bitflow_host.client.conversation; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "bitflow_host.client.board" in loaded and not {"unicorn", "bitflow_host.emulator", "numpy"} & set(loaded)
 
 
 def test_damaged_weights_name_the_remedy():

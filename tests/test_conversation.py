@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from bitflow_host.client import Board, Disconnected, Sampling
+from bitflow_host.client import Board, Disconnected, ReplyLost, Sampling
 from bitflow_host.client.conversation import Conversation
 from bitflow_host.errors import BitFlowError
 from faulty_port import CHAT_MODEL, VOCABULARY, FaultyPort
@@ -64,13 +64,21 @@ def test_a_turn_sends_only_itself_and_its_text_stays_text(board, conversation, r
         lambda board: board.port.spoil_token(2, board.port.reset_during),
         lambda board: board.ask("something else", 5).read(),
         lambda board: board.port.line_faults.append((b"S:", lambda line: b"")),
+        lambda board: board.predict("something else"),
     ],
-    ids=["reset between turns", "reset in mid-reply", "another request", "lost S: line"],
+    ids=["reset between turns", "reset in mid-reply", "another request", "lost S: line", "a guess"],
 )
 def test_a_lost_state_is_rebuilt(board, conversation, undisturbed, replays, disturb):
     disturb(board)
     assert talk(conversation, LINES[2:]) == undisturbed[2:]
     assert replays == [2]
+
+
+def test_damaged_text_that_was_already_told_is_not_hidden_by_a_second_attempt(board, conversation, undisturbed):
+    board.port.forge_token(1, b"wrong")
+    with pytest.raises(ReplyLost, match="lost on the way"):
+        talk(conversation, LINES[2:3])
+    assert talk(conversation, LINES[3:]) == undisturbed[3:]
 
 
 def test_it_goes_on_after_the_cable_is_put_back(conversation, undisturbed):

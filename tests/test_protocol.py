@@ -1,6 +1,7 @@
 """The reply parser and the request writer."""
 
 import unicodedata
+import zlib
 from urllib.parse import unquote_to_bytes
 
 import pytest
@@ -17,6 +18,8 @@ from bitflow_host.client.protocol import (
     Sampling,
     Started,
     Token,
+    format_choose,
+    format_predict,
     format_request,
     parse_line,
     printable,
@@ -25,7 +28,26 @@ from bitflow_host.errors import BitFlowError
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
 ids = st.integers(0, 0xFFFF)
-FRAGMENTS = [b"T:", b"S:", b"O:", b"ERR:", b"INFO:", b"ms E", b"READY", b"free=", b" ", b",", b"%", b"1", b"9" * 5000]
+FRAGMENTS = [
+    b"T:",
+    b"S:",
+    b"O:",
+    b"P:",
+    b"C:",
+    b"#",
+    b".",
+    b"e-",
+    b"ERR:",
+    b"INFO:",
+    b"ms E",
+    b"READY",
+    b"free=",
+    b" ",
+    b",",
+    b"%",
+    b"1",
+    b"9" * 5000,
+]
 
 
 def escaped(piece):
@@ -83,15 +105,17 @@ def test_id_lines_give_back_their_ids(values):
 @given(st.text(max_size=200))
 def test_any_text_stays_one_field_of_one_line(text):
     request = format_request(text, 7, Sampling(seed=4294967295))
-    head, *rest = request.removesuffix(b"\n").split(b"|")
+    check, _, line = request.removesuffix(b"\n").partition(b" ")
+    head, *rest = line.split(b"|")
+    assert check == b"#%08x" % zlib.crc32(line)
     assert min(head) >= 32
     assert unquote_to_bytes(head).decode() == "ASK:" + text
-    assert rest == [b"7", b"seed=4294967295", b"sum=%d" % sum(head)]
+    assert rest == [b"7", b"seed=4294967295"]
 
 
 def test_options_that_are_zero_are_sent():
     request = format_request([1, 2], 0, Sampling(0, 0.5, 0, 0), keep=True)
-    assert request == b"GEN:1,2|0|temp=0|penalty=0.5|top_k=0|seed=0|keep=1|sum=419\n"
+    assert request[10:] == b"GEN:1,2|0|temp=0|penalty=0.5|top_k=0|seed=0|keep=1\n"
 
 
 @pytest.mark.parametrize(
@@ -105,6 +129,12 @@ def test_options_that_are_zero_are_sent():
         (lambda: format_request([-1], 1, Sampling()), "id must"),
         (lambda: format_request("\udcff", 1, Sampling()), "Unicode"),
         (lambda: format_request("%" * 700, 1, Sampling()), "too long"),
+        (lambda: format_predict("a", 0), "number of guesses"),
+        (lambda: format_predict(None, 1), "must be text"),
+        (lambda: format_choose("a", "blue"), "list"),
+        (lambda: format_choose("a", []), "list"),
+        (lambda: format_choose("a", ["b", " "]), "empty"),
+        (lambda: format_choose("a", [1]), "must be text"),
     ],
 )
 def test_bad_requests_are_refused_by_cause(make, cause):

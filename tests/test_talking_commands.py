@@ -1,5 +1,6 @@
 """`generate`, `chat`, `doctor` and `emulate`, as a user runs them."""
 
+import json
 import os
 import re
 import signal
@@ -14,8 +15,8 @@ from bitflow_host import client
 from bitflow_host.cli import app
 from bitflow_host.client.ports import open_port
 from bitflow_host.errors import BitFlowError
-from bitflow_host.model.weights import pack
-from faulty_port import CHAT_MODEL, STORY_MODEL, VOCABULARY, FaultyPort
+from bitflow_host.model.weights import Weights, pack
+from faulty_port import CHAT_MODEL, LABELS_MODEL, STORY_MODEL, VOCABULARY, FaultyPort
 from random_models import random_original, random_tensors
 
 # A shell has the jobs that it starts in the background ignore Ctrl-C, and their children inherit that.
@@ -88,13 +89,60 @@ def test_pipes_carry_utf_8_whatever_the_code_page(files):
     assert piped("chat", typed=as_notepad_saves).splitlines() == 2 * piped("generate", "café").splitlines()[1:]
 
 
-def test_a_trailing_space_changes_nothing(port):
-    assert run("generate", "the ", "--seed", "1").stdout == run("generate", "the", "--seed", "1").stdout != ""
+def test_a_space_at_the_end_of_a_prompt_ends_the_word_and_is_shown_once(port):
+    for seed in "123":
+        written = json.loads(run("generate", "the ", "--seed", seed, "-n", "2", "--json").stdout)
+        assert VOCABULARY.decode(written["ids"][:1]) in (b" ", b" cat", b"\n", b"")
+        shown = run("generate", "the ", "--seed", seed, "-n", "2").stdout
+        assert shown.startswith("the ") and not shown.startswith("the  ")
+
+
+def test_generate_can_go_on_from_what_the_board_wrote_until_it_forgets(port):
+    def ids(*arguments):
+        return json.loads(run("generate", *arguments, *ENDLESS[2:], "--json").stdout)["ids"]
+
+    assert ids("a", "-n", "6") == ids("a", "-n", "2") + ids("--keep", "-n", "4")
+    assert run("forget").exit_code == 0
+    assert "no earlier request" in error_of(run("generate", "--keep"))
+    assert "bitflow emulate" in error_of(run("generate", "--keep", "--emulator"))
+
+
+def test_reply_holds_a_conversation_across_commands(port):
+    def replies():
+        run("forget")
+        return [json.loads(run("reply", line, *ENDLESS[2:], "-n", "6", "--json").stdout)["reply"] for line in "aa"]
+
+    first, second = replies()
+    assert first != second and replies() == [first, second]
+
+
+def test_predict_draws_a_bar_for_each_guess(port):
+    guesses = json.loads(run("predict", "the", "-n", "3", "--json").stdout)
+    rows = run("predict", "the", "-n", "3").stdout.splitlines()
+    assert [list(guess) for guess in guesses] == [["piece", "probability"]] * 3
+    for guess, row in zip(guesses, rows, strict=True):
+        assert float(row.split("%")[0]) == pytest.approx(100 * guess["probability"], abs=0.06)
+        assert row.count("█") == pytest.approx(30 * guess["probability"], abs=1)
+
+
+def test_choose_prints_its_choice_alone_or_asks_for_options(port):
+    result = json.loads(run("choose", "the", "cat", "50% | dog", "--json").stdout)
+    assert run("choose", "the", "cat", "50% | dog").stdout == result["choice"] + "\n" and result["confidence"] >= 0.5
+    assert "--labels" in error_of(run("choose", "the"))
+
+
+def test_a_labels_model_is_chatted_with_by_label_and_generate_names_choose(monkeypatch):
+    port = FaultyPort(LABELS_MODEL)
+    monkeypatch.setattr("bitflow_host.client.board.open_port", lambda _name: port.open() or port)
+    assert "bitflow choose" in error_of(run("generate", "hello"))
+    assert (
+        run("chat", typed="hello\n").stdout == run("choose", "hello").stdout in [f"{x}\n" for x in LABELS_MODEL.labels]
+    )
 
 
 def test_the_options_reach_the_board(port):
     result = run("generate", "a", "-n", "2", "--temperature", "0.5", "--penalty", "2", "--top-k", "3", "--seed", "4")
-    assert port.requests[0].startswith(b"ASK:a|2|temp=0.5|penalty=2|top_k=3|seed=4|")
+    assert port.requests[0].startswith(b"ASK:a|2|temp=0.5|penalty=2|top_k=3|seed=4")
     assert "limit of 2 tokens" in result.stderr
 
 
@@ -104,7 +152,7 @@ def test_unknown_characters_are_mentioned(port):
 
 
 def test_terminal_codes_are_not_printed(port):
-    port.spoil_token(0, lambda line: b" ".join([*line.split(b" ")[:3], b"%1B]0;title%07\xc2\x9b%0D\r\n"]))
+    port.forge_token(0, b"%1B]0;title%07\xc2\x9b%0D")
     assert run("generate", "\x1b[2J", "-n", "1").stdout == "\ufffd[2J\ufffd]0;title\ufffd\ufffd\n"
 
 
@@ -172,9 +220,9 @@ def test_the_doctor_describes_a_board_and_its_self_test_passes(port, files):
 def test_the_self_test_fails_on_a_board_that_computes_something_else(monkeypatch, files):
     tensors = STORY_MODEL.tensors | {"block0_value": random_tensors(STORY_MODEL.config, 9)["block0_value"]}
     impostor = replace(STORY_MODEL, tensors=tensors)
-    port = FaultyPort(impostor)
-    claim = (b"INFO:", lambda line: line.replace(impostor.checksum.encode(), STORY_MODEL.checksum.encode()))
-    port.line_faults = [claim] * 20
+    with monkeypatch.context() as while_building:
+        while_building.setattr(Weights, "checksum", STORY_MODEL.checksum)
+        port = FaultyPort(impostor)
     monkeypatch.setattr("bitflow_host.client.board.open_port", lambda _name: port)
     result = run("doctor", "--port", "x", "--self-test", "--model", files["story"])
     assert result.exit_code == 1

@@ -1,5 +1,6 @@
-"""The `generate` and `chat` commands."""
+"""The commands that have the board write: `generate`, `chat`, `reply` and `forget`."""
 
+import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -8,8 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bitflow_host.cli.options import BoardModel, Emulator, Port
-from bitflow_host.client.protocol import MOST_TOKENS, Sampling, format_request, printable
+from bitflow_host.cli.guessing import show_choice
+from bitflow_host.cli.options import BoardModel, Emulator, Json, Port
+from bitflow_host.client.protocol import (
+    MOST_TOKENS,
+    TOKENS_IN_A_REPLY,
+    Sampling,
+    format_reply,
+    format_request,
+    printable,
+)
 from bitflow_host.errors import BitFlowError
 
 if TYPE_CHECKING:
@@ -23,8 +32,10 @@ Temperature = Annotated[
 Penalty = Annotated[float | None, typer.Option(help="How much to avoid tokens already written. Default: the model's.")]
 TopK = Annotated[int | None, typer.Option(help="Draw only from this many of the likeliest tokens.")]
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same text. Default: a new one each time.")]
+ReplyTokens = Annotated[int, typer.Option("--tokens", "-n", help="The most tokens in a reply.")]
 
 _TOKENS_FOR_IDS = 10
+_LASTING_BOARD = "For one that lasts, run `bitflow emulate`, and give its port to --port."
 _CHAT_HELP = "/reset starts again, /quit leaves, and Ctrl-C stops a reply."
 
 
@@ -39,6 +50,8 @@ def generate(
     top_k: TopK = None,
     seed: Seed = None,
     ids: Annotated[bool, typer.Option("--ids", help="Take ids such as 1,2,3, and print the new ids.")] = False,
+    keep: Annotated[bool, typer.Option("--keep", help="Go on from the text that the board last wrote.")] = False,
+    as_json: Json = False,
     model: BoardModel = None,
     port: Port = None,
     emulator: Emulator = False,
@@ -50,29 +63,37 @@ def generate(
     from bitflow_host.bench.speedometer import Speedometer
     from bitflow_host.client import open_board
 
-    # A piece carries the space before its word, so a space at the end would be a token that the model seldom saw.
-    request = _parse_ids(prompt) if ids else prompt.rstrip(" ")
+    _require_lasting_board(emulator and keep, "--keep")
+    request = _parse_ids(prompt) if ids else prompt
     if tokens is None:
         tokens = _TOKENS_FOR_IDS if ids else MOST_TOKENS
     sampling = Sampling(temperature, penalty, top_k, seed).seeded()
-    format_request(request, tokens, sampling)  # refuse now, not after finding or booting a board
+    format_request(request, tokens, sampling, keep)  # refuse now, not after finding or booting a board
 
     with open_board(port, emulator, model) as board:
         meter = Speedometer(board)
         if isinstance(request, str):
-            reply = board.ask(request, tokens, sampling)
+            if _note_if_old(board):
+                request = request.rstrip(" ")  # it would take the space for a token
+            reply = board.ask(request, tokens, sampling, keep=keep)
             _note_unknown_characters(reply)
-            _stream((token.text for token in meter.watch(reply)), start=request + "\n" * reply.is_answer)
+            start, texts = request + "\n" * reply.is_answer, (token.text for token in meter.watch(reply))
         else:
-            reply = board.generate(request, tokens, sampling)
-            _stream(f"{',' * bool(place)}{token.id}" for place, token in enumerate(meter.watch(reply)))
+            reply = board.generate(request, tokens, sampling, keep=keep)
+            start, texts = "", (f"{',' * bool(place)}{token.id}" for place, token in enumerate(meter.watch(reply)))
+        if as_json:
+            text = "".join(texts)
+            result = {"text": None if ids else text, "ids": reply.ids, "has_ended": reply.has_ended, "seed": reply.seed}
+            print(json.dumps(result))
+        else:
+            _stream(texts, start)
         if not ids and not reply.has_ended:
             _note(f"Stopped at the limit of {_count(tokens, 'token')}, before the model had finished.")
         _note(f"{_figures(meter, reply)} To repeat it: --seed {reply.seed}")
 
 
 def chat(
-    tokens: Annotated[int, typer.Option("--tokens", "-n", help="The most tokens in a reply.")] = 256,
+    tokens: ReplyTokens = TOKENS_IN_A_REPLY,
     temperature: Temperature = None,
     penalty: Penalty = None,
     top_k: TopK = None,
@@ -102,6 +123,7 @@ def chat(
     is_interactive = sys.stdin.isatty()
     try:
         _note(f"Model {conversation.board.info().model}{', on an emulated board' * emulator}. {_CHAT_HELP}")
+        _note_if_old(conversation.board)
         for line in _typed_lines(is_interactive):
             try:
                 if not conversation.board.port.is_open:
@@ -118,6 +140,64 @@ def chat(
         conversation.board.close()
 
 
+def reply(
+    text: Annotated[str, typer.Argument(help="What to say.")],
+    tokens: ReplyTokens = TOKENS_IN_A_REPLY,
+    temperature: Temperature = None,
+    penalty: Penalty = None,
+    top_k: TopK = None,
+    seed: Seed = None,
+    as_json: Json = False,
+    model: BoardModel = None,
+    port: Port = None,
+    emulator: Emulator = False,
+) -> None:
+    """Print the board's answer to one line. The next `reply` goes on with the same conversation, until `forget`.
+
+    Example: bitflow reply "My name is Ola"
+    """
+    from bitflow_host.client import open_board
+
+    sampling = Sampling(temperature, penalty, top_k, seed).seeded()
+    format_reply(text, tokens, sampling)
+    with open_board(port, emulator, model, default_model="chat") as board:
+        answer = board.reply(text, tokens, sampling)
+        assert board.latest_reply
+        _note_how_it_read(board.latest_reply, is_first=True)
+    if as_json:
+        print(json.dumps({"reply": answer, "seed": sampling.seed}))
+    else:
+        _stream([answer])
+    if emulator:
+        _note(f"This emulated board ends here, and the conversation with it. {_LASTING_BOARD}")
+
+
+def forget(model: BoardModel = None, port: Port = None, emulator: Emulator = False) -> None:
+    """Have the board drop its conversation, and the text that `generate --keep` would go on from.
+
+    Example: bitflow forget
+    """
+    from bitflow_host.client import open_board
+
+    _require_lasting_board(emulator, "`forget`")
+    with open_board(port, model=model) as board:
+        board.forget()
+    _note("The board has forgotten what was said.")
+
+
+def _require_lasting_board(is_emulated: bool, wanted_for: str) -> None:
+    if is_emulated:
+        raise BitFlowError(f"--emulator starts a new board, which holds no text for {wanted_for}. {_LASTING_BOARD}")
+
+
+def _note_if_old(board: "Board") -> bool:
+    """Returns whether it is."""
+    info = board.latest_info
+    if info and not info.kind:
+        _note(f"The board has BitFlow {info.firmware}, which lets rude words through. Run `bitflow flash`.")
+    return bool(info and not info.kind)
+
+
 def _take_turn(conversation: "Conversation", line: str) -> None:
     from bitflow_host.bench.speedometer import Speedometer
 
@@ -126,16 +206,16 @@ def _take_turn(conversation: "Conversation", line: str) -> None:
         _note("[A new conversation.]")
     elif re.fullmatch(r"/[A-Za-z]+", line):
         _note(_CHAT_HELP)
+    elif conversation.board.latest_info and conversation.board.latest_info.kind == "labels":
+        show_choice(conversation.board.choose(line))
     else:
         meter, is_first = Speedometer(conversation.board), not conversation.turns
         with closing(conversation.say(line)) as tokens:
             _stream(token.text for token in (meter.watch(tokens) if is_first else tokens))
         reply = conversation.board.latest_reply
         assert reply
-        _note_unknown_characters(reply)
+        _note_how_it_read(reply, is_first=is_first)
         if is_first:
-            if not reply.is_answer:
-                _note("This model continues text and does not answer it. The model `chat` does.")
             _note(f"{_figures(meter, reply)} To repeat the conversation: --seed {reply.seed}")
 
 
@@ -184,6 +264,12 @@ def _note(text: str) -> None:
 def _note_unknown_characters(reply: "Reply") -> None:
     if reply.unknown_characters:
         _note(f"The prompt has {_count(reply.unknown_characters, 'character')} that the model does not know.")
+
+
+def _note_how_it_read(reply: "Reply", *, is_first: bool) -> None:
+    _note_unknown_characters(reply)
+    if is_first and not reply.is_answer:
+        _note("This model continues text and does not answer it. The model `chat` does.")
 
 
 def _figures(meter: "Speedometer", reply: "Reply") -> str:

@@ -1,33 +1,44 @@
 """A board that serves requests, and opening one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from types import UnionType
+from typing import TYPE_CHECKING, Self
 
 import serial
 
+from bitflow_host.client.exchange import HOLES, SECONDS_A_PROMPT_TOKEN, UNDELIVERED, Exchange
 from bitflow_host.client.handshake import Refused, discard_stale_lines, greet
 from bitflow_host.client.link import Link
 from bitflow_host.client.ports import open_port
 from bitflow_host.client.protocol import (
+    FORGET_REQUEST,
     MODEL_DEFAULTS,
     MOST_TOKENS,
+    TOKENS_IN_A_REPLY,
+    Choice,
     Context,
+    Done,
+    Guess,
     Info,
+    Line,
     Output,
     Refusal,
     Sampling,
-    Started,
     Token,
+    format_choose,
+    format_predict,
+    format_reply,
     format_request,
-    parse_line,
 )
-from bitflow_host.client.reply import Reply, ReplyLost
-from bitflow_host.emulator import EmulatedSerial, Microbit
+from bitflow_host.client.reply import Reply
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import as_argument
-from bitflow_host.model.shipped import load_model
+
+if TYPE_CHECKING:
+    from bitflow_host.emulator import EmulatedSerial, Microbit
+    from bitflow_host.model.weights import Weights
 
 _ATTEMPTS = 3
 
@@ -42,6 +53,7 @@ class Board:
         self._link = Link(port)
         self._patience = patience
         self._is_in_step = False
+        self.latest_info: Info | None = None
         self.latest_reply: Reply | None = None
 
     @property
@@ -49,7 +61,7 @@ class Board:
         return self._link.port
 
     @property
-    def emulator(self) -> Microbit | None:
+    def emulator(self) -> "Microbit | None":
         """The emulated board behind the port, if it is one."""
         return self._link.emulator
 
@@ -71,7 +83,7 @@ class Board:
         if not self._is_in_step:
             discard_stale_lines(self._link)
         self._is_in_step = False
-        info = greet(self._link, self._patience)
+        self.latest_info = info = greet(self._link, self._patience)
         self._is_in_step = True
         return info
 
@@ -79,13 +91,40 @@ class Board:
         self, text: str, tokens: int = MOST_TOKENS, sampling: Sampling = MODEL_DEFAULTS, *, keep: bool = False
     ) -> Reply:
         """Continue text until the model ends it, for at most `tokens` tokens. `keep` goes on from the last request."""
-        return self._request(text, tokens, sampling, keep)
+        sampling = sampling.seeded()
+        request = format_request(text, tokens, sampling, keep)
+        return self._stream(request, sampling, tokens, is_text=isinstance(text, str), keep=keep)
 
     def generate(
         self, ids: Iterable[int], tokens: int = 10, sampling: Sampling = MODEL_DEFAULTS, *, keep: bool = False
     ) -> Reply:
         """As `ask`, from ids. The tokens carry no text."""
-        return self._request(list(ids), tokens, sampling, keep)
+        sampling = sampling.seeded()
+        return self._stream(
+            format_request(list(ids), tokens, sampling, keep), sampling, tokens, is_text=False, keep=keep
+        )
+
+    def predict(self, text: str = "", count: int = 5) -> list[Guess]:
+        """The likeliest next pieces, at temperature 1 with no penalty. The end of the text is an empty piece."""
+        lines = self._fetch("predict", format_predict(text, count), Guess | Output, readings=1)
+        return [line for line in lines if isinstance(line, Guess)]
+
+    def choose(self, text: str, options: Sequence[str] | None = None) -> Choice:
+        """The option that is likeliest to follow the text or, with no options, the model's label for it."""
+        (choice,) = self._fetch("choose", format_choose(text, options), Choice, readings=len(options or [text]))
+        assert isinstance(choice, Choice)
+        return choice
+
+    def reply(self, text: str, tokens: int = TOKENS_IN_A_REPLY, sampling: Sampling = MODEL_DEFAULTS) -> str:
+        """A whole answer. The board goes on with the same conversation until `forget`, or until it restarts."""
+        sampling = sampling.seeded()
+        request = format_reply(text, tokens, sampling)
+        with self._stream(request, sampling, tokens, is_text=True, keep=True, new_call="reply") as answer:
+            return answer.read().text
+
+    def forget(self) -> None:
+        """Have the board drop its conversation, and the text that `keep` would go on from."""
+        self._fetch("forget", FORGET_REQUEST, Done, readings=0)
 
     def close(self) -> None:
         try:
@@ -100,48 +139,74 @@ class Board:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _request(self, prompt: str | list[int], tokens: int, sampling: Sampling, keep: bool) -> Reply:
-        sampling = sampling.seeded()
-        request = format_request(prompt, tokens, sampling, keep)
-        causes = []
-        for _ in range(_ATTEMPTS):
-            info = self.info()  # only an idle board empties its 128-byte buffer as fast as a request arrives
-            earlier, self.latest_reply = self.latest_reply, None  # until the board says what became of the request
-            answer = self._send(request)
-            if isinstance(answer, Context):
+    def _stream(
+        self, request: bytes, sampling: Sampling, tokens: int, *, is_text: bool, keep: bool, new_call: str = ""
+    ) -> Reply:
+        for exchange, info, line in self._tries(request, Context | Token | Output, self._patience, new_call):
+            if isinstance(line, Context):
                 self.latest_reply = Reply(
-                    self._link, info, answer.ids, sampling, tokens, isinstance(prompt, str), self._patience
+                    exchange, info, line.ids, seed=sampling.seed, most=tokens, is_text=is_text, patience=self._patience
                 )
                 return self.latest_reply
-            if isinstance(answer, Refusal):
+            if keep and not isinstance(line, Refusal):  # the board may have taken it, and would then take it twice
+                break
+        raise exchange.lost(UNDELIVERED)
+
+    def _fetch(self, call: str, request: bytes, wanted: type | UnionType, *, readings: int) -> list[Line]:
+        """The lines of a short reply, to a request that may be repeated. The board reads its text so many times."""
+        wait = self._patience + SECONDS_A_PROMPT_TOKEN * len(request) * readings
+        problem = UNDELIVERED
+        for exchange, _, line in self._tries(request, wanted, wait, call):
+            lines = []
+            while isinstance(line, Guess):
+                lines.append(line)
+                line = exchange.next_line(self._patience)
+            if line is not None and isinstance(line, wanted) and exchange.is_whole():
+                return [*lines, line]
+            if lines or isinstance(line, wanted):
+                problem = HOLES
+        raise exchange.lost(problem)
+
+    def _tries(
+        self, request: bytes, wanted: type | UnionType, seconds: float, new_call: str
+    ) -> Iterator[tuple[Exchange, Info, Line | None]]:
+        """Send the request again for as long as the caller asks, and yield the first line of each reply."""
+        causes = []
+        for attempt in range(_ATTEMPTS):
+            info = self.info()  # only an idle board empties its 128-byte buffer as fast as a request arrives
+            if new_call and not info.kind:
+                raise BitFlowError(
+                    f"The board has BitFlow {info.firmware}, which is too old for `{new_call}`. Run `bitflow flash`."
+                )
+            earlier, self.latest_reply = self.latest_reply, None  # until the board says what became of the request
+            try:
+                exchange = Exchange(self._link, request, is_paced=attempt > 0, has_old_firmware=not info.kind)
+                line = exchange.first_line(wanted | Refusal, seconds)
+            except KeyboardInterrupt:
+                discard_stale_lines(self._link)  # which also stops the board
+                raise
+            if isinstance(line, Refusal):
                 self.latest_reply = earlier
                 # Lost bytes can give any ERR:, so only one that comes twice is the request's own fault.
-                if answer.cause in causes and not answer.cause.startswith("sum"):
-                    raise Refused(answer.cause)
-                causes.append(answer.cause)
-            elif keep:  # the board may have taken it, and would then take it twice
-                break
-        raise ReplyLost("The request did not reach the board whole. Try another cable or USB socket.")
-
-    def _send(self, request: bytes) -> Context | Refusal | None:
-        try:
-            self._link.write(request)
-            for line in map(parse_line, self._link.lines(self._patience)):
-                if isinstance(line, Context | Refusal):
-                    return line
-                if isinstance(line, Token | Output | Started):
-                    break
-        except KeyboardInterrupt:
-            discard_stale_lines(self._link)  # which also stops the board
-            raise
-        return None
+                if line.cause in causes and not line.cause.startswith(("check", "sum")):
+                    raise Refused(line.cause)
+                causes.append(line.cause)
+            yield exchange, info, line
 
 
-def emulated_port(model: str | Path, program: bytes | None = None) -> EmulatedSerial:
+def emulated_port(model: str | Path, program: bytes | None = None) -> "EmulatedSerial":
     """The port of an emulated board that has just been flashed with `model`."""
-    from bitflow_host.build.hexfile import build_hex  # slow to import, and a real board has no need of it
+    # All slow to import, and a real board has no need of them.
+    from bitflow_host.build.hexfile import build_hex
+    from bitflow_host.emulator import EmulatedSerial, Microbit
 
-    return EmulatedSerial(Microbit(build_hex(load_model(model), program)))
+    return EmulatedSerial(Microbit(build_hex(_load(model), program)))
+
+
+def _load(model: str | Path) -> "Weights":
+    from bitflow_host.model.shipped import load_model  # brings numpy
+
+    return load_model(model)
 
 
 def choose_port(port: str | None, emulator: bool, model: str | Path) -> serial.SerialBase:
@@ -163,7 +228,7 @@ def open_board(
 
     `priced` has an emulated board price each instruction, which gives truer times and takes three times as long.
     """
-    expected = None if emulator or model is None else load_model(model)
+    expected = None if emulator or model is None else _load(model)
     with ExitStack() as on_failure:
         opened = choose_port(port, emulator, default_model if model is None else model)
         on_failure.callback(opened.close)

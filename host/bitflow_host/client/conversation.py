@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from itertools import islice
 
 from bitflow_host.client.board import Board
+from bitflow_host.client.exchange import HOLES, ReplyLost
 from bitflow_host.client.handshake import Refused
 from bitflow_host.client.protocol import MODEL_DEFAULTS, MOST_TOKENS, Sampling, Token
-from bitflow_host.client.reply import Reply, ReplyLost
+from bitflow_host.client.reply import Reply
 from bitflow_host.errors import BitFlowError
 
 _ATTEMPTS = 3
@@ -44,25 +44,25 @@ class Conversation:
 
     def say(self, text: str) -> Generator[Token, None, None]:
         """Stream the reply. If it is closed early, the turn counts as far as the board got."""
-        told = 0
+        told: list[Token] = []
         for attempts_left in reversed(range(_ATTEMPTS)):
             try:
                 self._restore()
                 reply = self._ask(len(self.turns), text, self._tokens)
                 try:
                     with reply:
-                        for token in islice(reply, told, None):  # a second attempt writes the same tokens again
-                            told += 1
-                            yield token
+                        is_true = yield from _tell_the_rest(reply, told)
                 finally:
                     if reply.written is not None:
                         self.turns.append(Turn(text, reply.written))
                         self._state_after = reply
-                return
+                break
             except (ReplyLost, Refused) as error:
                 if not attempts_left or (isinstance(error, Refused) and not error.cause.startswith("keep")):
                     raise
                 self._state_after = None
+        if not is_true:
+            raise ReplyLost(HOLES)
 
     def _ask(self, number: int, text: str, tokens: int) -> Reply:
         return self.board.ask(text, tokens, self.sampling.seeded(number), keep=number > 0)
@@ -79,3 +79,15 @@ class Conversation:
                         "Start again with /reset."
                     )
         self._state_after = self.board.latest_reply
+
+
+def _tell_the_rest(reply: Reply, told: list[Token]) -> Generator[Token, None, bool]:
+    """A second attempt writes the same tokens again. Returns whether those already told had arrived whole."""
+    for place, token in enumerate(reply):
+        if place == len(told):
+            told.append(token)
+            yield token
+        elif (token.id, token.piece) != (told[place].id, told[place].piece):
+            reply.read()
+            return False
+    return True

@@ -3,11 +3,16 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import serial
 
-from bitflow_host.emulator import EmulatedSerial
+from bitflow_host.client.ports import explain_silence
+from bitflow_host.client.protocol import PACED_BYTES, PACED_SECONDS
 from bitflow_host.errors import BitFlowError
+
+if TYPE_CHECKING:
+    from bitflow_host.emulator import Microbit
 
 _POLL_SECONDS = 0.05
 _LONGEST_LINE = 16_384  # the S: line of the longest prompt has about 10,000 bytes
@@ -20,24 +25,31 @@ class Disconnected(BitFlowError):
 class Link:
     def __init__(self, port: serial.SerialBase) -> None:
         self.port = port
-        self.emulator = port.board if isinstance(port, EmulatedSerial) else None
+        self.emulator: Microbit | None = getattr(port, "board", None)
         self.unfinished = b""  # what has arrived of the next line
-        with _reporting_loss():
+        with self._reporting_loss():
             port.timeout = _POLL_SECONDS
 
     def now(self) -> float:
         """Board time in seconds. An emulated board's passes only while its port is read."""
-        return self.emulator.seconds if self.emulator else time.perf_counter()
+        return getattr(self.port, "seconds", time.perf_counter())
 
     def write(self, data: bytes) -> None:
-        with _reporting_loss():
+        with self._reporting_loss():
             self.port.write(data)
+
+    def write_paced(self, data: bytes) -> None:
+        pause = self.emulator.run if self.emulator else time.sleep
+        for start in range(0, len(data), PACED_BYTES):
+            if start:
+                pause(PACED_SECONDS)
+            self.write(data[start : start + PACED_BYTES])
 
     def read_line(self, seconds: float) -> bytes | None:
         """The next line without its ending, or None if it does not arrive in time."""
         deadline = self.now() + seconds
         while True:
-            with _reporting_loss():
+            with self._reporting_loss():
                 self.unfinished += self.port.read_until(b"\n", _LONGEST_LINE)
             if self.unfinished.endswith(b"\n") or len(self.unfinished) >= _LONGEST_LINE:
                 line, self.unfinished = self.unfinished, b""
@@ -51,10 +63,10 @@ class Link:
         while (left := deadline - self.now()) > 0 and (line := self.read_line(left)) is not None:
             yield line
 
-
-@contextmanager
-def _reporting_loss() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:  # pyserial's own errors are OSErrors too
-        raise Disconnected("The connection to the board was lost. Check its cable and try again.") from error
+    @contextmanager
+    def _reporting_loss(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:  # pyserial's own errors are OSErrors too
+            problem = "The connection to the board was lost. Check its cable and try again."
+            raise Disconnected(explain_silence(self.port, problem)) from error

@@ -5,16 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
-from bitflow_host.client.link import Disconnected, Link
-from bitflow_host.client.protocol import CANCEL, Info, Line, Output, Sampling, Started, Token, parse_line
-from bitflow_host.errors import BitFlowError
+from bitflow_host.client.exchange import HOLES, RESTARTED, SECONDS_A_PROMPT_TOKEN, SILENT, Exchange
+from bitflow_host.client.link import Disconnected
+from bitflow_host.client.protocol import CANCEL, Info, Output, Started, Token
 from bitflow_host.model.vocabulary import Markers
-
-_SECONDS_A_PROMPT_TOKEN = 0.03  # several times what the largest model takes
-
-
-class ReplyLost(BitFlowError):
-    """The reply broke off. The port is still open, but the board's state cannot be relied on."""
 
 
 class Reply:
@@ -22,25 +16,26 @@ class Reply:
 
     def __init__(
         self,
-        link: Link,
+        exchange: Exchange,
         info: Info,
         context: tuple[int, ...],
-        sampling: Sampling,
+        *,
+        seed: int | None,
         most: int,
         is_text: bool,
         patience: float,
     ) -> None:
         self.context = context
-        self.seed = sampling.seed
+        self.seed = seed
         self.tokens: list[Token] = []  # those read so far
         self.written: tuple[int, ...] | None = None  # every id that the board wrote, once it has said so
         self.seconds = 0.0  # board time from the start of the prompt's reading to the latest token
         self._first_token_seconds = 0.0
-        self._link, self._info, self._most, self._is_text, self._patience = link, info, most, is_text, patience
+        self._exchange, self._link, self._info = exchange, exchange.link, info
+        self._most, self._is_text, self._patience = most, is_text, patience
         self._markers = Markers.of(info.vocabulary_size)
-        self._started = link.now()
+        self._started = self._link.now()
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="ignore")
-        self._line_ahead: bytes | None = None
         self._is_open = True
 
     @property
@@ -58,8 +53,12 @@ class Reply:
 
     @property
     def is_answer(self) -> bool:
-        """Whether the prompt went in between the end marker and the end-of-prompt marker, as a chat model's does."""
-        return self._is_text and self.context[:1] + self.context[-1:] == (self._markers.end, self._markers.prompt_end)
+        """Whether the model answered the prompt, as a chat model does, and did not continue it."""
+        around = self.context[:1] + self.context[-1:]
+        is_chat = (
+            self._info.kind == "chat" if self._info.kind else around == (self._markers.end, self._markers.prompt_end)
+        )
+        return self._is_text and is_chat
 
     @property
     def has_ended(self) -> bool:
@@ -84,26 +83,24 @@ class Reply:
     def __next__(self) -> Token:
         if not self._is_open:
             raise StopIteration
-        match self._next_line():
+        wait = self._patience + (0 if self.tokens else SECONDS_A_PROMPT_TOKEN * len(self.context))
+        match self._exchange.next_line(wait):
             case Token() as token if self._is_expected(token):
                 self.tokens.append(replace(token, text=self._decoder.decode(token.piece or b"")))
                 self.seconds = self._link.now() - self._started
                 self._first_token_seconds = self._first_token_seconds or self.seconds
                 return self.tokens[-1]
-            case Output(ids) if list(ids) == self.ids and (len(ids) == self._most or self._is_at_end_token()):
+            case Output(ids) if self._is_all_of(ids) and self._exchange.is_whole():
                 self.written, self._is_open = ids, False
                 raise StopIteration
             case Started():
-                problem = "The board restarted in the middle of its reply. Check its cable and power, and try again."
+                problem = RESTARTED
             case None:
-                problem = "The board fell silent in the middle of its reply. Press its reset button and try again."
+                problem = SILENT
             case _:
-                problem = (
-                    "Part of the board's reply was lost on the way. "
-                    "Close any other program that reads its port, and try again."
-                )
+                problem = HOLES
         self._abandon()
-        raise ReplyLost(problem)
+        raise self._exchange.lost(problem)
 
     def cancel(self) -> None:
         """Stop the board, if it is still writing. The tokens that were on their way are dropped."""
@@ -111,10 +108,9 @@ class Reply:
             return
         self._abandon()
         with suppress(Disconnected):
-            for line in map(parse_line, self._link.lines(self._patience)):
-                if isinstance(line, Output | Started):
-                    self.written = line.ids if isinstance(line, Output) else None
-                    return
+            line = self._exchange.skip_to(Output, self._patience)
+            if isinstance(line, Output) and self._exchange.is_whole():
+                self.written = line.ids
 
     def __enter__(self) -> Self:
         return self
@@ -137,13 +133,5 @@ class Reply:
             and (token.piece is not None) == self._is_text
         )
 
-    def _next_line(self) -> Line | None:
-        wait = self._patience + (0 if self.tokens else _SECONDS_A_PROMPT_TOKEN * len(self.context))
-        line, self._line_ahead = self._line_ahead or self._link.read_line(wait), None
-        if line is None:
-            return None
-        if line.endswith(b"READY"):  # a word of the story, or a line cut short by a reset: the next line tells
-            self._line_ahead = self._link.read_line(self._patience)
-            if self._line_ahead and isinstance(parse_line(self._line_ahead), Started):
-                return Started()
-        return parse_line(line)
+    def _is_all_of(self, ids: tuple[int, ...]) -> bool:
+        return list(ids) == self.ids and (len(ids) == self._most or self._is_at_end_token())
