@@ -124,8 +124,8 @@ def test_a_conversation_survives_whatever_comes_between_its_turns(chat):
 
 
 def test_a_kept_text_survives_guesses(story):
-    whole = story.ask("The sky", 12, GREEDY).read().text
-    parts = story.ask("The sky", 0, GREEDY).read().text
+    whole = story.ask("Hi", 12, GREEDY).read().text
+    parts = story.ask("Hi", 0, GREEDY).read().text
     for _ in range(2):
         story.predict("other")
         story.choose("other", ["a"])
@@ -146,7 +146,7 @@ def test_a_model_without_recall_says_that_it_has_lost_its_text():
 PROGRAM = b"""import bitflow, gc, sys
 def show(value):
     print(repr(value))
-show("".join(bitflow.generate("The sky", 6, temperature=0, keep=True)))
+show("".join(bitflow.generate("Hi", 6, temperature=0, keep=True)))
 show(sorted(name for name in sys.modules if name.startswith("bitflow")))
 show(bitflow.predict("The sky", 3))
 show(bitflow.choose("The sky is", ["blue", "a sandwich"]))
@@ -175,7 +175,7 @@ def test_a_program_gets_the_same_answers_and_loads_only_what_it_calls(story):
     assert not {"bitflow_guesses", "bitflow_memory"} & set(modules) and "bitflow_engine" in modules
     assert guesses == [(piece, pytest.approx(share, rel=1e-4)) for piece, share in story.predict("The sky", 3)]
     assert story.choose("The sky is", ["blue", "a sandwich"]) == (choice[0], pytest.approx(choice[1], rel=1e-4))
-    assert start == story.ask("The sky", 6, GREEDY).read().text
+    assert start == story.ask("Hi", 6, GREEDY).read().text
     assert more == story.ask(" the", 6, GREEDY, keep=True).read().text
     story.forget()
     assert replies == [story.reply(line, 4, GREEDY) for line in "aa"] and again == replies[0] != replies[1]

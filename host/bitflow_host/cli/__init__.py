@@ -5,7 +5,19 @@ import sys
 
 import typer
 
-from bitflow_host.cli import bench, building, doctor, emulate, flashing, inspecting, reading, talking, training, web
+from bitflow_host.cli import (
+    bench,
+    building,
+    doctor,
+    emulate,
+    flashing,
+    guessing,
+    inspecting,
+    reading,
+    talking,
+    training,
+    web,
+)
 from bitflow_host.cli.failures import failures_as_messages
 
 app = typer.Typer(
@@ -18,6 +30,10 @@ app = typer.Typer(
 )
 app.command()(talking.generate)
 app.command()(talking.chat)
+app.command()(talking.reply)
+app.command()(talking.forget)
+app.command()(guessing.predict)
+app.command()(guessing.choose)
 app.command()(doctor.doctor)
 app.command()(emulate.emulate)
 app.command()(web.web)
