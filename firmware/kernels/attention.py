@@ -5,6 +5,7 @@ multiplication in every cell, and the update becomes row = kept * row + added * 
 """
 
 import micropython
+from assembler_types import Register
 
 from kernels.macros import FLOATS, POWER_PER_UNIT, each, exp, load_float, prepare_exp, repeat, to_float
 from layout import BLOCK, TENSOR_DATA, TENSOR_SCALE
@@ -72,8 +73,18 @@ def attend(r0: int) -> None:
     """
     out, values, features, state, keys, width, heads = r1, r2, r3, r4, r5, r6, r7
     left, columns, state_out, cursor = r0, r8, r9, r10
-    value_block, sums, row, terms = FLOATS[:BLOCK], FLOATS[BLOCK : 2 * BLOCK], FLOATS[16:24], FLOATS[24:28]
+    value_block, sums, row, terms = FLOATS[:BLOCK], FLOATS[BLOCK : 2 * BLOCK], FLOATS[16:24], FLOATS[24:26]
     kept, added, denominator, zero = FLOATS[28:]
+
+    def update_row(kept: Register, added: Register) -> None:
+        vldm(state, row)
+        each(vmul, row, row, kept)
+        for first in range(0, BLOCK, 2):
+            each(vmul, terms, value_block[first:], added)
+            each(vadd, row[first : first + 2], row[first:], terms)
+        each(vadd, sums, sums, row)
+        vstm(state_out, row)
+
     ldm(r0, {out, values, features, state, keys, width, heads})
     push({r0, lr})
     mov(state_out, state)
@@ -99,18 +110,18 @@ def attend(r0: int) -> None:
     label(VALUES)
     vldm(values, value_block)
     each(vmov_w, sums, zero)
-    mov(left, keys)
     mov(cursor, features)
-    label(KEY)
-    vldm(cursor, [kept, added])
-    vldm(state, row)
-    each(vmul, row, row, kept)
-    for half in (slice(4), slice(4, BLOCK)):
-        each(vmul, terms, value_block[half], added)
-        each(vadd, row[half], row[half], terms)
-    each(vadd, sums, sums, row)
-    vstm(state_out, row)
-    repeat(KEY, left)
+    add(left, keys, 1)
+    lsr(left, left, 1)
+    bcs(TWO_KEYS)
+    vldm(cursor, FLOATS[28:30])
+    b(SECOND_KEY)  # an odd number of them
+    label(TWO_KEYS)
+    vldm(cursor, FLOATS[26:30])
+    update_row(s26, s27)
+    label(SECOND_KEY)
+    update_row(kept, added)
+    repeat(TWO_KEYS, left, is_far=True)
     each(vmul, sums, sums, denominator)
     sub_w(columns, columns, BLOCK, flags=True)
     vstm(out, sums)

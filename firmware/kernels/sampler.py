@@ -3,16 +3,16 @@
 import micropython
 from assembler_types import Label, Register
 
-from kernels.macros import FLOATS, POWER_PER_UNIT, compare_floats, exp, load_float, prepare_exp, to_float
+from kernels.macros import FLOATS, POWER_PER_UNIT, compare_floats, exp, load_float, prepare_exp
 from layout import PENALTY, RANDOM, SHORTLIST_BITS, TEMPERATURE, TOKEN, TOP_K
 
 # A token whose weight is under exp(-REACH) of the best one's is never drawn. Even 4,096 of them hold under 1% in all.
 REACH = 13
 GROUP = 32  # logits that are compared with the floor at once
-STAGE_BITS = 7  # the running total is noted once in 128 tokens, so that the draw need not start from the first
+STAGE_BITS = 5  # the running total is noted in up to 32 stages, so that the draw need not start from the first token
 
 token, group, hits, logits, size = r0, r1, r2, r3, r4  # the search's own; r5-r7 are free between its steps
-value, floor, best, penalty, term, total, sharpness, target, high, low = FLOATS[:10]
+value, term, floor, best, penalty, total, sharpness, target, high, low = FLOATS[:10]
 kept_counts, kept_mailbox, kept_stack, chosen, half, best_penalty, kept_schedule, shortlist, put_aside = FLOATS[10:19]
 
 
@@ -37,14 +37,19 @@ def next_token(r0: int) -> None:
     bge(NONE_LEFT)
     vmov(count, kept_counts)
     ldrh_w(count, [count, token], lsl=1)
-    to_float(term, count)
-    add_w(r5, logits, token, lsl=2)
-    vmul(term, term, penalty)
-    vldr(value, [r5, 0])
-    vsub(value, value, term)
+    ldr_w(r5, [logits, token], lsl=2)
+    vmov_to_pair(value, r5, count)  # `term` is the next register, and the bits of no count are those of no penalty
+    cmp(count, 0)
+    bne(PENALISE)
+    label(COMPARE)
     compare_floats(value, floor)
     blt(NEXT)
     bx(lr)
+    label(PENALISE)
+    vcvt_f32_s32(term, term)
+    vmul(term, term, penalty)
+    vsub(value, value, term)
+    b(COMPARE)
 
     label(SHORTLISTED)
     add_w(r5, r5, group, lsr=3)
@@ -182,7 +187,7 @@ def sample(r0: int) -> None:
     vsub(floor, best, term)
     raise_floor_to_top_k()
 
-    # Add up the weights, exp((value - best) / temperature). Each new stage pushes its number and the total before it.
+    # Add up the weights, exp((value - best) / temperature). A stage pushes its first token and the total so far.
     prepare_exp()
     load_float(term, POWER_PER_UNIT, r5)
     vdiv(sharpness, term, sharpness)
@@ -191,17 +196,23 @@ def sample(r0: int) -> None:
     mov(group, 0)
     mov(hits, 0)
     push({group, hits})
-    for_each_token(WEIGH, WEIGHED)
-    ldr_w(r6, [sp, 0])
-    lsr(r5, token, STAGE_BITS)
-    cmp(r5, r6)
-    itt(ne)
-    vmov(r6, total)
-    push({r5, r6})
-    add_weight()
     b(WEIGH)
+    label(NEW_STAGE)
+    vmov(r6, total)
+    push({token, r6})
+    label(SAME_STAGE)
+    add_weight()
+    label(WEIGH)
+    bl(next_token)
+    blt(WEIGHED)
+    ldr_w(r6, [sp, 0])
+    add_w(r6, r6, size, lsr=STAGE_BITS)
+    cmp(token, r6)
+    ble(SAME_STAGE)
+    b(NEW_STAGE)
     label(WEIGHED)
 
+    first_of_stage = low
     draw_fraction(target)
     vmul(target, target, total)
     vmov(r7, target)
@@ -209,11 +220,15 @@ def sample(r0: int) -> None:
     pop({r5, r6})
     cmp(r6, r7)
     bhi(STAGE)
-    lsl(group, r5, STAGE_BITS)
+    bic_w(group, r5, GROUP - 1)
     vmov(total, r6)
+    vmov(first_of_stage, r5)
     vmov(r5, kept_stack)
     mov(sp, r5)
     for_each_token(WALK, CHOSEN)  # if rounding leaves none, the likeliest stands
+    vmov(r5, first_of_stage)
+    cmp(token, r5)
+    blt(WALK)
     add_weight()
     compare_floats(total, target)
     ble(WALK)

@@ -16,7 +16,7 @@ _PRICES: dict[str, Callable[..., float]] = {
     "add_bias": lambda x, bias, count: 30 + 16 * count,
     "add_vector": lambda total, x, blocks: 30 + 46 * blocks,
     "attend": lambda out, values, features, state, keys, width, heads: (
-        60 + heads * (55 + 15 * keys + -(-width // 8) * (50 + 56 * keys))
+        60 + heads * (55 + 15 * keys + -(-width // 8) * (55 + 54 * keys))
     ),
     "attention_features": lambda features, queries, stride, decay, keys, last: 130 + 85 * keys,
     "count_up": lambda count, limit: 25,
@@ -59,7 +59,7 @@ class _Walk:
                 8.5 * size + self._contenders * (130 + 50 * self._shape(head)[1])
             ),
             "sample": lambda logits, size, mailbox, counts, shortlist: (
-                1500 + 90 * self._contenders if shortlist else 8 * size + 80 * min(size, 3 * self._contenders)
+                1500 + 90 * self._contenders if shortlist else 8 * size + 65 * min(size, 3 * self._contenders)
             ),
             "perform": self.cycles_from,
             "take_prompt_token": lambda mailbox, back, zero: 25,
