@@ -12,7 +12,7 @@ from bitflow_host.bench.kernels import OUTSIDE_KERNELS
 
 SMALLEST_SHARE = 0.008
 
-results = json.load(sys.stdin)["results"]
+results = [result for result in json.load(sys.stdin)["results"] if "costs_by_kernel" in result]
 figure = Figure(figsize=(11, 4.2), layout="constrained")
 for axes, result in zip(figure.subplots(1, len(results), squeeze=False)[0], results, strict=True):
     total = result["cycles_per_token"]

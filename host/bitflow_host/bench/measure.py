@@ -7,19 +7,16 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-import numpy as np
-
+from bitflow_host.bench.guesses import guess_figures
 from bitflow_host.bench.kernels import costs_by_kernel, cycles_in_kernels
-from bitflow_host.bench.selftest import reads_text
 from bitflow_host.build.hexfile import build_hex
 from bitflow_host.client import Board, Reply, Sampling, Token
 from bitflow_host.client.protocol import MOST_TOKENS, escape
 from bitflow_host.emulator import EmulatedSerial, Microbit, Profile
 from bitflow_host.errors import BitFlowError
 from bitflow_host.hardware import CYCLES_PER_SECOND, WIRE_BYTES_A_SECOND
-from bitflow_host.model.config import ORIGINAL
-from bitflow_host.model.tensors import shapes_of
-from bitflow_host.model.weights import Quantised, Weights
+from bitflow_host.model.tensors import Role, tensors_of
+from bitflow_host.model.weights import Weights
 
 TOKENS = 120
 QUICK_TOKENS = 7
@@ -38,19 +35,10 @@ class _Sample:
     profiles: list[Profile]
 
 
-def original_shape() -> Weights:
-    """The original's model with random weights, which cost the same cycles as trained ones."""
-    generator = np.random.default_rng(0)
-    tensors = {
-        name: Quantised(generator.integers(1 if name.endswith("decay") else -127, 128, shape, np.int8), 0.003)
-        for name, shape in shapes_of(ORIGINAL).items()
-    }
-    return Weights(ORIGINAL, tensors)
-
-
 def measure_board(board: Board) -> dict[str, Any]:
     """What can be timed on any board."""
-    return _figures(board, _sample(board, TOKENS))
+    writing = {} if board.info().kind == "labels" else _figures(board, _sample(board, TOKENS))
+    return _identity(board) | writing | guess_figures(board)
 
 
 def measure_emulated(weights: Weights, *, quick: bool = False, long: bool = False) -> dict[str, Any]:
@@ -59,13 +47,21 @@ def measure_emulated(weights: Weights, *, quick: bool = False, long: bool = Fals
     with Board(EmulatedSerial(machine)) as board:
         board.info()
         machine.priced = True
+        if weights.labels:
+            return measure_board(board)
         if quick:
             sample = _sample(board, QUICK_TOKENS)
-            return _token_figures(board, sample) | _kernel_figures(weights, sample)
-        figures = {"reset_to_ready_seconds": _time_reset(machine)}
+            return _identity(board) | _token_figures(sample) | _kernel_figures(weights, sample)
+        figures = {"reset_to_ready_seconds": _time_reset(machine)} | _identity(board)
         sample = _sample(board, TOKENS)
         figures |= _figures(board, sample) | _kernel_figures(weights, sample) | {"asleep_when_idle": _rest(machine)}
+        figures |= guess_figures(board)
         return figures | ({"growth": _growth(board, machine)} if long else {})
+
+
+def _identity(board: Board) -> dict[str, Any]:
+    info = board.info()
+    return {"model": info.model, "source": board.time_source, "free_heap_bytes": info.free_bytes}
 
 
 def _time_reset(machine: Microbit) -> float:
@@ -86,7 +82,7 @@ def _rest(machine: Microbit) -> float:
 
 def _sample(board: Board, tokens: int) -> _Sample:
     """A model that ends its text early is asked again, until there are enough tokens."""
-    has_text = reads_text(board)
+    has_text = board.info().kind in ("text", "chat")
     sample, started, text_bytes = _Sample([], 0.0, 0.0, []), board.now(), 0
     written, text = 0, "Once upon a time"
     for seed in count():
@@ -113,22 +109,19 @@ def _sample(board: Board, tokens: int) -> _Sample:
 
 def _figures(board: Board, sample: _Sample) -> dict[str, Any]:
     short, long = (board.generate([1] * length, 1).read().seconds for length in (1, 1 + _PROMPT_TOKENS))
-    return _token_figures(board, sample) | {
+    return _token_figures(sample) | {
         "text_bytes_per_second": sample.text_bytes_per_second or None,
         "cycles_per_prompt_token": (long - short) / _PROMPT_TOKENS * CYCLES_PER_SECOND,
     }
 
 
-def _token_figures(board: Board, sample: _Sample) -> dict[str, Any]:
-    info, tokens = board.info(), len(sample.tokens)
+def _token_figures(sample: _Sample) -> dict[str, Any]:
+    tokens = len(sample.tokens)
     line_bytes = sum(map(_line_length, sample.tokens)) / tokens
     return {
-        "model": info.model,
-        "source": board.time_source,
         "tokens_per_second": tokens / sample.seconds,
         "cycles_per_token": sample.seconds / tokens * CYCLES_PER_SECOND,
         "wire_limit_tokens_per_second": WIRE_BYTES_A_SECOND / line_bytes,
-        "free_heap_bytes": info.free_bytes,
     }
 
 
@@ -138,7 +131,8 @@ def _line_length(token: Token) -> int:
 
 
 def _kernel_figures(weights: Weights, sample: _Sample) -> dict[str, Any]:
-    costs, multiplied = costs_by_kernel(sample.profiles, len(sample.tokens)), _weights_multiplied(weights)
+    costs = costs_by_kernel(sample.profiles, len(sample.tokens))
+    multiplied = _weights_multiplied(weights, with_head="guess_logits" not in costs)
 
     def cycles(kernel: str) -> float:
         return sum(cost["cycles"] for name, cost in costs.items() if name.startswith(kernel))
@@ -155,13 +149,15 @@ def _kernel_figures(weights: Weights, sample: _Sample) -> dict[str, Any]:
     }
 
 
-def _weights_multiplied(weights: Weights) -> Counter[int]:
-    """For one token, by bits. Expert 0 stands for whichever is chosen."""
+def _weights_multiplied(weights: Weights, with_head: bool) -> Counter[int]:
+    """By the product kernels for one token, by bits. Expert 0 stands for whichever is chosen."""
     config = weights.config
+    head = "embedding" if config.tied_head else "head"
     multiplied: Counter[int] = Counter()
-    for name, tensor in weights.tensors.items():
-        if tensor.values.ndim == 1 or name == "position" or (name == "embedding" and not config.tied_head):
+    for name, (role, _) in tensors_of(config).items():
+        if not (role.is_layer_matrix or role in (Role.ROUTER, Role.READOUT) or (with_head and name == head)):
             continue
+        tensor = weights.tensors[name]
         if config.router_width and name.startswith("block"):
             uses = config.layers * name.startswith("block0_")
         else:
@@ -171,15 +167,15 @@ def _weights_multiplied(weights: Weights) -> Counter[int]:
 
 
 def _growth(board: Board, machine: Microbit) -> list[dict[str, float]]:
-    """What a token costs early and late in one unbroken text."""
+    """What a token costs early and late in one unbroken text. Greedy ones are compared, as their work varies least."""
 
-    def go_on(tokens: int) -> Reply:
-        return board.generate([], tokens, Sampling(seed=0), keep=True).read()
+    def go_on(tokens: int, temperature: float | None = None) -> Reply:
+        return board.generate([], tokens, Sampling(temperature=temperature, seed=0), keep=True).read()
 
     def checkpoint() -> dict[str, float]:
         machine.priced = True
         with machine.profile() as profile:
-            tokens = len(go_on(_COMPARED_TOKENS).tokens)
+            tokens = len(go_on(_COMPARED_TOKENS, temperature=0).tokens)
         machine.priced = False
         cycles = cycles_in_kernels(costs_by_kernel([profile], tokens))
         return {"token": written, "compute_cycles": cycles, "free_heap_bytes": board.info().free_bytes}

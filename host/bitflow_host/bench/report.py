@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
@@ -16,7 +17,7 @@ BASELINES = {
     "smlad_alone": {"cycles_per_weight": 0.5},
 }
 CAVEAT = (
-    "Our cycles include flash wait states, floating-point stalls and cache misses. "
+    "Our cycles include flash wait states, floating-point stalls and cache misses.\n"
     "The others' leave those out, so they are lower bounds."
 )
 
@@ -29,6 +30,9 @@ _ROWS = (
     ("cycles_per_prompt_token", "cycles a prompt token", "{:,.0f}", ""),
     ("int8_cycles_per_weight", "cycles an int8 weight", "{:.2f}", "CMSIS-NN at least 2.8 to 3.9; SMLAD alone 0.5"),
     ("int4_cycles_per_weight", "cycles a 4-bit weight", "{:.2f}", "SMLAD alone 0.5"),
+    ("predict_ms", "ms to predict after 50 bytes", "{:,.0f}", ""),
+    ("choose_option_ms", "ms to choose among 3 options", "{:,.0f}", ""),
+    ("choose_label_ms", "ms to choose a label for 50 bytes", "{:,.0f}", ""),
     ("reset_to_ready_seconds", "seconds from reset to READY", "{:.2f}", "MicroPython alone at least 0.29"),
     ("asleep_when_idle", "time asleep when idle", "{:.1%}", ""),
     ("free_heap_bytes", "bytes of free heap", "{:,}", ""),
@@ -36,7 +40,7 @@ _ROWS = (
 
 
 def print_report(results: Sequence[dict[str, Any]]) -> None:
-    table = Table("", box=None)
+    table = Table("", box=box.MARKDOWN)
     for result in results:
         table.add_column(result["model"], justify="right")
     table.add_column("beside")
@@ -48,7 +52,7 @@ def print_report(results: Sequence[dict[str, Any]]) -> None:
     for key, label, form, beside in _ROWS:
         add_row(label, [result.get(key) for result in results], form, beside)
 
-    console = Console(markup=False, highlight=False, emoji=False, width=120)
+    console = Console(markup=False, highlight=False, emoji=False, width=140)
     console.print(table)
     for result in results:
         console.print(f"\n{result['model']}: {result['source']}.")

@@ -6,7 +6,8 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean
 
-from bitflow_host.client import Board, Refused, Reply, emulated_port
+from bitflow_host.bench.guesses import LINE, OPTIONS
+from bitflow_host.client import Board, Reply, emulated_port
 from bitflow_host.client.protocol import Info, Sampling
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.shipped import load_model, shipped_models
@@ -37,12 +38,26 @@ class Outcome:
 
 def compare_boards(board: Board, reference: Board) -> list[Outcome]:
     """Send the same requests to both, which must hold the same model."""
+    kind = reference.info().kind
+    if kind == "labels":
+        return [_compare_answers("choose", board.choose(LINE), reference.choose(LINE))]
     outcomes = []
-    for name, reply, expected in zip(_CHECKS, _replies(board), _replies(reference), strict=True):
+    for name, reply, expected in zip(
+        _CHECKS, *(_replies(each, kind != "ids") for each in (board, reference)), strict=True
+    ):
         difference = _difference(reply, expected)
         match = f"{len(reply.tokens)} tokens and their experts match the emulator's"
         outcomes.append(Outcome(name, not difference, difference or match, reply))
+    if board.info().kind in ("text", "chat"):  # old firmware gives no kind, and has neither call
+        outcomes.append(_compare_answers("predict", board.predict(_PROMPT), reference.predict(_PROMPT)))
+        outcomes.append(_compare_answers("choose", board.choose(_PROMPT, OPTIONS), reference.choose(_PROMPT, OPTIONS)))
     return outcomes
+
+
+def _compare_answers(check: str, answer: object, expected: object) -> Outcome:
+    if answer == expected:
+        return Outcome(check, True, "the answer and its probabilities match the emulator's")
+    return Outcome(check, False, f"the answer is {answer}, not {expected}")
 
 
 def run_self_test(board: Board, model: str | Path | None = None) -> SelfTest:
@@ -58,8 +73,9 @@ def run_self_test(board: Board, model: str | Path | None = None) -> SelfTest:
         "firmware": f"{info.firmware}, {info.free_bytes:,} bytes free",
         "model": f"{info.model}, checksum {info.checksum}",
         **{outcome.check: outcome.description for outcome in outcomes},
-        "speed": _speed([outcome.reply for outcome in outcomes if outcome.reply]),
     }
+    if replies := [outcome.reply for outcome in outcomes if outcome.reply]:
+        report["speed"] = _speed(replies)
     return SelfTest([f"{name + ':':19}{value}" for name, value in report.items()], passed)
 
 
@@ -77,17 +93,7 @@ def _shipped_as(info: Info) -> str:
     )
 
 
-def reads_text(board: Board) -> bool:
-    """Whether the board's model has a vocabulary."""
-    try:
-        board.ask("", 0).read()
-    except Refused:
-        return False
-    return True
-
-
-def _replies(board: Board) -> list[Reply]:
-    has_vocabulary = reads_text(board)
+def _replies(board: Board, has_vocabulary: bool) -> list[Reply]:
     return [
         (
             board.ask(_PROMPT, _TOKENS, sampling, keep=name.endswith("kept"))

@@ -22,12 +22,14 @@ def bench(
 ) -> None:
     """Time the attached board or, without one, price each kernel on the emulator.
 
-    With no --model, the emulator runs both `stories` and the original program's shape.
+    With no --model, the emulator runs `stories`, the original program's shape, and a shape for 150 labels.
 
     Example: bitflow bench --emulator
     """
-    from bitflow_host.bench.measure import measure_board, measure_emulated, original_shape
+    from bitflow_exporter.labels.planning import SHAPE
+    from bitflow_host.bench.measure import measure_board, measure_emulated
     from bitflow_host.bench.report import BASELINES, CAVEAT, print_report
+    from bitflow_host.bench.shapes import label_shape, original_shape
     from bitflow_host.client import open_board
     from bitflow_host.client.ports import find_boards
     from bitflow_host.model.shipped import load_model
@@ -37,7 +39,7 @@ def bench(
             results = [measure_board(board)]
     else:
         typer.echo("Pricing every instruction on an emulated board, which takes a little while.", err=True)
-        models = [load_model(model)] if model else [load_model("stories"), original_shape()]
+        models = [load_model(model)] if model else [load_model("stories"), original_shape(), label_shape(SHAPE)]
         results = [measure_emulated(weights, quick=quick, long=long) for weights in models]
     if as_json:
         typer.echo(json.dumps({"results": results, "baselines": BASELINES, "note": CAVEAT}, indent=1))
