@@ -8,6 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
+CHROMEBOOK, PHONE = {"width": 1024, "height": 600}, {"width": 360, "height": 640}
 expect.set_options(timeout=60_000)  # only a failing test waits this long
 
 
@@ -38,6 +39,11 @@ def check_accessibility(page):
     assert not [(violation["id"], [node["html"] for node in violation["nodes"]]) for violation in violations]
 
 
+def go_to(page, view):
+    page.click(f"nav a[href='#{view}']")
+    expect(page.locator(f"#{view}-view")).to_be_visible()
+
+
 def finish(page, area):
     """Wait for the job that was just started in "talk" or "program" to end, and return what it says."""
     expect(page.locator(f"#{area}-stop")).to_be_disabled()
@@ -50,19 +56,70 @@ def say(page, text):
     return finish(page, "talk")
 
 
+def replies(page):
+    return page.evaluate(
+        "[...document.querySelectorAll('.reply')].map(p => [...p.querySelectorAll('.token')]"
+        ".map(token => token.textContent).join(''))"
+    )
+
+
 def set_sampling(page, **values):
-    page.evaluate("document.getElementById('settings').open = true")
+    if page.is_hidden("#settings"):
+        page.click("#show-settings")
     for field, value in values.items():
         page.fill(f"#{field}", str(value))
 
 
+def put_in_box(page, program):
+    page.get_by_label("Your program", exact=True).focus()
+    page.keyboard.press("Control+a")
+    page.keyboard.insert_text(program)
+
+
+def box_text(page):
+    """Read through Save, since the editor draws only the lines that are in view."""
+    return saved(page, page.locator("#save")).decode()
+
+
+def saved(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return download.value.path().read_bytes()
+
+
+def start(page, program):
+    put_in_box(page, program)
+    page.keyboard.press("Control+Enter")
+
+
+def run(page, program):
+    start(page, program)
+    return finish(page, "program")
+
+
+def kept_programs(page):
+    """My programs, the newest first: each one's bytes by its name."""
+    page.click("#open-shelf")
+    entries = page.locator("#kept li").all()
+    kept = {
+        entry.locator("bdi").inner_text(): saved(page, entry.get_by_role("button", name="Save:")) for entry in entries
+    }
+    page.click("#close-shelf")
+    return kept
+
+
+def expect_on_screen(page, *selectors):
+    for selector in selectors:
+        expect(page.locator(selector).last).to_be_in_viewport(ratio=0.99)
+
+
 class WebSerialStandIn:
-    """Gives a page a `navigator.serial` with `port`, a FaultyPort, behind it. The page's timers count board time."""
+    """Gives a page a `navigator.serial` with `port` behind it: a FaultyPort, or a MockBoard."""
 
     def __init__(self, page, port):
         self.port = port
-        self.write_faults = []  # (start, edit): edits the next write that starts so
-        self.longest_repl_write = 0
+        self.writes = []
+        self.write_faults = []  # (part, edit): edits the next write that has that part
         port.timeout = 0.02
         page.expose_function("exchangeWithBoard", self._exchange)
         page.add_init_script(path=Path(__file__).with_name("web_serial_stand_in.js"))
@@ -71,13 +128,12 @@ class WebSerialStandIn:
         if not self.port.is_plugged_in:
             return None
         for data in map(bytes, writes):
-            if self.write_faults and data.startswith(self.write_faults[0][0]):
+            self.writes.append(data)
+            if self.write_faults and self.write_faults[0][0] in data:
                 data = self.write_faults.pop(0)[1](data)
-            if not data.startswith(b"ASK:"):
-                self.longest_repl_write = max(self.longest_repl_write, len(data))
             self.port.write(data)
         started = self.port.board.seconds
-        arrived = self.port.read_until(b"\n")
-        while self.port.board.seconds - started < self.port.timeout and not arrived.endswith(b"\x04>"):
-            arrived += self.port.read_until(b"\n")
+        arrived = line = self.port.read_until(b"\n")
+        while line.endswith(b"\n") and self.port.board.seconds - started < self.port.timeout:
+            arrived += (line := self.port.read_until(b"\n"))
         return {"bytes": list(arrived), "milliseconds": 1000 * (self.port.board.seconds - started)}

@@ -2,13 +2,15 @@
 (() => {
   const timers = new Map();
   let now = 0;
-  let nextTimer = 1;
-  // On board time, a busy test machine cannot make the page time out.
+  let nextTimer = -1;
+  // The page's waits for a board count board time, so that a busy test machine cannot make it give up.
+  const real = { setTimeout: setTimeout.bind(window), clearTimeout: clearTimeout.bind(window) };
   window.setTimeout = (callback, milliseconds) => {
+    if (!new Error().stack.includes("afterRealTime")) return real.setTimeout(callback, milliseconds);
     timers.set(nextTimer, { callback, due: now + milliseconds });
-    return nextTimer++;
+    return nextTimer--;
   };
-  window.clearTimeout = (id) => timers.delete(id);
+  window.clearTimeout = (id) => timers.delete(id) || real.clearTimeout(id);
 
   class Port {
     readable = null;
@@ -38,10 +40,18 @@
       this.#newReadable();
     }
 
+    receive(text) {
+      this.#incoming.enqueue(new TextEncoder().encode(text));
+    }
+
     #newReadable() {
       this.readable = new ReadableStream({
-        start: (controller) => void (this.#incoming = controller),
-        cancel: () => void (this.#incoming = null),
+        start: (controller) => {
+          this.#incoming = controller;
+        },
+        cancel: () => {
+          this.#incoming = null;
+        },
       });
     }
 
@@ -60,6 +70,7 @@
         // USB packets end anywhere.
         for (let at = 0; at < turn.bytes.length; at += 7)
           this.#incoming?.enqueue(Uint8Array.from(turn.bytes.slice(at, at + 7)));
+        if (!turn.milliseconds) await new Promise(requestAnimationFrame);
         now += turn.milliseconds;
         for (const [id, { callback, due }] of timers) if (due <= now && timers.delete(id)) callback();
       }
@@ -72,5 +83,8 @@
     if (!filters.some(({ usbVendorId }) => usbVendorId === 0x0d28)) throw new DOMException("No port.", "NotFoundError");
     return standInPort;
   }
-  Object.defineProperty(navigator, "serial", { value: { requestPort }, configurable: true });
+  Object.defineProperty(navigator, "serial", {
+    value: Object.assign(new EventTarget(), { requestPort }),
+    configurable: true,
+  });
 })();

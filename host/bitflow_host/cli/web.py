@@ -5,12 +5,20 @@ from typing import Annotated
 
 import typer
 
-from bitflow_host.cli.options import BoardModel, Emulator, Port
+from bitflow_host.cli.options import Emulator, Port
 from bitflow_host.errors import BitFlowError
+
+_REPEATS = "A model can repeat its text word for word, names and numbers included. Share it as you would the text."
 
 
 def web(
-    model: BoardModel = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A model to offer: a shipped one's name, or a weights.bin. Give it once for each. "
+            "The first is what --emulator boots, or what the board must run."
+        ),
+    ] = None,
     port: Port = None,
     emulator: Emulator = False,
     http_port: Annotated[
@@ -25,21 +33,24 @@ def web(
     Example: bitflow web --emulator
     """
     from bitflow_host.client import open_board
+    from bitflow_host.web.export import export_site
     from bitflow_host.web.lines import EmulatedLine, SerialLine
     from bitflow_host.web.server import listen, make_app, serve
-    from bitflow_host.web.site import export_site, offered_models, site_files
+    from bitflow_host.web.site import is_shipped, offered_models, site_files
 
     if (export is not None) + (port is not None) + emulator > 1:
         raise BitFlowError("--port, --emulator and --export do not go together. Give only one of them.")
-    models = offered_models(model or "stories")
+    models = offered_models(model or ["stories"])
     if export is not None:
         export_site(export, site_files(models, _libraries()))
         typer.echo(f"Wrote the page and {', '.join(models)} to {export}. Put that folder on any HTTPS host.", err=True)
+        if not all(map(is_shipped, models)):
+            typer.echo(_REPEATS, err=True)
         return
 
     with listen(http_port) as listener:
         if model and not emulator:
-            open_board(port, model=model).close()  # refuses a board that runs another model
+            open_board(port, model=model[0]).close()  # refuses a board that runs another model
         elif port is not None:
             with SerialLine(port):  # a mistyped name is better reported here than in the page
                 pass

@@ -1,7 +1,8 @@
 """A WebSocket that moves bytes between one page and a board.
 
-Binary messages are the board's bytes. The page's text messages are paces. Ours are {"error": null} once the line is
-open, and {"error": "why"} before hanging up.
+Binary messages are the board's bytes. The page's text messages are paces, or controls for an emulated board. Ours are
+{"error": null} once the line is open, {"error": "why"} before hanging up, and from an emulated board {"seconds": how
+long it has run since the last one, "leds": 25 digits}.
 """
 
 import asyncio
@@ -12,7 +13,8 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from bitflow_host.errors import BitFlowError
 from bitflow_host.web.lines import Line, Pace
 
-_LARGEST_MESSAGE = 4096  # twice the longest request
+_LARGEST_MESSAGE = 2_000_000  # a hex of the whole flash
+_REPORT_SECONDS = 0.02
 _HEARTBEAT_SECONDS = 20  # a page that has gone without a word must not keep the board
 _TAKEN = "Another page is using the board. Disconnect or close that one, then connect again."
 
@@ -53,9 +55,15 @@ class Bridge:
 
     async def _to_page(self, socket: web.WebSocketResponse) -> None:
         await socket.send_json({"error": None})
+        seconds, leds = 0.0, ""
         while True:
-            if data := await self._line.read(self._pace):
-                await socket.send_bytes(data)
+            turn = await self._line.read(self._pace)
+            if turn.arrived:
+                await socket.send_bytes(turn.arrived)
+            seconds += turn.seconds
+            if seconds >= _REPORT_SECONDS or (turn.leds and not leds):
+                await socket.send_json({"seconds": seconds, "leds": turn.leds})
+                seconds, leds = 0.0, turn.leds
 
     async def _to_board(self, socket: web.WebSocketResponse) -> None:
         async for message in socket:
@@ -63,5 +71,5 @@ class Bridge:
                 await self._line.write(message.data)
             elif message.data in list(Pace):
                 self._pace = Pace(message.data)
-            else:
-                raise BitFlowError("The page sent something that the bridge does not understand. Reload it.")
+            elif message.type is WSMsgType.TEXT:
+                await self._line.control(message.data)

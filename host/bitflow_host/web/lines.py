@@ -1,10 +1,12 @@
 """What the bridge can put a page in touch with: a serial port, or an emulated board."""
 
 import asyncio
+import re
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from enum import StrEnum
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import serial
 
@@ -16,6 +18,10 @@ _TURN_SECONDS = 0.005
 _IDLE_TURN_SECONDS = 0.05
 _READ_BYTES = 4096
 _BOOT_SECONDS = 10
+_RESTLESS_SECONDS = 1.0  # longer than a letter stays on the LEDs
+_FILE_SYSTEM = range(0x6_D000, 0x7_3000)
+_MAIN_PY = re.compile(rb"\xfe.\x07main\.py", re.DOTALL)  # a file starts with a mark, its end, and its name's length
+_NOT_UNDERSTOOD = "The page sent something that the bridge does not understand. Reload it."
 
 
 class Pace(StrEnum):
@@ -26,14 +32,23 @@ class Pace(StrEnum):
     TIMED = "timed"  # the board's figures will be shown
 
 
+class Turn(NamedTuple):
+    arrived: bytes = b""
+    seconds: float = 0.0  # that an emulated board has run for
+    leds: str = ""  # an emulated board's, as 25 digits
+
+
 class Line(Protocol):
     """It is open inside a `with`, which raises BitFlowError if the board is lost."""
 
     def __enter__(self) -> None: ...
     def __exit__(self, kind: object, error: BaseException | None, traceback: object, /) -> None: ...
     async def write(self, data: bytes) -> None: ...
-    async def read(self, pace: Pace) -> bytes:
-        """What arrives in one short turn."""
+    async def control(self, action: str) -> None:
+        """Work an emulated board's face, or flash it if `action` is a hex."""
+
+    async def read(self, pace: Pace) -> Turn:
+        """What happens in one short turn."""
 
 
 class SerialLine:
@@ -54,17 +69,20 @@ class SerialLine:
     async def write(self, data: bytes) -> None:
         await asyncio.to_thread(self._port.write, data)
 
-    async def read(self, pace: Pace) -> bytes:
+    async def control(self, action: str) -> None:
+        raise BitFlowError(_NOT_UNDERSTOOD)
+
+    async def read(self, pace: Pace) -> Turn:
         await asyncio.sleep(_IDLE_TURN_SECONDS if pace is Pace.IDLE else _TURN_SECONDS)
-        return self._port.read(_READ_BYTES)
+        return Turn(self._port.read(_READ_BYTES))
 
 
 class EmulatedLine:
     """The board keeps its files from page to page. It runs no faster than a real one, and stands still when idle."""
 
     def __init__(self, hex_text: str) -> None:
-        self.board = Microbit(hex_text)
-        self._port = EmulatedSerial(self.board, _BOOT_SECONDS)
+        self._first_hex = hex_text
+        self._flash(hex_text)
         self._port.read_until(b"free=")
         self._thread = ThreadPoolExecutor(1)  # one, so that a write never lands in the middle of a turn
 
@@ -72,18 +90,61 @@ class EmulatedLine:
         pass
 
     def __exit__(self, *_: object) -> None:
-        pass
+        for button in "ab":
+            self._thread.submit(self.board.release, button)
 
     async def write(self, data: bytes) -> None:
         await asyncio.wrap_future(self._thread.submit(self._port.write, data))
 
-    async def read(self, pace: Pace) -> bytes:
-        if pace is Pace.IDLE:
+    async def control(self, action: str) -> None:
+        actions: dict[str, Callable[[], None]] = {
+            "press a": lambda: self.board.press("a"),
+            "press b": lambda: self.board.press("b"),
+            "click a": lambda: self.board.click("a"),
+            "click b": lambda: self.board.click("b"),
+            "shake": lambda: self.board.shake(),
+            "reset": lambda: self.board.reset(),
+            "halt": self._halt,
+            "wipe": lambda: self._flash(self._first_hex),
+        }
+        if action not in actions and not action.startswith(":"):
+            raise BitFlowError(_NOT_UNDERSTOOD)
+        await asyncio.wrap_future(self._thread.submit(actions.get(action, lambda: self._flash(action))))
+        self._restless_until = self.board.seconds + _RESTLESS_SECONDS
+
+    async def read(self, pace: Pace) -> Turn:
+        if pace is Pace.IDLE and self.board.seconds >= self._restless_until:
             await asyncio.sleep(_IDLE_TURN_SECONDS)
-            return b""
+            return Turn(leds=self._leds)
+        if pace is not Pace.IDLE:
+            self._restless_until = self.board.seconds + _RESTLESS_SECONDS
         return await asyncio.wrap_future(self._thread.submit(self._take_turn, pace is Pace.TIMED))
 
-    def _take_turn(self, priced: bool) -> bytes:
+    def _flash(self, hex_text: str) -> None:
+        self.board = Microbit(hex_text)
+        self._port = EmulatedSerial(self.board, _BOOT_SECONDS)
+        self._leds = self._read_leds()
+        self._restless_until = 0.0  # it runs on after a job or a button, until its LEDs are at rest
+
+    def _halt(self) -> None:
+        """Restart with main.py hidden under another name, for a program that swallows Ctrl-C. No file is lost."""
+        files = self.board.read_memory(_FILE_SYSTEM.start, len(_FILE_SYSTEM))
+        last_letters = [_FILE_SYSTEM.start + found.end() - 1 for found in _MAIN_PY.finditer(files)]
+        for address in last_letters:
+            self.board.write_memory(address, b"_")
+        try:
+            self.board.reset()
+            self._port.reset_input_buffer()
+            self._port.reset_output_buffer()
+            self._port.read_until(b">>> ")
+        finally:
+            for address in last_letters:
+                self.board.write_memory(address, b"y")
+
+    def _read_leds(self) -> str:
+        return "".join(str(level) for row in self.board.leds() for level in row)
+
+    def _take_turn(self, priced: bool) -> Turn:
         self.board.priced = priced
         wall_start, board_start = time.monotonic(), self.board.seconds
         try:
@@ -92,5 +153,8 @@ class EmulatedLine:
         except BitFlowError as error:
             self.board.reset()
             raise BitFlowError(f"{error} It has been reset: connect again.") from error
-        time.sleep(max(0.0, self.board.seconds - board_start - (time.monotonic() - wall_start)))
-        return arrived
+        if (leds := self._read_leds()) != self._leds:
+            self._leds, self._restless_until = leds, self.board.seconds + _RESTLESS_SECONDS
+        seconds = self.board.seconds - board_start
+        time.sleep(max(0.0, seconds - (time.monotonic() - wall_start)))
+        return Turn(arrived, seconds, leds)

@@ -2,16 +2,15 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from bitflow_host.build.hexfile import build_hex
-from bitflow_host.build.shrink import firmware_files
 from bitflow_host.errors import BitFlowError
-from bitflow_host.files import write_whole
-from bitflow_host.flashing.board_files import FIND_LOGGING
 from bitflow_host.model.shipped import load_model, shipped_models
-from bitflow_host.model.vocabulary import Markers
 from bitflow_host.model.weights import Weights
+from bitflow_host.model.writing import kind_of
+from bitflow_host.web.board_facts import board_facts
 from bitflow_host.web.libraries import files_under
 
 MANIFEST = "bitflow.json"
@@ -21,54 +20,54 @@ _NO_LIBRARIES = (
 )
 
 
-def offered_models(first: str) -> dict[str, Weights]:
-    """`first` and the shipped models, by the names of their hex files."""
-    chosen = load_model(first)
-    if chosen.vocabulary is None:
-        raise BitFlowError(
-            f"{first} has no vocabulary, and the page sends text. Use a model made by `bitflow export`, "
-            "or `bitflow generate --ids`."
-        )
+def offered_models(chosen: Sequence[str]) -> dict[str, Weights]:
+    """The chosen models, then the other shipped ones, by the names of their hex files."""
     shipped = {name: load_model(name) for name in shipped_models()}
-    own_name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{chosen.name}-{chosen.checksum}")
-    name = next((name for name, weights in shipped.items() if weights.checksum == chosen.checksum), own_name)
-    return {f"bitflow-{name}.hex": weights for name, weights in ({name: chosen} | shipped).items()}
+    shipped_names = {weights.checksum: name for name, weights in shipped.items()}
+    models = {}
+    for model in chosen:
+        weights = load_model(model)
+        if weights.vocabulary is None:
+            raise BitFlowError(
+                f"{model} has no vocabulary, and the page sends text. Use a model made by `bitflow export`, "
+                "or `bitflow generate --ids`."
+            )
+        own_name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{weights.name}-{weights.checksum}")
+        models[shipped_names.get(weights.checksum, own_name)] = weights
+    return {_hex_name(name): weights for name, weights in (models | shipped).items()}
+
+
+def is_shipped(file: str) -> bool:
+    return file in map(_hex_name, shipped_models())
+
+
+def _hex_name(model: str) -> str:
+    return f"bitflow-{model}.hex"
 
 
 def site_files(models: dict[str, Weights], libraries: dict[str, bytes], bridge: str | None = None) -> dict[str, bytes]:
     """`bridge` is what the server offers the page in place of Web Serial: "emulator" or "board"."""
+    files = {
+        **{file: build_hex(weights).encode() for file, weights in models.items()},
+        **{name: content for name, content in files_under(_PAGE_FOLDER).items() if not name.startswith("libraries/")},
+        **libraries,
+    }
     manifest = {
         "bridge": bridge,
         "hasLibraries": bool(libraries),
         "noLibraries": _NO_LIBRARIES,
         "trainer": None,
-        "defaultProgram": firmware_files()["main.py"].decode(),
-        "findLogging": FIND_LOGGING,
         "models": [
             {
                 "name": weights.name,
                 "file": file,
                 "checksum": weights.checksum,
-                "answers": weights.template.after_prompt[-1:]
-                == (Markers.of(weights.config.vocabulary_size).prompt_end,),
+                "kind": kind_of(weights),
+                "isShipped": is_shipped(file),
             }
             for file, weights in models.items()
         ],
+        **board_facts(),
+        "exportedFiles": list(files),
     }
-    return {
-        MANIFEST: json.dumps(manifest, indent=2).encode(),  # first, so that a half-written export is known as ours
-        **{file: build_hex(weights).encode() for file, weights in models.items()},
-        **{name: content for name, content in files_under(_PAGE_FOLDER).items() if not name.startswith("libraries/")},
-        **libraries,
-    }
-
-
-def export_site(folder: Path, files: dict[str, bytes]) -> None:
-    """An earlier export is replaced. Nobody else's files are."""
-    in_the_way = [name for name in files if (folder / name).exists()]
-    if in_the_way and MANIFEST not in in_the_way:
-        raise BitFlowError(
-            f"{folder} already has {', '.join(in_the_way)}, and is not an earlier export. Give --export a new folder."
-        )
-    for name, content in files.items():
-        write_whole(folder / name, content)
+    return {MANIFEST: json.dumps(manifest, indent=2).encode(), **files}

@@ -89,3 +89,14 @@ export function keepingEndInView(box, change) {
   change();
   if (wasAtEnd) box.scrollTop = box.scrollHeight;
 }
+
+const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}\p{sc=Adlam}]/gu;
+
+/**
+ * By most of its letters. `dir="auto"` goes by the first, and turns an English story about ليلى round.
+ * @param {string} text
+ */
+export function directionOf(text) {
+  const letters = text.replace(/\P{L}/gu, "");
+  return 2 * letters.replace(RIGHT_TO_LEFT, "").length < letters.length ? "rtl" : "ltr";
+}

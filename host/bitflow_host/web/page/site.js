@@ -1,13 +1,28 @@
-// What web/site.py says about this copy of the page, and the limits and snippets that the Python owns.
+// What web/site.py says about this copy of the page, and the limits and snippets that web/board_facts.py gathers.
 
 /**
+ * @typedef {"text" | "chat" | "labels" | "ids"} Kind
+ * @typedef {{name: string, file: string, checksum: string, kind: Kind, isShipped: boolean}} Model
+ * @typedef {{name: string, text: string}} Program
+ *
  * @typedef {object} Site
  * @property {"emulator" | "board" | null} bridge
  * @property {boolean} hasLibraries
  * @property {string} noLibraries
  * @property {any} trainer
- * @property {{name: string, file: string, checksum: string, kind: string}[]} models
+ * @property {Model[]} models
+ * @property {Record<"baudRate" | "fileChunks" | "chunkBytes" | "longestRequest" | "mostTokens" | "largestSeed"
+ *   | "tokensInAReply" | "drawnSeeds" | "largestSetting" | "pacedBytes" | "pacedSeconds", number>} limits
+ * @property {Record<"defaultProgram" | "startServer" | "prime" | "defineFileTools" | "listFiles" | "findDataLog"
+ *   | "stop" | "defineInput" | "wantsLine", string>} snippets
+ * @property {string} oldFirmwareSays
+ * @property {string} otherReaders
+ * @property {{name: string, characters: string, plain: string}[]} lookAlikes
+ * @property {{label: string, detail: string, info: string}[]} functions
+ * @property {Program[]} examples
  */
 
 /** @type {Site} */
 export const site = await (await fetch(new URL("bitflow.json", import.meta.url), { cache: "no-cache" })).json();
+
+export const isEmulated = site.bridge === "emulator";

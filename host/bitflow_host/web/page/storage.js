@@ -38,7 +38,9 @@ async function transact(mode, use) {
 /** @returns {Promise<{id: string, changed: number}[]>} The newest first. */
 export async function listDesks() {
   const [ids, times] = await transact("readonly", (desks) => [desks.getAllKeys(), desks.getAll()]);
-  return ids.result.map((id, at) => ({ id, changed: times.result[at] })).sort((a, b) => b.changed - a.changed);
+  return ids.result
+    .map((id, at) => ({ id: String(id), changed: times.result[at] }))
+    .sort((a, b) => b.changed - a.changed);
 }
 
 /**
@@ -48,7 +50,7 @@ export async function listDesks() {
 export async function readDesk(id) {
   const range = IDBKeyRange.bound([id], [id, []]); // an array sorts after every string
   const [keys, values] = await transact("readonly", (_, things) => [things.getAllKeys(range), things.getAll(range)]);
-  return new Map(keys.result.map(([, key], at) => [key, values.result[at]]));
+  return new Map(/** @type {string[][]} */ (keys.result).map(([, key], at) => [key, values.result[at]]));
 }
 
 /**
@@ -60,6 +62,17 @@ export async function writeDesk(id, entries, changed = Date.now()) {
     desks.put(changed, id);
     for (const [key, value] of entries) things.put(value, [id, key]);
   });
+}
+
+/**
+ * What every desk has under one key.
+ * @param {string} key
+ * @returns {Promise<any[]>}
+ */
+export async function readEverywhere(key) {
+  const desks = await listDesks();
+  const requests = await transact("readonly", (_, things) => desks.map(({ id }) => things.get([id, key])));
+  return requests.map(({ result }) => result).filter((value) => value !== undefined);
 }
 
 export async function clearDesks() {

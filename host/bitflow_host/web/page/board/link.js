@@ -1,47 +1,52 @@
 // Waiting for bytes from a board. Every wait ends with the bytes, a timeout, Stop, or the loss of the board.
 
+import { Problem, Stopped } from "../problems.js";
 import { fromArray, toArray } from "./bytes.js";
-import { Problem, Stopped } from "./problems.js";
+import { openTransport } from "./transports.js";
 
 const MOST_UNREAD = 131_072; // the longest answer is a full file system, with every byte escaped
-const EMULATOR_SLOWNESS = 4;
 const QUIET_SECONDS = 0.1;
 const LONGEST_DRAIN_TURNS = 10;
 
 export class Link {
+  /** @type {import("./transports.js").Transport | undefined} */
   #transport;
   #unread = "";
+  /** @type {Error | null} */
   #loss = null;
   #isStopping = false;
   #wake = () => {};
 
-  /** `openTransport` is one of transports.js. `onLost` hears why the board went, unless `close` was called. */
-  static async open(openTransport, onLost) {
+  /**
+   * @param {(why: string) => void} onLost Is not called after `close`.
+   * @param {(leds: string) => void} onLeds
+   */
+  static async open(onLost, onLeds) {
     const link = new Link();
-    link.#transport = await openTransport(
-      (data) => {
-        link.#unread = (link.#unread + fromArray(data)).slice(-MOST_UNREAD);
+    link.#transport = await openTransport({
+      onLeds,
+      onBytes(data) {
+        link.#unread += fromArray(data);
+        if (link.#unread.length > 2 * MOST_UNREAD) link.#unread = link.#unread.slice(-MOST_UNREAD);
         link.#wake();
       },
-      (message) => {
+      onLost(why) {
         if (link.#loss) return;
-        link.close(new Problem(message));
-        onLost(message);
+        link.close(new Problem(why));
+        onLost(why);
       },
-    );
+    });
     return link;
   }
 
-  get isEmulated() {
-    return this.#transport.isEmulated;
+  /** @param {string} action */
+  control(action) {
+    this.#transport?.control(action);
   }
 
-  setPace(pace) {
-    this.#transport.setPace(pace);
-  }
-
+  /** @param {string} bytes */
   write(bytes) {
-    if (!this.#loss) this.#transport.write(toArray(bytes));
+    if (!this.#loss) this.#transport?.write(toArray(bytes));
   }
 
   /** Makes the current or next wait throw Stopped, once. */
@@ -54,20 +59,25 @@ export class Link {
     this.#isStopping = false;
   }
 
+  /** @param {Error} reason */
   async close(reason = new Stopped()) {
     this.#loss ??= reason;
     this.#wake();
-    await this.#transport.close();
+    await this.#transport?.close();
   }
 
-  /** Reads to the end of the first match, and gives it. Gives null, having read nothing, if none comes in time. */
+  /**
+   * Reads to the end of the first match, and gives it. Gives null, having read nothing, if none comes in time.
+   * @param {RegExp} pattern
+   * @param {number} seconds
+   */
   async until(pattern, seconds, { canStop = true } = {}) {
     let isLate = false;
     const expire = () => {
       isLate = true;
       this.#wake();
     };
-    const timer = seconds === Infinity ? 0 : setTimeout(expire, this.#milliseconds(seconds));
+    const callOff = seconds === Infinity ? undefined : this.#transport?.after(seconds, expire);
     try {
       for (;;) {
         if (this.#loss) throw this.#loss;
@@ -78,24 +88,27 @@ export class Link {
         const match = pattern.exec(this.#unread);
         if (match) this.#unread = this.#unread.slice(match.index + match[0].length);
         if (match || isLate) return match;
-        await new Promise((resolve) => (this.#wake = resolve));
+        await new Promise((resolve) => {
+          this.#wake = () => resolve(null);
+        });
       }
     } finally {
-      clearTimeout(timer);
+      callOff?.();
     }
+  }
+
+  /** @param {number} seconds */
+  async pause(seconds, { canStop = true } = {}) {
+    await this.until(/^(?!)/, seconds, { canStop });
   }
 
   /** Throws away what has come, until the board is quiet or a second has passed. */
-  async drain() {
+  async drain({ canStop = true } = {}) {
     for (let turn = 0; turn < LONGEST_DRAIN_TURNS; turn++) {
       this.#unread = "";
-      await this.until(/(?!)/, QUIET_SECONDS / (this.isEmulated ? EMULATOR_SLOWNESS : 1));
+      await this.pause(QUIET_SECONDS, { canStop });
       if (!this.#unread) return;
     }
     this.#unread = "";
-  }
-
-  #milliseconds(seconds) {
-    return 1000 * seconds * (this.isEmulated ? EMULATOR_SLOWNESS : 1);
   }
 }

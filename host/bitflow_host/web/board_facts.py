@@ -1,0 +1,68 @@
+"""What the page must know about a board, taken from the Python that owns each fact."""
+
+import ast
+from typing import Any
+
+from bitflow_host import hardware
+from bitflow_host.build.program import LOOK_ALIKES
+from bitflow_host.build.shrink import firmware_files
+from bitflow_host.client import handshake, ports, protocol
+from bitflow_host.files import FIRMWARE_FOLDER
+from bitflow_host.flashing import snippets
+from bitflow_host.model.config import LARGEST_SETTING
+
+_EXAMPLES_FOLDER = FIRMWARE_FOLDER.parent / "examples"
+
+
+def board_facts() -> dict[str, Any]:
+    """page/site.js gives their types."""
+    return {
+        "limits": {
+            "baudRate": hardware.BAUD_RATE,
+            "fileChunks": hardware.FILE_CHUNKS,
+            "chunkBytes": hardware.CHUNK_DATA_BYTES,
+            "longestRequest": protocol.LONGEST_REQUEST,
+            "mostTokens": protocol.MOST_TOKENS,
+            "tokensInAReply": protocol.TOKENS_IN_A_REPLY,
+            "largestSeed": protocol.LARGEST_SEED,
+            "drawnSeeds": protocol.DRAWN_SEEDS,
+            "largestSetting": LARGEST_SETTING,
+            "pacedBytes": protocol.PACED_BYTES,
+            "pacedSeconds": protocol.PACED_SECONDS,
+        },
+        "snippets": {
+            "defaultProgram": firmware_files()["main.py"].decode(),
+            "startServer": handshake.START_SERVER.decode(),
+            "prime": str(snippets.PRIME),  # too large for a number in JavaScript
+            "defineFileTools": snippets.DEFINE_FILE_TOOLS,
+            "listFiles": snippets.LIST_FILES,
+            "findDataLog": snippets.FIND_DATA_LOG,
+            "stop": snippets.STOP,
+            "defineInput": snippets.DEFINE_INPUT,
+            "wantsLine": snippets.WANTS_LINE.decode(),
+        },
+        "oldFirmwareSays": protocol.UNKNOWN_TO_OLD_FIRMWARE,
+        "otherReaders": ports.OTHER_READERS,
+        "lookAlikes": [
+            {"name": name, "characters": characters, "plain": plain} for characters, name, plain, _ in LOOK_ALIKES
+        ],
+        "functions": _functions(),
+        "examples": [
+            {"name": path.stem.replace("_", " ").capitalize(), "text": path.read_text(encoding="utf-8")}
+            for path in sorted(_EXAMPLES_FOLDER.glob("*.py"))
+        ],
+    }
+
+
+def _functions() -> list[dict[str, str]]:
+    """What the editor offers after `bitflow.`"""
+    module = ast.parse((FIRMWARE_FOLDER / "bitflow.py").read_bytes())
+    return [
+        {
+            "label": node.name,
+            "detail": f"({', '.join(argument.arg for argument in node.args.args)})",
+            "info": (ast.get_docstring(node) or "").partition("\n\n")[0].replace("`", ""),
+        }
+        for node in module.body
+        if isinstance(node, ast.FunctionDef) and not node.name.startswith("_")
+    ]
