@@ -16,7 +16,6 @@ from bitflow_host.flashing.repl import Damaged, PythonError, Repl
 _Result = TypeVar("_Result")
 
 MAIN = "main.py"
-FIND_LOGGING = "print(any(w in open(n,'rb').read()for n in os.listdir()for w in(b'log.add',b'from log ',b'log as ')))"
 _ATTEMPTS = 3
 _LEFT_STOPPED = (
     "The board's main.py was not started again, since a program often clears the data log as it starts. "

@@ -5,6 +5,13 @@ from bitflow_host.client import Board
 from bitflow_host.client.ports import NO_BOARD, V1_BOARD, find_boards
 from bitflow_host.flashing.drives import Kind, find_drives
 
+_FIRST_COMMANDS = {
+    "text": 'generate "Once upon a time"',
+    "chat": "chat",
+    "labels": 'choose "turn the light on"',
+    "ids": "generate --ids 1,2,3",
+}
+
 
 def survey() -> tuple[list[str], list[str]]:
     """The ports of the V2 boards, and a sentence on each other thing that is plugged in, or on there being nothing."""
@@ -27,15 +34,11 @@ def describe(board: Board, options: str) -> list[str]:
     """What a board that answers runs, and what to try. `options` is how a command reaches this board."""
     info = board.info()
     shipped = shipped_name(info)
-    if shipped == "chat":
-        command = "chat"
-    elif info.model == "original":
-        command = "generate --ids 1,2,3"
-    else:
-        command = 'generate "Once upon a time"'
+    command = _FIRST_COMMANDS.get(info.kind or "")
+    update = "flash, to update its BitFlow. That replaces the model too, so name your own with --model."
     return [
         f"Runs BitFlow {info.firmware}, with {info.free_bytes:,} bytes free.",
         f"Model: {info.model} ({'as shipped' if shipped else 'not one that this BitFlow ships'}), "
         f"checksum {info.checksum}, {info.vocabulary_size:,} tokens.",
-        f"Next: bitflow {command} {options}",
+        f"Next: bitflow {command} {options}" if command else f"Next: bitflow {update}",
     ]

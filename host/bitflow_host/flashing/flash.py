@@ -9,7 +9,7 @@ import serial
 from micropython_microbit_fs import get_files
 from micropython_microbit_fs.hex_utils import load_hex
 
-from bitflow_host.client import Board, NotServing, ports
+from bitflow_host.client import Board, NotServing, PortShared, ports
 from bitflow_host.errors import BitFlowError
 from bitflow_host.flashing import snippets
 from bitflow_host.flashing.backup import is_whole_log, read_data_log, read_own_files, save
@@ -139,6 +139,8 @@ def _ask_checksum(port: serial.SerialBase) -> str:
     port.send_break()  # a reset: with `Auto Reset: 0`, DAPLink leaves the board halted
     try:
         return Board(port).info().checksum
+    except PortShared:
+        raise
     except NotServing as error:
         silent = "The board does not answer. Press its reset button and run `bitflow doctor`."
         raise BitFlowError(ports.explain_silence(port, silent)) from error
