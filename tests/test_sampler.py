@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bitflow_host.bench.stepping import SteppedBoard
+from bitflow_host.build.assembler import layout
 from bitflow_host.model.config import Config
 from bitflow_host.model.weights import Quantised
 from random_models import random_model
@@ -45,11 +47,6 @@ def test_tokens_follow_the_softmax(board, temperature):
     assert chi_squared(tokens, LOGITS / (1.4 * temperature)) > CHI_SQUARED_LIMIT
 
 
-def test_neighbouring_seeds_are_independent(board):
-    firsts = [written(board, 1, f"seed={seed}")[0] for seed in range(200)]
-    assert chi_squared(firsts, LOGITS) < CHI_SQUARED_LIMIT
-
-
 def test_top_k_keeps_the_likeliest(board):
     tokens = written(board, 500, "top_k=3|seed=2")
     assert chi_squared(tokens, np.where(LOGITS >= 1.5, LOGITS, -np.inf)) < CHI_SQUARED_LIMIT
@@ -69,3 +66,47 @@ def test_the_penalty_counts_this_requests_tokens_even_when_greedy(board):
 def test_a_seed_repeats_and_no_seed_does_not(board):
     assert written(board, 30, "seed=4294967295") == written(board, 30, "seed=4294967295")
     assert written(board, 30, "temp=1") != written(board, 30, "temp=1")
+
+
+def fractions(seed):
+    """The random numbers, as docs/architecture.md gives them."""
+    while True:
+        mixed = seed = (seed + 0x9E3779B9) % 2**32
+        mixed = (mixed ^ mixed >> 16) * 0x85EBCA6B % 2**32
+        mixed = (mixed ^ mixed >> 13) * 0xC2B2AE35 % 2**32
+        yield (mixed >> 8) / 2**24
+
+
+def test_neighbouring_seeds_are_independent():
+    firsts = np.array([next(fractions(seed)) for seed in range(2000)])
+    assert abs(np.corrcoef(firsts[1:], firsts[:-1])[0, 1]) < 0.06 and abs(firsts.mean() - 0.5) < 0.02
+
+
+@pytest.fixture(scope="module")
+def sampler():
+    return SteppedBoard(random_model(Config(1003, 8, 1, 1, 1, 8, 1, expert_width=8)))
+
+
+@pytest.mark.parametrize(
+    "temperature, penalty, top_k, offset",
+    [(0.5, 0.0, 0, 1536), (3.0, 0.7, 0, 1536), (1.0, 0.0, 40, 1536), (1.0, 5.0, 7, 1536), (0.8, 0.3, 0, -50)],
+)
+def test_each_draw_follows_the_documented_rule(sampler, temperature, penalty, top_k, offset):
+    at, logits = layout(), (3 * np.random.default_rng(1).normal(size=1003) + offset).astype(np.float32)
+    logits[np.argsort(logits)[-2]], logits[-1] = -1e30, logits.max() - 1  # one is banned, and the last is likely
+    counts = np.zeros(1003, int)
+    sampler.machine.write_memory(sampler.word(at.LOGITS), logits.tobytes())
+    sampler.set_counts(counts)
+    for word, value in ((at.TEMPERATURE, temperature), (at.PENALTY, penalty), (at.TOP_K, top_k), (at.RANDOM, 7)):
+        sampler.set(word, value)
+    for _, fraction in zip(range(60), fractions(7), strict=False):
+        sampler.run(at.SAMPLE_PART)
+        values = logits.astype(float) - penalty * counts
+        floor = max(values.max() - 13 * temperature, np.sort(values)[-top_k])
+        totals = np.cumsum(np.exp((values - values.max()) / temperature) * (values >= floor))
+        token = sampler.word(at.TOKEN)
+        assert values[token] >= floor
+        assert np.searchsorted(totals, (fraction - 1e-4) * totals[-1]) <= token
+        assert token <= np.searchsorted(totals, (fraction + 1e-4) * totals[-1])
+        counts[token] += 1
+    assert sampler.floats(1003).tobytes() == logits.tobytes()

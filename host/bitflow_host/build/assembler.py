@@ -113,11 +113,11 @@ def assemble_kernels() -> Kernels:
         recorder.load(f"kernels.{path.stem}")
     mark = f"data(1, {', '.join(map(str, _MARK))})"
     source = ""
-    for kernel, _ in recorder.kernels:
+    for function, _ in recorder.kernels:
         recorder.listing.clear()
-        kernel(*map(Register, range(kernel.__code__.co_argcount)))
+        function(*map(Register, range(function.__code__.co_argcount)))
         lines = [mark, *recorder.listing, *["bx(lr)"] * _can_run_off_the_end(recorder.listing), mark]
-        source += f"@micropython.asm_thumb\ndef {kernel.__name__}():\n" + "".join(f" {line}\n" for line in lines)
+        source += f"@micropython.asm_thumb\ndef {function.__name__}():\n" + "".join(f" {line}\n" for line in lines)
 
     bodies = compile_micropython(source.encode()).split(_MARK)[1::2]
     allowance = firmware_allowance()

@@ -48,7 +48,8 @@ class _Walk:
     def __init__(self, rehearsal: Rehearsal, temperature: float) -> None:
         self._words, self._flash, self._temperature = rehearsal.words, rehearsal.flash, temperature
         self._contenders = 2 + 370 * min(temperature, 1) ** 4  # how many tokens could be drawn, in a story
-        self._prices = _PRICES | {
+        self._prices: dict[str, Callable[..., float]] = {
+            **_PRICES,
             "multiply_int4": self._multiply,
             "multiply_int8": self._multiply,
             "multiply_int8_rows": self._multiply,
