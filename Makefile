@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 MODELS := $(basename $(notdir $(wildcard weights/*.bin)))
 
-.PHONY: demo test lint dist hex browser
+.PHONY: demo test lint dist hex witness browser
 
 demo: .venv/host
 	$(BIN)/bitflow generate "Once upon a time" --emulator
@@ -29,6 +29,13 @@ dist: .venv/dev
 # Run this after changing the firmware or the model. A test fails until you do.
 hex: .venv/dev
 	$(BIN)/bitflow hex --model stories -o weights/stories.hex
+
+# Run this after changing the boot path or a kernel, once `make hex` has. It needs micromamba.
+witness: .venv/host .venv/renode
+	micromamba run --prefix $(CURDIR)/.venv/renode $(BIN)/python witness/compare.py weights/stories.hex
+
+.venv/renode: | .venv/host
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --override-channels --channel conda-forge renode-cli=1.16.1
 
 # $(call require,COMMAND,DEBIAN PACKAGES)
 require = @command -v $(1) >/dev/null || { \

@@ -13,7 +13,6 @@ from bitflow_exporter.network.scan import chunked_scan, recurrence
 from bitflow_exporter.training.evaluate import LARGEST_DOCUMENT, evaluate
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.config import ORIGINAL
-from bitflow_host.model.shipped import load_model
 from random_models import random_model
 from raw_board import TINY
 
@@ -101,7 +100,7 @@ def test_bits_per_byte_counts_every_token_and_no_end_marker():
 
 
 def test_text_that_a_model_cannot_spell_scores_worse_than_storing_it():
-    weights = load_model("stories")
+    weights = random_model(TINY)
     score = evaluate(Model.from_weights(weights), [("床前明月光" * 20,)], weights.vocabulary, weights.template)
     assert score.bits_per_byte > 8
 
@@ -125,3 +124,11 @@ def test_compensated_rounding_beats_plain_rounding_on_correlated_inputs():
         for covariance in (None, inputs.T @ inputs)
     )
     assert compensated < 0.6 * plain
+
+
+def test_scoring_many_batches_side_by_side_gives_the_score_of_one(monkeypatch):
+    weights, documents = random_model(TINY), [("a cat " * (1 + length % 7),) for length in range(60)]
+    whole = evaluate(Model.from_weights(weights), documents, weights.vocabulary, weights.template)
+    monkeypatch.setattr("bitflow_exporter.training.evaluate._TOKENS_A_BATCH", 64)
+    shared = evaluate(Model.from_weights(weights), documents, weights.vocabulary, weights.template)
+    assert shared.bits_per_byte == pytest.approx(whole.bits_per_byte, rel=1e-4) and shared.tokens == whole.tokens

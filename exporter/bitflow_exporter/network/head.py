@@ -11,6 +11,8 @@ from bitflow_exporter.network.projections import Shared
 from bitflow_exporter.network.recall import IMPOSSIBLE, match_lengths, recall_scores
 from bitflow_host.model.config import Config
 
+_TINY = 1e-30  # keeps the logarithm of no weight finite
+
 
 def next_logits(config: Config, head: Shared, hidden: Tensor, tokens: Tensor, positions: Tensor, past: int) -> Tensor:
     """What the board samples from after each token but the first `past`: the vocabulary's logits, with recall's."""
@@ -44,8 +46,8 @@ def token_losses(
         return losses
     # Measured from the target's own logit, the whole vocabulary adds up to `losses`.
     right = (hidden * functional.embedding(targets, head.tensors["head"])).sum(-1)
-    is_wrong = tokens.float()[:, None, :] != targets.float()[:, :, None]
-    recalled, recalled_right = (
-        each.logsumexp(-1) - right for each in (scores, scores.masked_fill(is_wrong, IMPOSSIBLE))
-    )
+    top = scores.detach().amax(-1, keepdim=True)
+    weights = (scores - top).clamp(min=IMPOSSIBLE).exp()  # any lower, and exp takes its slow path
+    right_weights = weights.where(tokens.float()[:, None, :] == targets.float()[:, :, None], 0.0)
+    recalled, recalled_right = ((each.sum(-1) + _TINY).log() + top[..., 0] - right for each in (weights, right_weights))
     return losses.logaddexp(recalled) - functional.softplus(recalled_right)

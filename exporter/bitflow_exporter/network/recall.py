@@ -5,29 +5,35 @@ Pairs are (batch, now, then): what the token at `then` means for predicting the 
 The first `past` tokens of a row are only looked back at, so they are no `now`.
 """
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from bitflow_host.model.config import RECALL_KEY_WIDTH, RECALL_LONGEST_MATCH
 
-IMPOSSIBLE = -80.0  # a logit; any lower, and exp takes its slow path
+IMPOSSIBLE = -80.0  # a logit
 _OUT_OF_REACH = -1
+_MORE_THAN_ANY_ID = 4096  # its square is exact as a float
 _LARGEST_KEY = 32.0  # the board holds keys and queries as halfwords
 
 
 def match_lengths(tokens: Tensor, positions: Tensor, window: int, past: int) -> Tensor:
     """For each pair, how many of the latest tokens also stood just before `then`."""
     time, longest = tokens.shape[1], RECALL_LONGEST_MATCH
-    padded = functional.pad(tokens.int(), (longest, 0), value=-1)
-    age, reach = _ages(tokens, past), positions.int()[:, past:, None]
-    matching = (age >= 0) & (age < window) & (age <= reach)
-    lengths = matching.int() + _OUT_OF_REACH
-    for back in range(longest):
-        now, then = padded[:, longest - back :][:, past:time], padded[:, longest - back - 1 :][:, :time]
-        matching = matching & (now[:, :, None] == then[:, None, :]) & (age + back < reach)
-        lengths = lengths + matching
-    return lengths.float()  # which torch.compile vectorises best
+    age, starts = _ages(tokens, past), torch.arange(time, device=tokens.device) - positions
+    within_reach = (age >= 0) & (age < window) & (age <= positions.int()[:, past:, None])
+    # Tokens are equal only within one document. What lies before a document's start equals nothing in it.
+    marked = (tokens + _MORE_THAN_ANY_ID * (starts % _MORE_THAN_ANY_ID)).where(positions >= 0, -1)
+    padded = functional.pad(marked.float(), (longest, 0), value=-1.0)
+    same = padded[:, past + 1 :, None] == padded[:, None, :-1]  # each longer match is one step up its diagonal
+    matching = within_reach
+    lengths = matching.to(torch.int8)
+    for back in reversed(range(longest)):
+        matching = matching & same[:, back : back + time - past, back : back + time]
+        lengths = lengths + matching.to(torch.int8)
+    return (lengths + _OUT_OF_REACH).float()  # which torch.compile vectorises best
 
 
 def longest_matches(tokens: Tensor, positions: Tensor, window: int, past: int) -> tuple[Tensor, Tensor]:
@@ -46,7 +52,10 @@ def recall_scores(hidden: Tensor, signals: Tensor, head_rows: Tensor, lengths: T
     scores = torch.cat([query, (1 + logit_slope) * hidden], -1)[:, past:] @ torch.cat([key, head_rows], -1).mT
     ages = _ages(hidden, past).clamp(min=0).float()
     age_digits = (2 * ages + 1.5).log2().floor()  # the length in binary digits; the half keeps it clear of rounding
-    scores = scores + age_slope[:, past:] * age_digits
+    scores = torch.addcmul(scores, age_slope[:, past:], age_digits)
+    if not torch.is_grad_enabled():  # one look-up, whose gradient would be slow
+        bonuses = functional.pad(bonus[:, past:], (1, 0), value=-math.inf)
+        return (scores + bonuses.gather(2, (lengths - _OUT_OF_REACH).long())).clamp(min=IMPOSSIBLE)
     for length in range(RECALL_LONGEST_MATCH + 1):
         scores = scores + bonus[:, past:, length, None] * (lengths == length)
     return scores.masked_fill(lengths == _OUT_OF_REACH, IMPOSSIBLE)

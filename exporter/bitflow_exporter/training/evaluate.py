@@ -4,19 +4,23 @@ The unknown token does not say which character it stands for, so that character 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from typing import Any
 
 import torch
+from torch import Tensor
 
 from bitflow_exporter.network.model import Model
-from bitflow_exporter.text.batches import batch_of, example_of
+from bitflow_exporter.text.batches import Example, batch_of, example_of
 from bitflow_exporter.text.corpus import Document, size_in_bytes
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.vocabulary import Vocabulary
 from bitflow_host.model.weights import Template
 
-_TOKENS_A_BATCH = 8192
+_TOKENS_A_BATCH, _FEW_BATCHES = 4096, 8
 LARGEST_DOCUMENT = 2_000_000  # bytes. One is scored in one piece, which takes up to 2 KB of memory for each
 
 
@@ -30,23 +34,27 @@ class Score:
     expert_shares: list[list[float]]  # for each router
 
 
-@torch.no_grad()
 @torch.compiler.set_stance("force_eager")  # these batches come in every shape
 def evaluate(model: Model, documents: Sequence[Document], vocabulary: Vocabulary, template: Template) -> Score:
     if any(size_in_bytes([document]) > LARGEST_DOCUMENT for document in documents):
         raise BitFlowError("A document is over 2 MB, too long to score in one piece. Give --split passages.")
-    examples = sorted((example_of(each, vocabulary, template) for each in documents), key=lambda each: each.inputs)
+    groups = _like_lengths([example_of(document, vocabulary, template) for document in documents])
     device = next(model.parameters()).device
-    nats, uses, counts = 0.0, torch.tensor(0), torch.tensor(0)
-    while examples:
-        time = examples[-1].inputs
-        rows = [[examples.pop()] for _ in range(min(max(_TOKENS_A_BATCH // time, 1), len(examples)))]
-        tokens, positions, targets, scored = (torch.from_numpy(part).to(device) for part in batch_of(rows, time))
+
+    @torch.no_grad()
+    def score(group: list[Example]) -> tuple[float, Tensor, Tensor]:
+        """The summed nats, and how often each token and each expert came up."""
+        batch = batch_of([[example] for example in group], group[0].inputs)
+        tokens, positions, targets, scored = (torch.from_numpy(part).to(device) for part in batch)
         losses, _, choices = model(tokens, positions, targets)
         counted = scored & (targets != vocabulary.end)
-        nats += losses[counted].sum().item()
-        counts = counts + targets[counted].cpu().bincount(minlength=len(vocabulary))
-        uses = uses + torch.nn.functional.one_hot(choices[:, counted], model.config.experts).sum(1).cpu()
+        uses = torch.nn.functional.one_hot(choices[:, counted], model.config.experts).sum(1)
+        return losses[counted].sum().item(), targets[counted].cpu().bincount(minlength=len(vocabulary)), uses.cpu()
+
+    is_many_and_small = len(groups) > _FEW_BATCHES and groups[0][0].inputs <= _TOKENS_A_BATCH and not model.observe
+    with _a_core_each() if is_many_and_small else nullcontext(map) as each:
+        losses, token_counts, expert_counts = zip(*each(score, groups), strict=True)
+    nats, counts, uses = sum(losses), torch.stack(token_counts).sum(0), torch.stack(expert_counts).sum(0)
     size = sum(len(text.encode()) for document in documents for text in (document[1::2] or document))
     spelling = sum(len(vocabulary.spelling(text)) for document in documents for text in (document[1::2] or document))
     spelt = sum(
@@ -56,3 +64,25 @@ def evaluate(model: Model, documents: Sequence[Document], vocabulary: Vocabulary
     bits = nats / math.log(2) + 8 * (spelling - spelt)
     total, unknown = int(counts.sum()), int(counts[vocabulary.unknown])
     return Score(bits / max(size, 1), len(documents), size, total, unknown, (uses / max(total, 1)).tolist())
+
+
+def _like_lengths(examples: list[Example]) -> list[list[Example]]:
+    """Batches that need little padding, each with its longest first."""
+    examples, groups = sorted(examples, key=lambda example: -example.inputs), list[list[Example]]()
+    start = 0
+    while start < len(examples):
+        groups.append(examples[start : start + max(_TOKENS_A_BATCH // examples[start].inputs, 1)])
+        start += len(groups[-1])
+    return groups
+
+
+@contextmanager
+def _a_core_each() -> Iterator[Callable[..., Iterator[Any]]]:
+    """A `map` that gives each core batches of its own. The products are too small for torch to share out well."""
+    cores = torch.get_num_threads()
+    pool = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(cores)
