@@ -1,4 +1,4 @@
-"""Fitting a trained model's vocabulary to a new text, while keeping its size."""
+"""Fitting a trained model's vocabulary to a new text."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -16,16 +16,18 @@ _ROW_BYTES = 32  # about what a token takes besides its text
 
 
 def is_familiar(vocabulary: Vocabulary, texts: Sequence[str]) -> bool:
-    """Whether the text is in the language that the vocabulary was learnt from."""
+    """Whether the text is in the vocabulary's language. One that is not English was made for the user's own."""
+    if b" the" not in vocabulary.pieces:
+        return True
     words = {word: count for word, count in count_words(texts, vocabulary).items() if len(word.strip()) > 2}
     known = sum(count for word, count in words.items() if len(vocabulary.match(word)) == 1)
     return known >= _FAMILIAR_SHARE * sum(words.values())
 
 
-def adapted(vocabulary: Vocabulary, texts: Sequence[str]) -> Vocabulary:
-    """The text's own characters and common pieces take the places of the pieces that it uses least."""
-    room = len(vocabulary) - len(MARKERS)
-    known = {piece for piece in vocabulary.pieces[:room] if not is_filler(piece)}
+def adapted(vocabulary: Vocabulary, texts: Sequence[str], spare: int = 0) -> Vocabulary:
+    """The text's own characters and common pieces take `spare` new places, then those of the pieces it uses least."""
+    room = len(vocabulary) + spare - len(MARKERS)
+    known = {piece for piece in vocabulary.pieces[: vocabulary.unknown] if not is_filler(piece)}
     letters = {piece for piece in known if len(piece) == 1}
     fixed = alphabet(texts, vocabulary, letters, room)
     words = count_words(texts, vocabulary)
@@ -34,10 +36,10 @@ def adapted(vocabulary: Vocabulary, texts: Sequence[str]) -> Vocabulary:
     uses = piece_uses(Vocabulary.of(kept | fixed | new), words)
     # What the model has learnt about a piece counts for as much as the uses that a new one needs.
     ranked = sorted((kept | new) - fixed, key=lambda p: (-uses[p] - fewest * (p in kept), len(p), p))
-    # The model filled the flash, so longer pieces mean fewer of them.
-    flash = sum(map(_flash_bytes, known)) - sum(map(_flash_bytes, fixed))
+    # The model may have filled the flash, so longer pieces mean fewer of them.
+    flash = sum(map(_flash_bytes, known)) - sum(map(_flash_bytes, fixed)) + 2 * spare * _ROW_BYTES
     chosen = [piece for piece, used in zip(ranked, accumulate(map(_flash_bytes, ranked)), strict=True) if used <= flash]
-    return padded(vocabulary.with_pieces([*fixed, *chosen[: max(room - len(fixed), 0)]]), len(vocabulary))
+    return padded(vocabulary.with_pieces([*fixed, *chosen[: max(room - len(fixed), 0)]]), len(vocabulary) + spare)
 
 
 def _flash_bytes(piece: bytes) -> int:

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from bitflow_exporter.text.adapting import adapted, rows_for
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary, padded
 from bitflow_host.errors import BitFlowError
-from bitflow_host.model.config import Config
+from bitflow_host.model.config import ORIGINAL, Config
 from bitflow_host.model.shipped import load_model, model_path
-from bitflow_host.model.tensors import Role, tensors_of
+from bitflow_host.model.tensors import Role, tensors_of, weight_count
 from bitflow_host.model.vocabulary import Vocabulary
 
 Arrays = dict[str, NDArray[np.float32]]
+_SMALL_MODEL, _SPARE_PIECES = 100_000, 64  # a model of so few weights has flash for so many more pieces
 
 
 class Trained(NamedTuple):
@@ -31,7 +32,10 @@ class Trained(NamedTuple):
 
     def vocabulary_for(self, texts: Sequence[str]) -> Vocabulary:
         size = self.config.vocabulary_size
-        return adapted(self.vocabulary, texts) if self.vocabulary else padded(learn_vocabulary(texts, size), size)
+        if self.vocabulary is None:
+            return padded(learn_vocabulary(texts, size), size)
+        has_room = self.config != ORIGINAL and weight_count(self.config) < _SMALL_MODEL
+        return adapted(self.vocabulary, texts, _SPARE_PIECES * has_room)
 
 
 def load_trained(source: str) -> Trained:

@@ -87,7 +87,8 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fi
         tensors, pace = None, paces.SCRIPT if is_script else paces.PLENTY
     else:
         trained = load_trained(start)
-        config, vocabulary = trained.config, trained.vocabulary_for(texts)
+        vocabulary = trained.vocabulary_for(texts)
+        config = replace(trained.config, vocabulary_size=len(vocabulary))
         tensors = trained.with_vocabulary(vocabulary)
         pace = paces.TUNED_SCRIPT if is_script else paces.for_fine_tuning(trained.vocabulary, training)
 
