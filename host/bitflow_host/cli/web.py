@@ -57,7 +57,7 @@ def web(
         files = site_files(models, _libraries(), bridge="emulator" if emulator else "board")
         line = EmulatedLine(files[next(iter(models))].decode()) if emulator else SerialLine(port)
         typer.echo("Open this address in a browser. Ctrl-C stops the server.", err=True)
-        serve(make_app(files, line), listener)
+        serve(make_app(files, line), listener, typer.echo)
 
 
 def _libraries() -> dict[str, bytes]:

@@ -2,6 +2,7 @@
 
 import re
 import socket
+from collections.abc import Callable
 from pathlib import PurePath
 
 from aiohttp import web
@@ -68,7 +69,7 @@ def listen(http_port: int) -> socket.socket:
         ) from error
 
 
-def serve(app: web.Application, listener: socket.socket) -> None:
-    """Print the page's address once it answers, and serve until Ctrl-C."""
+def serve(app: web.Application, listener: socket.socket, on_ready: Callable[[str], None]) -> None:
+    """Give `on_ready` the page's address once it answers, and serve until Ctrl-C."""
     address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
-    web.run_app(app, sock=listener, print=lambda _: print(address, flush=True), shutdown_timeout=1)
+    web.run_app(app, sock=listener, print=lambda _: on_ready(address), shutdown_timeout=1)
