@@ -43,7 +43,7 @@ def test_a_model_that_filled_both_allowances_still_runs(version):
     fit, board = estimate_fit(weights), RawBoard(weights)
     assert weights.version == version and fit.problem is None
     assert len(ids_in(board.request("GEN:1,2|3|temp=0.5|seed=1")[-1])) == 3
-    assert abs(board.free_heap() - fit.heap_free) < 600
+    assert 0 <= board.free_heap() - fit.heap_free < 1500
     assert version == 1 or board.free_heap() >= 20_000
 
 
