@@ -5,7 +5,7 @@ from micropython import const
 import bitflow_engine as engine
 import bitflow_requests as requests
 from bitflow_flash import address_of, call
-from bitflow_server import buffer, send, write
+from bitflow_server import buffer, send, stop_if_cancelled, write
 from kernels.text_lines import escape
 from text_layout import MOST_OPTIONS, TOKENS_IN_A_REPLY
 
@@ -38,7 +38,7 @@ def answer(verb: bytes, line: bytes, start: int, first: int, end: int) -> None:
 
         fields = line[end:].split(b"|", MOST_OPTIONS + 1)[1:]
         choices = [bytes(requests.text(field, 0, len(field))) for field in fields]
-        choice, confidence = bitflow_guesses.choose(requests.text(line, first, end), choices)
+        choice, confidence = bitflow_guesses.choose(requests.text(line, first, end), choices, stop_if_cancelled)
         _send_line(b"C:%.6g" % confidence, choice)
     else:
         raise ValueError("unknown request: use GEN:, ASK:, REPLY:, PREDICT:, CHOOSE:, FORGET or INFO")

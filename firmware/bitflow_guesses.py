@@ -6,6 +6,7 @@ from math import exp, log
 from typing import TYPE_CHECKING
 
 from machine import mem16, mem32
+from micropython import const
 
 import bitflow_engine as engine
 from bitflow_flash import call, read_bytes
@@ -26,8 +27,9 @@ from text_layout import (
 )
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
+_HOPELESS = const(12)  # an option this far below the best, in nats, is not read to its end
 _mailbox, _scores = engine.mailbox, engine.context
 
 
@@ -51,7 +53,9 @@ def predict(text: "bytes | memoryview", count: int) -> "list[tuple[int, bytes, f
     return guesses
 
 
-def choose(text: "bytes | memoryview", options: "Sequence[bytes]") -> "tuple[bytes | None, float]":
+def choose(
+    text: "bytes | memoryview", options: "Sequence[bytes]", is_cancelled: "Callable[[], bool]" = bool
+) -> "tuple[bytes | None, float]":
     """The option or, with none, the label that fits best, and the confidence in it."""
     engine.within("the number of options", len(options), MOST_OPTIONS)
     for option in options:
@@ -60,7 +64,7 @@ def choose(text: "bytes | memoryview", options: "Sequence[bytes]") -> "tuple[byt
         return _choose_label(text, options)
     if not options:
         raise ValueError("this model has no labels: give options to choose from")
-    weights = _likelihoods(text, options)
+    weights = _likelihoods(text, options, is_cancelled)
     best = max(weights)
     return options[weights.index(best)], best / sum(weights)
 
@@ -87,7 +91,9 @@ def _label(label: int) -> bytes:
     return read_bytes(names + mem16[names + 2 * label], names + mem16[names + 2 * label + 2])
 
 
-def _likelihoods(text: "bytes | memoryview", options: "Sequence[bytes]") -> "list[float]":
+def _likelihoods(
+    text: "bytes | memoryview", options: "Sequence[bytes]", is_cancelled: "Callable[[], bool]"
+) -> "list[float]":
     """How likely each option is to follow the text, over that of the likeliest."""
     _read(text)
     spelt = mem32[_mailbox + SPELT]
@@ -101,21 +107,24 @@ def _likelihoods(text: "bytes | memoryview", options: "Sequence[bytes]") -> "lis
 
     _look_ahead()
     totals = [_log_chance(array("H", ids)[0]) for ids in spellings]
-    is_at_text = True
+    is_at_text, best = True, -1e9
     for place, spelling in enumerate(spellings):
+        if is_cancelled():
+            raise ValueError("cancelled")
         ids = array("H", spelling)
-        if len(ids) > 1:
-            if not is_at_text:
+        for step in range(1, len(ids)):
+            if totals[place] < best - _HOPELESS:
+                break
+            if step == 1 and not is_at_text:
                 _read(text)
                 _run(TRUNK_PART)
             is_at_text = False
-            for step in range(1, len(ids)):
-                mem32[_mailbox + TOKEN] = ids[step - 1]
-                _look_ahead()
-                totals[place] += _log_chance(ids[step])
+            mem32[_mailbox + TOKEN] = ids[step - 1]
+            _look_ahead()
+            totals[place] += _log_chance(ids[step])
+        best = max(best, totals[place])
 
     # Whatever makes "blue sky" likely is no reason to choose "blue".
-    best = max(totals)
     weights = [exp(total - best) for total in totals]
     longest_first = sorted(range(len(options)), key=lambda place: -len(spellings[place]))
     for rank, place in enumerate(longest_first):

@@ -55,7 +55,8 @@ def options(line: bytes, start: int, end: int, count: int) -> "tuple[int, dict[s
         key = pair[0].strip()
         if len(pair) < 2 or key not in (b"temp", b"penalty", b"top_k", b"seed", b"keep", b"sum"):
             raise ValueError("unknown option: use temp=, penalty=, top_k=, seed=, keep= or sum=")
-        found[key.decode()] = _number(pair[1], key.decode())
+        name = key.decode()
+        found[name] = _number(pair[1], name)
     if "sum" in found and found.pop("sum") != sum(memoryview(line)[start:end]):
         raise ValueError("sum does not match: bytes were lost, send it again")
     if found.get("keep", 0) not in (0, 1):
@@ -80,7 +81,8 @@ def text(line: bytes, start: int, end: int) -> memoryview:
     try:
         if size < 0:
             raise ValueError
-        str(decoded, "utf-8")
+        if decoded and max(decoded) >= 0x80:
+            str(decoded, "utf-8")
     except ValueError:
         raise ValueError("text must be UTF-8, with %, | and control bytes percent-encoded")  # noqa: B904
     return decoded

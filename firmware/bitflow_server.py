@@ -141,12 +141,12 @@ def write(prompt: memoryview, tokens: int, is_text: bool, options: "dict[str, An
     mem32[mailbox + SENDS_TEXT], mem32[mailbox + WRITTEN] = is_text, written_at
     _send_ids(b"S:", engine.context, length)
     for first in range(1, length, _IDS_AT_ONCE):
-        if first > 1 and _stop_if_cancelled():
+        if first > 1 and stop_if_cancelled():
             break
         engine.read(first, min(first + _IDS_AT_ONCE, length))
     else:
         engine.owner = serve
-    _stop_if_cancelled()
+    stop_if_cancelled()
     _write_tokens(mailbox)
     _send_ids(b"O:", written_at, (mem32[mailbox + WRITTEN] - written_at) // 2)
 
@@ -159,7 +159,7 @@ def _write_tokens(mailbox: int) -> None:
         size = kernel(at, mailbox, now() - started, format_token_line)
         put(line, size if size < _SEND_BUFFER else _SEND_BUFFER)
         if has_input():
-            _stop_if_cancelled()
+            stop_if_cancelled()
         started = now()
         if size > _SEND_BUFFER:
             # Writing to a full buffer would wait until it is empty, so the rest waits for half of the next token.
@@ -167,7 +167,7 @@ def _write_tokens(mailbox: int) -> None:
             put(line, _SEND_BUFFER, size - _SEND_BUFFER)
 
 
-def _stop_if_cancelled() -> bool:
+def stop_if_cancelled() -> bool:
     if uart.any():
         requests.receive()
     is_cancelled = requests.CANCEL in requests.waiting

@@ -154,6 +154,18 @@ def test_a_second_try_is_paced(board, monkeypatch):
     assert paced[-1][0] - paced[0][0] == pytest.approx(0.016 * (len(paced) - 1), rel=0.1)
 
 
+def test_a_short_request_straight_after_an_answer_is_sent_at_once_and_again_if_the_board_has_restarted(board, story):
+    started = board.now()
+    board.info()
+    probe_seconds = board.now() - started
+    board.forget()
+    started = board.now()
+    board.forget()
+    assert board.now() - started < probe_seconds
+    board.emulator.reset()
+    assert retell(board, story).read().ids == story.ids
+
+
 def test_a_line_that_always_loses_bytes_gives_up(board):
     board.port.request_faults = [lambda request: request[:6] + request[8:]] * 3
     with pytest.raises(ReplyLost, match="did not reach the board whole"):

@@ -131,6 +131,15 @@ def test_an_original_file_has_the_originals_defaults():
         ("GEN:" + "1," * 5000, "longer"),
         (" " * 2100 + "INFO", "longer"),
         ("hello", "unknown request"),
+        ("#", "check"),
+        ("#00000000 GEN:1|2", "check"),
+        ("PREDICT:a|65", "guesses"),
+        ("PREDICT:%c3", "UTF-8"),
+        ("CHOOSE:a", "no labels"),
+        ("CHOOSE:a|b||c", "option"),
+        ("CHOOSE:a|b|%", "percent"),
+        ("CHOOSE:a" + "|b" * 101, "options"),
+        ("REPLY:a|1|seed=-1", "seed"),
         ("INFO|1", "unknown request"),
     ],
     ids=lambda value: repr(value)[:24],
@@ -162,11 +171,14 @@ PARTS = [
 ]
 
 
-@given(st.sampled_from(PARTS[:4]), st.lists(st.sampled_from(PARTS) | st.binary(max_size=3), max_size=9))
+@given(
+    st.sampled_from([*PARTS[:4], b"REPLY:", b"CHOOSE:", b"#"]),
+    st.lists(st.sampled_from(PARTS) | st.binary(max_size=3), max_size=9),
+)
 def test_any_line_gets_one_reply_and_the_board_goes_on(board, verb, parts):
     line = verb + b"".join(parts).translate(None, b"\r\n\x03\x18")
     first, *rest = board.request(line)
-    assert rest[-1].startswith(b"O:") if first.startswith(b"S:") else first.startswith((b"ERR:", b"INFO:"))
+    assert rest[-1].startswith(b"O:") if first.startswith(b"S:") else first.startswith((b"ERR:", b"INFO:", b"C:"))
     assert board.request("GEN:5|0") == [b"S:%d,5" % VOCABULARY.end, b"O:"]
 
 
@@ -191,8 +203,13 @@ def test_the_longest_request_arrives_whole(board, prompt):
 def test_the_fullest_heap_still_takes_the_longest_requests():
     models = (random_model(replace(TINY, width=64, key_width=keys), bits=4) for keys in range(120, 0, -2))
     board = RawBoard(next(model for model in models if not estimate_fit(model).problem))
-    for prompt in ["GEN:" + "1," * 1020, "ASK:%0A" + "x" * 2038, "ASK:" + "é" * 1020] * 2:
-        assert board.request(prompt + "|1\n\x18")[-1] == b"O:"
+    for prompt in ["GEN:" + "1," * 1019, "ASK:%0A" + "x" * 2036, "ASK:" + "é" * 1019]:
+        assert board.request(prompt + "|1024\n\x18")[-1] == b"O:"
+    assert board.request("CHOOSE:a" + "".join(f"|{number:019}" for number in range(100)) + "\n\x18") == [
+        b"ERR:cancelled"
+    ]
+    assert board.request("REPLY:" + "x" * 2030 + "|1024\n\x18")[-1] == b"O:"
+    assert board.request("ASK:" + "x" * 2030 + "|1024\n\x18")[-1] == b"O:"
 
 
 def test_requests_sent_together_are_answered_in_turn(board):

@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from bitflow_host.model.weights import Weights
 
 _ATTEMPTS = 3
+_UART_BYTES = 128
+_STILL_IDLE_SECONDS = 0.1
 
 
 class Board:
@@ -84,7 +86,7 @@ class Board:
             discard_stale_lines(self._link)
         self._is_in_step = False
         self.latest_info = info = greet(self._link, self._patience)
-        self._is_in_step = True
+        self._is_in_step, self._link.idle_since = True, self.now()
         return info
 
     def ask(
@@ -142,7 +144,8 @@ class Board:
     def _stream(
         self, request: bytes, sampling: Sampling, tokens: int, *, is_text: bool, keep: bool, new_call: str = ""
     ) -> Reply:
-        for exchange, info, line in self._tries(request, Context | Token | Output, self._patience, new_call):
+        tries = self._tries(request, Context | Token | Output, self._patience, new_call, is_repeatable=not keep)
+        for exchange, info, line in tries:
             if isinstance(line, Context):
                 self.latest_reply = Reply(
                     exchange, info, line.ids, seed=sampling.seed, most=tokens, is_text=is_text, patience=self._patience
@@ -156,7 +159,7 @@ class Board:
         """The lines of a short reply, to a request that may be repeated. The board reads its text so many times."""
         wait = self._patience + SECONDS_A_PROMPT_TOKEN * len(request) * readings
         problem = UNDELIVERED
-        for exchange, _, line in self._tries(request, wanted, wait, call):
+        for exchange, _, line in self._tries(request, wanted, wait, call, is_repeatable=True):
             lines = []
             while isinstance(line, Guess):
                 lines.append(line)
@@ -168,12 +171,14 @@ class Board:
         raise exchange.lost(problem)
 
     def _tries(
-        self, request: bytes, wanted: type | UnionType, seconds: float, new_call: str
+        self, request: bytes, wanted: type | UnionType, seconds: float, new_call: str, *, is_repeatable: bool
     ) -> Iterator[tuple[Exchange, Info, Line | None]]:
         """Send the request again for as long as the caller asks, and yield the first line of each reply."""
         causes = []
         for attempt in range(_ATTEMPTS):
-            info = self.info()  # only an idle board empties its 128-byte buffer as fast as a request arrives
+            # Only an idle board empties its UART as fast as a request arrives. Making sure of that takes 20 ms.
+            is_worth_a_try = is_repeatable and not attempt and len(request) <= _UART_BYTES and self._was_just_idle()
+            info = self.latest_info if self.latest_info and is_worth_a_try else self.info()
             if new_call and not info.kind:
                 raise BitFlowError(
                     f"The board has BitFlow {info.firmware}, which is too old for `{new_call}`. Run `bitflow flash`."
@@ -192,6 +197,9 @@ class Board:
                     raise Refused(line.cause)
                 causes.append(line.cause)
             yield exchange, info, line
+
+    def _was_just_idle(self) -> bool:
+        return self._link.idle_since is not None and self.now() - self._link.idle_since < _STILL_IDLE_SECONDS
 
 
 def emulated_port(model: str | Path, program: bytes | None = None) -> "EmulatedSerial":

@@ -56,7 +56,9 @@ class Exchange:
     def is_whole(self) -> bool:
         """Call it after the reply's last line. Old firmware sends no check."""
         expected = check_of(self._request, self._lines)
-        return self._has_old_firmware or self.next_line(_NEXT_LINE_SECONDS) == expected
+        is_whole = self._has_old_firmware or self.next_line(_NEXT_LINE_SECONDS) == expected
+        self.link.idle_since = self.link.now() if is_whole else None
+        return is_whole
 
     def lost(self, problem: str) -> ReplyLost:
         return ReplyLost(problem if problem == RESTARTED else explain_silence(self.link.port, problem))

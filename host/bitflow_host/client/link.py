@@ -26,6 +26,7 @@ class Link:
     def __init__(self, port: serial.SerialBase) -> None:
         self.port = port
         self.emulator: Microbit | None = getattr(port, "board", None)
+        self.idle_since: float | None = None  # when a whole answer ended, if nothing has been sent since
         self.unfinished = b""  # what has arrived of the next line
         with self._reporting_loss():
             port.timeout = _POLL_SECONDS
@@ -35,6 +36,7 @@ class Link:
         return getattr(self.port, "seconds", time.perf_counter())
 
     def write(self, data: bytes) -> None:
+        self.idle_since = None
         with self._reporting_loss():
             self.port.write(data)
 

@@ -1,0 +1,36 @@
+"""The firmware's Python, made small: what it leaves of the file system, and the packing of what is kept in flash."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from micropython_microbit_fs.filesystem import calculate_file_size
+
+from bitflow_host.build.firmware import built_firmware
+from bitflow_host.build.shrink import pack_source
+
+FILE_SYSTEM_CHUNKS = 160
+
+
+def unpacked(packed):
+    source, stream = bytearray(), iter(packed)
+    for byte in stream:
+        if byte < 0x80:
+            source.append(byte)
+            continue
+        distance = (byte & 0xF) << 8 | next(stream)
+        for _ in range(3 + (byte >> 4 & 7)):
+            source.append(source[-distance])
+    return bytes(source)
+
+
+@settings(max_examples=20)
+@given(st.lists(st.sampled_from([b"a", b"ab", b"\n\t", b"\x7f", b"return A", bytes(range(128)) * 33]), max_size=9))
+def test_packed_source_comes_back(parts):
+    source = b"".join(parts)[:4500]
+    assert unpacked(pack_source(source)) == source
+
+
+def test_a_program_has_14_kb_in_place_of_the_server_and_9_kb_beside_it():
+    firmware = built_firmware()
+    for ours, room in ((firmware.library, 14_000), (firmware.library | firmware.server, 9_000)):
+        files = ours | {"main.py": bytes(room)}
+        assert sum(calculate_file_size(name, source) for name, source in files.items()) <= 128 * FILE_SYSTEM_CHUNKS
