@@ -36,8 +36,9 @@ def answer(verb: bytes, line: bytes, start: int, first: int, end: int) -> None:
     elif verb == b"CHOOSE:":
         import bitflow_guesses
 
-        fields = line[end:].split(b"|", MOST_OPTIONS + 1)[1:]
-        choices = [bytes(requests.text(field, 0, len(field))) for field in fields]
+        choices = line[end:].split(b"|", MOST_OPTIONS + 1)[1:]
+        for place, field in enumerate(choices):
+            choices[place] = bytes(requests.text(field, 0, len(field)))
         choice, confidence = bitflow_guesses.choose(requests.text(line, first, end), choices, stop_if_cancelled)
         _send_line(b"C:%.6g" % confidence, choice)
     else:

@@ -157,14 +157,18 @@ def _write_tokens(mailbox: int) -> None:
     started = now()
     while kernel(mailbox, 0, 0, write_token):
         size = kernel(at, mailbox, now() - started, format_token_line)
-        put(line, size if size < _SEND_BUFFER else _SEND_BUFFER)
-        if has_input():
-            stop_if_cancelled()
-        started = now()
-        if size > _SEND_BUFFER:
+        # One test and not two, since at every 64th jump MicroPython has CODAL do 0.5 ms of housekeeping.
+        if (size > _SEND_BUFFER) | has_input():
             # Writing to a full buffer would wait until it is empty, so the rest waits for half of the next token.
+            sent = put(line, min(size, _SEND_BUFFER))
+            if has_input():
+                stop_if_cancelled()
+            started = now()
             kernel(mailbox, 0, 0, feed_ahead)
-            put(line, _SEND_BUFFER, size - _SEND_BUFFER)
+            put(line, sent, size - sent)
+        else:
+            put(line, size)
+            started = now()
 
 
 def stop_if_cancelled() -> bool:

@@ -17,14 +17,17 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def load(offset: int, size: int, names: "dict[str, Any]") -> None:
+def load(names: "dict[str, Any]", offset: int, *ends: int) -> None:
+    """Compiling takes six times the source in heap, so the module comes in parts, which end at these places."""
     try:
         if not is_intact():
             raise OSError("weights missing or damaged: flash the BitFlow hex again")
-        gc.collect()  # keeps what lasts low in the heap, leaving one large gap above
-        source = bytearray(size)
-        call(source, mem32[SOURCES_AT] + offset, size, unpack_source)
-        exec(source, names)
+        source, start = memoryview(bytearray(ends[-1])), 0
+        call(source, mem32[SOURCES_AT] + offset, len(source), unpack_source)
+        for end in ends:
+            gc.collect()  # keeps what lasts low in the heap, leaving one large gap above
+            exec(source[start:end], names)
+            start = end
     except BaseException:
         del sys.modules[names["__name__"]]  # or the next import would get half a module
         raise

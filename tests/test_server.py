@@ -205,11 +205,11 @@ def test_the_fullest_heap_still_takes_the_longest_requests():
     board = RawBoard(next(model for model in models if not estimate_fit(model).problem))
     for prompt in ["GEN:" + "1," * 1019, "ASK:%0A" + "x" * 2036, "ASK:" + "é" * 1019]:
         assert board.request(prompt + "|1024\n\x18")[-1] == b"O:"
-    assert board.request("CHOOSE:a" + "".join(f"|{number:019}" for number in range(100)) + "\n\x18") == [
-        b"ERR:cancelled"
-    ]
+    options = "".join(f"|{number:09}" for number in range(25))
+    assert board.request(f"CHOOSE:a{options}\n\x18") == [b"ERR:cancelled"]
     assert board.request("REPLY:" + "x" * 2030 + "|1024\n\x18")[-1] == b"O:"
     assert board.request("ASK:" + "x" * 2030 + "|1024\n\x18")[-1] == b"O:"
+    assert board.request("CHOOSE:a|b") == [b"C:1 b"]
 
 
 def test_requests_sent_together_are_answered_in_turn(board):

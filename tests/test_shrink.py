@@ -6,8 +6,7 @@ from micropython_microbit_fs.filesystem import calculate_file_size
 
 from bitflow_host.build.firmware import built_firmware
 from bitflow_host.build.shrink import pack_source
-
-FILE_SYSTEM_CHUNKS = 160
+from bitflow_host.hardware import FILE_CHUNKS
 
 
 def unpacked(packed):
@@ -33,4 +32,4 @@ def test_a_program_has_14_kb_in_place_of_the_server_and_9_kb_beside_it():
     firmware = built_firmware()
     for ours, room in ((firmware.library, 14_000), (firmware.library | firmware.server, 9_000)):
         files = ours | {"main.py": bytes(room)}
-        assert sum(calculate_file_size(name, source) for name, source in files.items()) <= 128 * FILE_SYSTEM_CHUNKS
+        assert sum(calculate_file_size(name, source) for name, source in files.items()) <= 128 * FILE_CHUNKS

@@ -3,6 +3,11 @@ from typing import overload
 class Image:
     NO: Image
     HAPPY: Image
+    ASLEEP: Image
+    CONFUSED: Image
+    HEART: Image
+    MUSIC_QUAVER: Image
+    def __init__(self, rows: str) -> None: ...
 
 class _Accelerometer:
     def was_gesture(self, name: str) -> bool: ...

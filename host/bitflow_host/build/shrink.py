@@ -1,6 +1,7 @@
 """Making the firmware's Python small enough to store and quick to compile on the board."""
 
 import ast
+import re
 from functools import cache
 
 import python_minifier
@@ -10,6 +11,7 @@ from bitflow_host.files import FIRMWARE_FOLDER
 
 # Kept in our own flash, to leave the file system to the user's program.
 _STORED = ("bitflow", "bitflow_answers", "bitflow_engine", "bitflow_guesses")
+_SHORTEST_PART = 400
 _FARTHEST_REPEAT = 0xFFF
 
 
@@ -28,11 +30,21 @@ def _files_and_stored() -> tuple[dict[str, bytes], bytes]:
     for path in sorted(path for path in FIRMWARE_FOLDER.glob("*.py") if not path.stem.endswith("layout")):
         source = _shrink(path.read_text(encoding="utf-8"), is_public=path.stem == "bitflow").encode()
         if path.stem in _STORED:
-            files[path.name] = b"__import__('bitflow_stored').load(%d,%d,globals())" % (len(stored), len(source))
+            places = ",".join(map(str, [len(stored), *_ends_of_parts(source)]))
+            files[path.name] = f"__import__('bitflow_stored').load(globals(),{places})".encode()
             stored += pack_source(source)
         else:
             files[path.name] = source
     return files, stored
+
+
+def _ends_of_parts(source: bytes) -> list[int]:
+    """Where a module may be cut, between its functions, to be compiled a part at a time."""
+    ends = [0]
+    for function in re.finditer(rb"^def ", source, re.MULTILINE):
+        if function.start() - ends[-1] >= _SHORTEST_PART:
+            ends.append(function.start())
+    return [*ends[1:], len(source)]
 
 
 def pack_source(source: bytes) -> bytes:
