@@ -1,6 +1,6 @@
-"""Draw where a token's cycles go.
+"""Draw where a token's cycles go, and print the tables of the same run.
 
-bitflow bench --emulator --json | python benchmarks/plot_cycles.py docs/cycles.png
+bitflow bench --emulator --long --json | python benchmarks/plot_cycles.py docs/cycles.png
 """
 
 import json
@@ -9,10 +9,13 @@ import sys
 from matplotlib.figure import Figure
 
 from bitflow_host.bench.kernels import OUTSIDE_KERNELS
+from bitflow_host.cli.bench_report import print_report
 
-SMALLEST_SHARE = 0.008
+SMALLEST_SHARE = 0.015
 
-results = [result for result in json.load(sys.stdin)["results"] if "costs_by_kernel" in result]
+every_result = json.load(sys.stdin)["results"]
+print_report(every_result)
+results = [result for result in every_result if "costs_by_kernel" in result]
 figure = Figure(figsize=(11, 4.2), layout="constrained")
 for axes, result in zip(figure.subplots(1, len(results), squeeze=False)[0], results, strict=True):
     total = result["cycles_per_token"]

@@ -10,12 +10,12 @@ from typer.testing import CliRunner
 from bitflow_exporter.labels.planning import SHAPE
 from bitflow_host.bench.guesses import LINE
 from bitflow_host.bench.measure import measure_emulated
-from bitflow_host.bench.report import print_report
 from bitflow_host.bench.selftest import compare_boards
 from bitflow_host.bench.shapes import label_shape
 from bitflow_host.build.fit import estimate_fit
 from bitflow_host.build.hexfile import build_hex
 from bitflow_host.cli import app
+from bitflow_host.cli.bench_report import print_report
 from bitflow_host.client import Board
 from bitflow_host.emulator import EmulatedSerial, Microbit
 from bitflow_host.hardware import CYCLES_PER_SECOND, WIRE_BYTES_A_SECOND
@@ -27,10 +27,13 @@ from random_models import random_model
 
 def test_the_figures_agree_with_each_other_and_with_the_estimate(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("bitflow_host.bench.measure.TOKENS", 30)
+    monkeypatch.setattr("bitflow_host.bench.measure._LATE_TOKEN", 50)
     config = Config(384, 32, layers=2, heads=2, key_width=16, dense_width=36, experts=3, expert_width=16)
     weights = random_model(replace(config, recall_window=64, tied_head=True), bits=4)
     (tmp_path / "weights.bin").write_bytes(pack(weights))
-    said = CliRunner().invoke(app, ["bench", "--emulator", "--json", "--model", str(tmp_path / "weights.bin")])
+    said = CliRunner().invoke(
+        app, ["bench", "--emulator", "--long", "--json", "--model", str(tmp_path / "weights.bin")]
+    )
     (result,) = json.loads(said.stdout)["results"]
 
     layer = 32 * (3 * 16 + 2 * 32 + 2 * 36 + 2 * 16 + 3)  # attention, the dense block, one expert, the router
@@ -40,6 +43,8 @@ def test_the_figures_agree_with_each_other_and_with_the_estimate(tmp_path, capsy
     assert costs["multiply_int4"]["flash_waits"] > 0
     assert result["cycles_per_prompt_token"] < result["compute_cycles_per_token"] < result["cycles_per_token"]
     assert 1000 / result["tokens_per_second"] < result["predict_ms"] < result["choose_option_ms"]
+    early, late = result["growth"]
+    assert late["token"] == 50 and late["compute_cycles"] == pytest.approx(early["compute_cycles"], rel=0.05)
     assert 0.5 < result["asleep_when_idle"] < 1
     assert result["tokens_per_second"] <= result["wire_limit_tokens_per_second"]
     assert estimate_fit(weights).cycles_per_token == pytest.approx(result["cycles_per_token"], rel=0.15)

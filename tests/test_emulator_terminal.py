@@ -19,7 +19,12 @@ from bitflow_host.emulator.ports import PtyPort, SocketPort
 from bitflow_host.emulator.terminal import relay
 
 STOCK_HEX = get_bundled_hex(2).content
-SERVE = "import sys; from bitflow_host.emulator.terminal import serve; serve(open(sys.argv[1]).read())"
+SERVE = """
+import sys
+from bitflow_host.cli.emulate import announce_port
+from bitflow_host.emulator.terminal import serve
+serve(open(sys.argv[1]).read(), announce_port)
+"""
 PATIENCE = 60
 
 needs_pty = pytest.mark.skipif(os.name == "nt", reason="Windows has no pseudo-terminals")

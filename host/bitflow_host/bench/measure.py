@@ -86,11 +86,12 @@ def _sample(board: Board, tokens: int) -> _Sample:
     sample, started, text_bytes = _Sample([], 0.0, 0.0, []), board.now(), 0
     written, text = 0, "Once upon a time"
     for seed in count():
-        settings = (tokens - written, Sampling(seed=seed))
+        # A line arrives when the next token is well begun. With one to spare, that holds for the last as for the first.
+        settings = (tokens - written + 1, Sampling(seed=seed))
         reply = board.ask(text, *settings) if has_text else board.generate([1, 2, 3], *settings)
         next(reply)
         first_seconds = reply.seconds
-        while len(reply.tokens) < settings[0] and not reply.has_ended:
+        while len(reply.tokens) < tokens - written and not reply.has_ended:
             with board.emulator.profile() if board.emulator else nullcontext() as profile:
                 sample.tokens.append(next(reply))
             sample.profiles += [profile] if profile else []

@@ -28,8 +28,8 @@ def bench(
     """
     from bitflow_exporter.labels.planning import SHAPE
     from bitflow_host.bench.measure import measure_board, measure_emulated
-    from bitflow_host.bench.report import BASELINES, CAVEAT, print_report
     from bitflow_host.bench.shapes import label_shape, original_shape
+    from bitflow_host.cli.bench_report import BASELINES, CAVEAT, print_report
     from bitflow_host.client import open_board
     from bitflow_host.client.ports import find_boards
     from bitflow_host.model.shipped import load_model

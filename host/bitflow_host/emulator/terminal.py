@@ -9,24 +9,18 @@ from bitflow_host.emulator.board import Microbit
 from bitflow_host.emulator.panel import front_panel
 from bitflow_host.emulator.ports import Port, PtyPort, SocketPort
 from bitflow_host.emulator.serial_port import EmulatedSerial
-from bitflow_host.hardware import BAUD_RATE
 
 _TURN_SECONDS = 0.005
 _MOST_QUEUED_BYTES = 1024  # past this, a fast writer waits, as it would for a real line
 
 
-def serve(hex_text: str) -> None:
-    """Boot the hex, print its port's name on standard output, and serve it until Ctrl-C or the q key."""
+def serve(hex_text: str, announce: Callable[[str], object]) -> None:
+    """Boot the hex, announce its port's name, and serve it until Ctrl-C or the q key."""
     board = Microbit(hex_text)
     on_terminal = sys.stdin.isatty() and sys.stderr.isatty()
     port: Port = SocketPort() if sys.platform == "win32" else PtyPort()
     with closing(port), suppress(KeyboardInterrupt):
-        print(port.name, flush=True)
-        print(
-            f"An emulated micro:bit is on that port. Ctrl-C stops it. From another terminal, try:\n"
-            f"  python -m serial.tools.miniterm {port.name} {BAUD_RATE}",
-            file=sys.stderr,
-        )
+        announce(port.name)
         with front_panel(board) if on_terminal else nullcontext(lambda: True) as keep_going:
             relay(board, port, keep_going)
 
