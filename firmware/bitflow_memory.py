@@ -30,7 +30,7 @@ def remember() -> "Callable[[], None]":
     def bring_back() -> None:
         if engine.text_number != number:
             if not window:
-                raise ValueError("keep has lost its text, as this model has no recall: forget it")
+                raise ValueError("keep lost its text (no recall): use forget")
             length = len(newest_first)
             for place in range(length):
                 mem16[engine.context + 2 * place] = newest_first[-1 - place]

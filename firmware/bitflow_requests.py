@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _LONGEST_OPTIONS = const(256)
 _LINE_OVERHEAD = const(32)  # heap bytes for each waiting line, besides its text
 CANCEL = b"\x18"
+NO_ROOM = b"\x18!"  # starts what is left of a line that the heap could not hold
 
 waiting: "list[bytes]" = []  # whole lines, and CANCEL wherever that byte came
 _partial = b""
@@ -27,13 +28,16 @@ def receive() -> None:
         lines = (uart.read(128) or b"").replace(b"\r", b"\n").replace(CANCEL, CANCEL + b"\n").split(b"\n")
         for place, part in enumerate(lines):
             if place:
-                if len(_partial) > LONGEST_REQUEST or _partial.strip():
+                if len(_partial) > LONGEST_REQUEST or (_partial and not _partial.isspace()):
                     waiting.append(_partial)
                 _partial = b""
             if part.endswith(CANCEL):
                 _partial = CANCEL
             elif len(_partial) <= LONGEST_REQUEST:  # past that it will be refused, so the rest can go
-                _partial += part
+                try:
+                    _partial += part
+                except MemoryError:
+                    _partial = NO_ROOM
 
 
 def find_parts(line: bytes, start: int) -> "tuple[bytes, int, int]":

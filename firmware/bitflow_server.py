@@ -105,6 +105,8 @@ def _take(line: bytes) -> None:
         print("ERR:" + problem)
         return
     try:
+        if line.startswith(requests.NO_ROOM):
+            raise MemoryError
         _answer(line, start)
     except ValueError as error:
         send(b"ERR:" + str(error).encode() + b"\r\n")

@@ -31,6 +31,7 @@ _REMEDIES = {
     "weights": " Run `bitflow flash`.",
     "this model has no vocabulary": " Use `bitflow generate --ids`, or a model made by `bitflow export`.",
     "this model chooses": ' Try `bitflow choose "a line"`.',
+    "keep lost its text": " This model cannot go back to a text after another request has replaced it.",
     "keep has no earlier": " Start without keeping.",
     "this model has no labels": " Put them after the text, or train a model with `bitflow train TABLE --labels`.",
 }
