@@ -1,7 +1,7 @@
 """Telling a story differently each time that it is read: with other names, and often after a request for it.
 
 A model cannot learn thousands of names by heart, so it has to learn to copy them. What it could not know (a request,
-or most first mentions of a rare name) is read but not scored, which leaves its own choice of words undisturbed.
+an opening, or most first mentions of a rare name) is read but not scored, which leaves its own choice of words undisturbed.
 """
 
 import math
@@ -20,6 +20,7 @@ BOYS = "Tim Timmy Tom Ben Sam Max Jack Bob Joe John Billy Tommy Leo Omar Kofi Ra
 ACCENTS = {"a": "áàãäå", "e": "éèë", "i": "íï", "o": "óöø", "u": "úü", "n": "ñ", "c": "ç", "s": "ş", "l": "ł"}
 
 _RENAMED_SHARE, _FIRST_MENTIONS_SCORED, _RARE_TOPIC_SHARE = 0.45, 0.2, 0.3
+_ABRUPT_SHARE = 0.25
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]+\b")
 _NAMED = re.compile(r"\b(?:named|called) ([A-Z][a-z]+)\b(?![.] [A-Z][a-z]+[.,]| [A-Z])")
 _NOUN = re.compile(r"\b(?:a|an|the|her|his) ([a-z]{3,})(?=[.,!?]| (?:was|said|is|named|and)\b)")
@@ -40,6 +41,17 @@ _STORIES = [
     "a story for me",
 ]
 # fmt: on
+_TIMES = ["One day,", "One day", "One morning,", "Yesterday", "Last night,", "On Monday", "After school,", "Today"]
+_TITLES = [
+    *[""] * 8,
+    "My friend ",
+    "My sister ",
+    "My brother ",
+    "My dog ",
+    "Little ",
+    "Once upon a time, ",
+    "Our teacher ",
+]
 _ABOUTS = ["about"] * 12 + ["with", "of", "on", "all about", "that is about", "starring"]
 _ENDINGS = ["", "", "", "", ".", ".", ".", ".", "!", "?", " please", ", please.", ":"]
 
@@ -72,7 +84,12 @@ class Reteller:
         """The retold story as runs of text, each with whether it is scored."""
         story = self._stories.get(text) or self._stories.setdefault(text, self._study(text))
         is_requested = chance.random() < request_share
-        swaps = self._new_names(story, chance, 0.75 if is_requested else _RENAMED_SHARE)
+        opening = ""
+        if not is_requested and story.names and chance.random() < _ABRUPT_SHARE:
+            opening, text = _abruptly(text, story.names[0], chance)
+        swaps = self._new_names(story, chance, 0.9 if opening else 0.75 if is_requested else _RENAMED_SHARE)
+        if story.names and (opening or is_requested):  # whoever gives a name wants to hear it
+            text = re.sub(rf"(\b{story.names[0]} [^.!?\"]*\.\s+)(?:She|He)\b", rf"\g<1>{story.names[0]}", text)
         request = self._request(story, swaps, chance) if is_requested else ""
 
         def swapped(words: str) -> str:
@@ -80,12 +97,12 @@ class Reteller:
                 return words
             return re.sub(r"[A-Za-z]+", lambda word: _swapped(word[0], swaps), words)
 
-        text, request = swapped(text), swapped(request)
-        parts = [(request, False), ("\n\n", True)] if request else []
+        text, prompt = swapped(text), swapped(request + opening)
+        parts = [(prompt, False), ("\n\n" if request else "", True)]
         strangers = [swaps[name] for name in story.names if swaps.get(name, GIRLS[0]) not in GIRLS + BOYS]
         for name in strangers:
             before, found, after = text.partition(name)
-            if found and name not in request and chance.random() > _FIRST_MENTIONS_SCORED:
+            if found and name not in prompt and chance.random() > _FIRST_MENTIONS_SCORED:
                 space = " " * before.endswith(" ")
                 parts += [(before.removesuffix(" "), True), (space + name, False)]
                 text = after
@@ -94,9 +111,9 @@ class Reteller:
     def _study(self, text: str) -> Story:
         names = [name for name in dict.fromkeys(_CAPITALISED.findall(text)) if name in self._known_names]
         counts = Counter(re.findall(r"\b[a-z]+\b", text))
-        early = dict.fromkeys(re.findall(r"\b[a-z]+\b", text[: len(text) * 2 // 5]))
+        early = dict.fromkeys(re.findall(r"\b[a-z]+\b", text[: len(text) // 3]))
         topics = {
-            word: counts[word] * self._rarity[word] for word in early if word in self._rarity and counts[word] > 2
+            word: counts[word] * self._rarity[word] for word in early if word in self._rarity and counts[word] > 3
         }
         return Story(text, names, {word: weight**3 for word, weight in topics.items() if weight > 0})
 
@@ -165,6 +182,15 @@ def example_from(parts: Sequence[tuple[str, bool]], vocabulary: Vocabulary) -> E
         before = (before + text)[-2:]
     example.add([vocabulary.end], scored=True)
     return example
+
+
+def _abruptly(text: str, name: str, chance: Random) -> tuple[str, str]:
+    """The story without its introduction, as a child might begin it: an opening that ends in the name, and the rest."""
+    first_deed = re.match(rf"[^.]* (?:named|called) {name}\b[^.]*\.\s+(?:She|He|{name})( .*)", text, re.DOTALL)
+    one_day = re.search(rf"\bOne day,? (?:she|he|{name})( .*)", text[: len(text) // 2], re.DOTALL)
+    if one_day and (not first_deed or chance.random() < 0.35):
+        return f"{chance.choice(_TIMES)} {name}", text[one_day.start(1) :]
+    return (chance.choice(_TITLES) + name, first_deed[1]) if first_deed else ("", text)
 
 
 def _swapped(word: str, swaps: dict[str, str]) -> str:

@@ -17,7 +17,7 @@ from bitflow_exporter.training.train import Recipe
 from bitflow_host.build.fit import Fit
 from bitflow_host.model.weights import Template
 
-_REQUEST_SHARE = 0.3
+_REQUEST_SHARE = 0.35
 _REQUIRED = ["\n\n", "’", *"".join(ACCENTS.values()), *(f" {name}" for name in GIRLS + BOYS)]
 
 
