@@ -131,7 +131,8 @@ def trunk(mailbox: int, model: "Tensors", normed: int, hidden: int, rounded: int
         emit(look_up, hidden, model.position, position, add_vector, x, hidden, width_blocks)
         emit(count_up, position, mem32[POSITIONS_AT] - 1)
     if window:
-        mem32[mailbox + RECALL_SLOTS] = slots = allocate(window * RECALL_SLOT_SIZE, state)
+        slots = allocate(4 + window * RECALL_SLOT_SIZE, state)
+        mem32[mailbox + RECALL_SLOTS] = slots + 4
         emit(recall_note, slots, window, mailbox + TOKEN, length)  # the longest match, and the token that followed it
     if mem32[RECALL_INPUT_AT]:
         emit(look_up, hidden, model.recall_gain, length, look_up, values, model.embedding, followed)
@@ -171,8 +172,8 @@ def plan(mailbox: int, counts: int) -> "tuple[int, int, list[bytearray], list[by
     head = model.embedding if mem32[TIED_HEAD_AT] else model.head
     has_shortcut = mem8[head + TENSOR_FORM] == INT4_BY_COLUMN
 
-    # Reading a prompt makes no logits, so its ids can lie here. Recall sends its empty slots to the float before them.
-    mem32[mailbox + LOGITS] = logits = floats(max(tokens, LONGEST_CONTEXT // 2) + BLOCK) + 4
+    # Reading a prompt makes no logits, so its ids can lie here.
+    mem32[mailbox + LOGITS] = logits = floats(max(tokens, LONGEST_CONTEXT // 2) + 1)
     normed, hidden = narrowed(width), floats(widest)
     # A list of columns takes three or four times the room of a plain narrowed vector.
     rounded = narrowed(max(widest, 4 * widest * mem32[SQUARED_RELU_AT], 3 * width * has_shortcut) + 5 * BLOCK)
@@ -182,7 +183,7 @@ def plan(mailbox: int, counts: int) -> "tuple[int, int, list[bytearray], list[by
     begin_part(mailbox + TRUNK_PART)
     trunk(mailbox, model, normed, hidden, rounded, one)
     if window:
-        signals, recalled, slots = floats(RECALL_SIGNALS), floats(window), mem32[mailbox + RECALL_SLOTS]
+        signals, recalled, slots = floats(RECALL_SIGNALS), floats(window), mem32[mailbox + RECALL_SLOTS] - 4
         keys = allocate(4 + window * RECALL_KEY_SIZE, state)
         multiply(signals, model.recall, normed)  # (RECALL_SIGNALS,)
         emit(recall_keep_key, signals, keys, window)
@@ -199,7 +200,7 @@ def plan(mailbox: int, counts: int) -> "tuple[int, int, list[bytearray], list[by
     def recall(shortlist: int) -> None:
         if window:
             emit(recall_score, recalled, signals, slots, keys, logits - 4, window, shortlist)  # (window,)
-            emit(recall_mix, recalled, slots, window, logits - 4)
+            emit(recall_mix, recalled, slots, logits - 4)
 
     begin_part(mailbox + LOGITS_PART)
     if has_shortcut:

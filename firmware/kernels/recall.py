@@ -1,6 +1,7 @@
-"""Recall over a window of recent tokens. Empty slots cost the same as full ones, so time is constant.
+"""Recall over a window of recent tokens.
 
-The slots lie newest first. Their keys lie in a ring, after a word that says where in it the newest is.
+The slots lie newest first, after a word that says how many are full. Their keys lie in a ring, after a word that says
+where in it the newest is.
 A logit plus LOGIT_OFFSET is a float whose lowest bits count steps of 2 ** -13, so these kernels work on it in integers.
 """
 
@@ -27,6 +28,12 @@ def recall_note(r0: int) -> None:
     """
     slots, left, token, best_at, moving, old, length, best_length, best_token = r1, r2, r3, r4, r5, r6, r7, r8, r9
     ldm(r0, {slots, left, token, best_at})
+    ldm(slots, {length})
+    cmp(length, left)
+    it(lt)
+    add(left, length, 1)
+    sub(length, slots, 4)
+    str(left, [length, 0])
     ldr(token, [token, 0])
     add(token, 1)
     mov(moving, token)
@@ -95,7 +102,7 @@ def recall_score(r0: int) -> None:
     scores, signals, slots, ring, logits, window = r1, r2, r3, r4, r12, lr
     keys, query, slope, run_end = r4, (r8, r9, r10, r11), lr, r0
     bonuses, age_slope, logit_slope = FLOATS[:LENGTHS], s5, s6
-    term, unit, middle, kept_age, kept_window, kept_ring = FLOATS[7:13]  # s13 has the ring's newest place
+    term, unit, middle, kept_age, kept_full, kept_window, kept_ring = FLOATS[7:14]  # s14 has the ring's newest place
     push({lr})
     ldm(r0, {scores, signals, slots, ring, logits, window})
     ldm(r0, {r5})
@@ -106,6 +113,8 @@ def recall_score(r0: int) -> None:
     ldr(r6, [r5, SHORTLIST_FLOOR])
     push({r0})
     push({r6})
+    ldm(slots, {r5})
+    vmov(kept_full, r5)
     sub_w(sp, sp, 4 * LENGTHS)
     add_w(r5, signals, RECALL_KEY_SIZE)
     ldm(r5, set(query))
@@ -140,11 +149,11 @@ def recall_score(r0: int) -> None:
     vstm(limit, results)
     mov(run_end, 1)
     lsl(run_end, digits)  # the first age with more digits
-    vmov(limit, kept_window)
+    vmov_from_pair(digits, limit, kept_full)
     vmov_from_pair(keys, place, kept_ring)
-    cmp(run_end, limit)
+    cmp(run_end, digits)
     it(gt)
-    mov(run_end, limit)
+    mov(run_end, digits)
     add(place, place, age)
     sub(digits, place, limit)
     it(ge)
@@ -195,9 +204,7 @@ def recall_score(r0: int) -> None:
     push({left, total, lr})
     ldrh(r0, [slots, 0])
     sub(r0, 1)
-    bmi(EMPTY)
     bl(keep_token)
-    label(EMPTY)
     pop({left, total, lr})
     bne(STORE)
     b(SLOT)  # again, from the exact logit
@@ -210,10 +217,11 @@ def excess(gap: float) -> float:
 
 @micropython.asm_thumb
 def recall_mix(r0: int) -> None:
-    """For each slot, logit = log(exp(logit) + exp(score)). Arguments: scores, slots, window, &logits[-1]."""
-    scores, slots, window, logits, gap, score, logit, token, line, table = r1, r2, r3, r4, r5, r6, r7, r8, r9, r12
+    """For each slot, logit = log(exp(logit) + exp(score)). Arguments: scores, slots, &logits[-1]."""
+    scores, slots, logits, left, gap, score, logit, token, line, table = r1, r2, r3, r4, r5, r6, r7, r8, r9, r12
     curve_table(table, excess, 0, 2**31, level=(LINES - 1,))
-    ldm(r0, {scores, slots, window, logits})
+    ldm(r0, {scores, slots, logits})
+    ldm(slots, {left})
     label(SLOT)
     ldrh_w(token, [slots], RECALL_SLOT_SIZE)
     ldr_w(score, [scores], 4)
@@ -229,5 +237,4 @@ def recall_mix(r0: int) -> None:
     smlawb(gap, gap, line, line)
     add_w(logit, logit, gap, asr=CURVE_BITS - LOGIT_BITS)
     str_w(logit, [logits, token], lsl=2)
-    repeat(SLOT, window)
-    str(window, [logits, 0])  # where the empty slots went
+    repeat(SLOT, left)

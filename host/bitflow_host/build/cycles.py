@@ -8,6 +8,7 @@ from bitflow_host.build.rehearsal import Rehearsal
 
 _OUTSIDE_KERNELS = 28_000  # Python, the serial port's interrupts, and the text's kernels
 _A_LINE_ON_THE_WIRE = 100_000
+_FULL_SLOTS = 100  # of recall's window, on average over a story
 _NOT_ZERO = 0.3  # of a trained model's squared ReLUs
 _SHORTCUT_TEMPERATURE = 0.8  # HOTTEST in kernels/shortlist.py
 
@@ -28,9 +29,11 @@ _PRICES: dict[str, Callable[..., float]] = {
     "narrow": lambda out, x, gain, blocks: 130 + 75 * blocks,
     "narrow_squared_relu": lambda out, x, gain, blocks: 170 + 92 * blocks,
     "recall_keep_key": lambda signals, ring, window: 260,
-    "recall_mix": lambda scores, slots, window, logits: 30 + 22 * window,
-    "recall_note": lambda slots, window, token, best: 40 + 10 * window,
-    "recall_score": lambda scores, signals, slots, ring, logits, window, shortlist: 650 + 30 * window,
+    "recall_mix": lambda scores, slots, logits: 30,
+    "recall_note": lambda slots, window, token, best: 50 + 10 * min(window, _FULL_SLOTS),
+    "recall_score": lambda scores, signals, slots, ring, logits, window, shortlist: (
+        650 + (30 + 22) * min(window, _FULL_SLOTS)  # with recall_mix's share
+    ),
     "relu": lambda x, blocks: 25 + 36 * blocks,
     "running_mean": lambda mean, x, state, blocks: 50 + 64 * blocks,
     "widen": lambda out, narrowed, width: 25 + 13 * width,
@@ -47,7 +50,7 @@ class _Walk:
 
     def __init__(self, rehearsal: Rehearsal, temperature: float) -> None:
         self._words, self._flash, self._temperature = rehearsal.words, rehearsal.flash, temperature
-        self._contenders = 2 + 370 * min(temperature, 1) ** 4  # how many tokens could be drawn, in a story
+        self._contenders = 10 + 370 * min(temperature, 1) ** 4  # how many tokens could be drawn, in a story
         self._prices: dict[str, Callable[..., float]] = {
             **_PRICES,
             "multiply_int4": self._multiply,
