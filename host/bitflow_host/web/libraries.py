@@ -4,7 +4,6 @@ import hashlib
 import shutil
 import subprocess
 import sys
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,8 +12,9 @@ import platformdirs
 
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import FIRMWARE_FOLDER
+from bitflow_host.web import trainer_runtime
 
-_WANTED = Path(__file__).with_name("libraries.toml")
+_PACKER = Path(trainer_runtime.__file__)
 _EDITOR = Path(__file__).parent / "page" / "libraries" / "codemirror.js"
 _PINS = [FIRMWARE_FOLDER.parent / name for name in ("package.json", "package-lock.json")]
 _LONGEST_FETCH_SECONDS = 600
@@ -27,7 +27,7 @@ class NoLibraries(BitFlowError):
 
 def library_files(on_fetch: Callable[[], None] = lambda: None) -> dict[str, bytes]:
     """By their paths in the site. `on_fetch` is called first if they are not in the cache."""
-    pins = hashlib.sha256(b"".join(path.read_bytes() for path in [*_PINS, _WANTED, _EDITOR])).hexdigest()
+    pins = hashlib.sha256(b"".join(path.read_bytes() for path in [*_PINS, _PACKER, _EDITOR])).hexdigest()
     folder = platformdirs.user_cache_path("bitflow", appauthor=False) / f"libraries-{pins[:12]}"
     try:
         if not folder.is_dir():
@@ -47,7 +47,6 @@ def _fetch(folder: Path, on_fetch: Callable[[], None]) -> None:
     if npm is None:
         raise NoLibraries("fetching its libraries needs npm", "Install Node.js 20 or later")
     on_fetch()
-    wanted = tomllib.loads(_WANTED.read_text(encoding="utf-8"))
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent) as name:
         work = Path(name)
@@ -56,14 +55,13 @@ def _fetch(folder: Path, on_fetch: Callable[[], None]) -> None:
         _run("npm", [npm, "ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--fetch-retries=0"], work)
         bundle = [_EDITOR.name, "--bundle", "--minify", "--format=esm", "--outdir=libraries"]
         _run("esbuild", [npm, "exec", "--offline", "--", "esbuild", *bundle], work)
-        for place, paths in wanted["npm"].items():
+        for place in ("codemirror", "trainer"):
             (work / "libraries" / place).mkdir()
-            for path in paths:
-                shutil.copy(work / "node_modules" / path, work / "libraries" / place)
-        wheels = wanted["wheels"]
-        target = [f"--platform={wheels['platform']}", f"--python-version={wheels['python']}", "--only-binary=:all:"]
-        download = [sys.executable, "-m", "pip", "download", "--no-deps", "--dest=libraries/wheels"]
-        _run("pip", [*download, *target, *wheels["pinned"]], work)
+        shutil.copy(work / "node_modules" / "@codemirror" / "view" / "LICENSE", work / "libraries" / "codemirror")
+        download = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:"]
+        _run("pip", [*download, *trainer_runtime.PIP_DOWNLOAD], work)
+        for file, content in trainer_runtime.pack_runtime(work / "node_modules", work.glob("*.whl")).items():
+            (work / "libraries" / "trainer" / file).write_bytes(content)
         try:
             (work / "libraries").rename(folder)  # in one step, so that a folder in the cache is whole
         except OSError:

@@ -12,6 +12,7 @@ from bitflow_host.model.weights import Weights
 from bitflow_host.model.writing import kind_of
 from bitflow_host.web.board_facts import board_facts
 from bitflow_host.web.libraries import files_under
+from bitflow_host.web.trainer import RUNTIME_FOLDER, trainer_files
 
 MANIFEST = "bitflow.json"
 _PAGE_FOLDER = Path(__file__).parent / "page"
@@ -47,16 +48,17 @@ def _hex_name(model: str) -> str:
 
 def site_files(models: dict[str, Weights], libraries: dict[str, bytes], bridge: str | None = None) -> dict[str, bytes]:
     """`bridge` is what the server offers the page in place of Web Serial: "emulator" or "board"."""
-    files = {
-        **{file: build_hex(weights).encode() for file, weights in models.items()},
+    page = {
         **{name: content for name, content in files_under(_PAGE_FOLDER).items() if not name.startswith("libraries/")},
-        **libraries,
+        **{name: content for name, content in libraries.items() if not name.startswith(RUNTIME_FOLDER)},
     }
+    trainer, downloads = trainer_files(libraries, [MANIFEST, *page])
+    files = {file: build_hex(weights).encode() for file, weights in models.items()} | page | downloads
     manifest = {
         "bridge": bridge,
         "hasLibraries": bool(libraries),
         "noLibraries": _NO_LIBRARIES,
-        "trainer": None,
+        "trainer": trainer,
         "models": [
             {
                 "name": weights.name,

@@ -1,0 +1,40 @@
+"""A model with labels, giving its scores for some lines."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitflow_exporter.browser.graphs import Graphs, flat_weights, roomy
+from bitflow_exporter.labels.planning import SMALL_TABLE_ROWS, TIME, scoring_batches
+from bitflow_exporter.text.sampling import probabilities
+from bitflow_host.errors import BitFlowError
+from bitflow_host.model.weights import Weights
+
+
+async def label_scores(graphs: Graphs, model: Weights, lines: Sequence[str]) -> NDArray[np.float32]:
+    """(lines, labels + 1), where the last column stands for no label."""
+    assert model.vocabulary
+    graph, scores = await graphs.get("label_scores", roomy(model.config)), []
+    for batch in scoring_batches(lines, model.vocabulary, model.template, SMALL_TABLE_ROWS, TIME):
+        inputs: dict[str, Any] = {"weights": flat_weights(model), "tokens": batch.tokens, "positions": batch.positions}
+        scores.append((await graph.run(inputs))["scores"][batch.scored])
+    return np.concatenate(scores)[:, [*range(len(model.labels)), -1]]
+
+
+async def choose(graphs: Graphs, model: Weights, line: str) -> dict[str, Any]:
+    assert model.vocabulary
+    if len(model.vocabulary.encode(line)) >= TIME:
+        raise BitFlowError("That line is too long for a model with labels. Shorten it.")
+    *confidences, none = probabilities((await label_scores(graphs, model, [line.strip()]))[0]).tolist()
+    ranked = sorted(zip(model.labels, confidences, strict=True), key=lambda each: -each[1])
+    answer = ranked[0][0] if ranked[0][1] >= model.threshold else None
+    return {
+        "kind": "labels",
+        "hint": f"Its answer: {answer}. It picks a label only when it is at least {model.threshold:.0%} sure.",
+        "guesses": [
+            *({"piece": label, "probability": confidence} for label, confidence in ranked),
+            {"piece": "", "meaning": "none of these", "probability": none},
+        ],
+    }

@@ -1,0 +1,31 @@
+"""Joining `requests` to the page's worker, and the graphs to onnxruntime-web. This imports only under Pyodide."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from pyodide.ffi import to_js
+
+from bitflow_exporter.browser.graphs import Arrays, Graphs
+from bitflow_exporter.browser.requests import Requests
+
+
+def start(open_graph: Callable[[Any], Any], send: Callable[[str], None]) -> Requests:
+    async def opened(graph: bytes) -> _WebGraph:
+        return _WebGraph(await open_graph(to_js(graph)))
+
+    return Requests(Graphs(opened), lambda message: send(json.dumps(message, allow_nan=False)))
+
+
+class _WebGraph:
+    def __init__(self, session: Any) -> None:
+        self._session = session
+
+    def zeros(self) -> Arrays:
+        return {each.name: np.zeros(tuple(each.shape), each.type) for each in self._session.inputs}
+
+    async def run(self, inputs: Arrays) -> Arrays:
+        raw = [[name, array.dtype.name, list(array.shape), array.tobytes()] for name, array in inputs.items()]
+        results = await self._session.run(to_js(raw, create_pyproxies=False))
+        return {name: np.frombuffer(data.to_bytes(), kind).reshape(tuple(shape)) for name, kind, shape, data in results}

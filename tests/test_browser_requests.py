@@ -1,0 +1,193 @@
+"""The Python that the page's worker runs, here on the laptop's onnxruntime, against `bitflow train` and torch."""
+
+import asyncio
+import json
+from base64 import b64decode, b64encode
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+
+import bitflow_host.web
+from bitflow_exporter.browser.graphs import Graphs
+from bitflow_exporter.browser.reading import LARGEST_TEXT
+from bitflow_exporter.browser.requests import Requests
+from bitflow_exporter.export.integers import quantise_model
+from bitflow_exporter.labels.scoring import label_scores
+from bitflow_exporter.network.model import Model
+from bitflow_exporter.notebook import LanguageModel
+from bitflow_exporter.text.corpus import read_corpus
+from bitflow_exporter.training.evaluate import evaluate
+from bitflow_exporter.training.plan import Options
+from bitflow_exporter.training.run import load_run
+from bitflow_exporter.training.train import train
+from bitflow_host.errors import BitFlowError
+from bitflow_host.model.shipped import load_model
+from bitflow_host.model.weights import pack, unpack
+
+STARTERS = Path(bitflow_host.web.__file__).parent / "page" / "trainer" / "starters"
+DIARY = (STARTERS / "robot-diary.txt").read_text(encoding="utf-8")
+TYPES = {"tensor(float)": np.float32, "tensor(int64)": np.int64, "tensor(bool)": np.bool_}
+FRUIT, PETS, CARS = "apple pear plum fig lime", "cat dog fish mouse bird", "van bus jeep taxi truck"
+
+
+class LaptopGraph:
+    def __init__(self, graph):
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(graph, options)
+
+    @classmethod
+    async def open(cls, graph):
+        return cls(graph)
+
+    def zeros(self):
+        return {each.name: np.zeros(each.shape, TYPES[each.type]) for each in self._session.get_inputs()}
+
+    async def run(self, inputs):
+        await asyncio.sleep(0)
+        names = [each.name for each in self._session.get_outputs()]
+        return dict(zip(names, self._session.run(names, inputs), strict=True))
+
+
+GRAPHS = Graphs(LaptopGraph.open)
+
+
+def ask(request, stop_after=None, **given):
+    """Returns the result and the news, which have been through JSON as the page's are."""
+    sent = []
+    requests = Requests(GRAPHS, lambda message: sent.append(json.loads(json.dumps(message, allow_nan=False))))
+
+    async def converse():
+        answering = asyncio.create_task(requests.receive(json.dumps({"id": 1, "request": request, "given": given})))
+        while stop_after and len(sent) < stop_after and not answering.done():
+            await asyncio.sleep(0)
+        if stop_after:
+            await requests.receive('{"stop": 1}')
+        await answering
+
+    asyncio.run(converse())
+    if "problem" in sent[-1]:
+        raise BitFlowError(sent[-1]["problem"])
+    return sent[-1]["result"], [message["news"] for message in sent[:-1]]
+
+
+def pasted(text, split="", **more):
+    return {"text": text, "split": split, **more}
+
+
+def as_model(weights):
+    return {"weights": b64encode(pack(weights)).decode()}
+
+
+def guesses(model, prompt, reply="", temperature=1):
+    result, _ = ask("predict", model=model, prompt=prompt, reply=reply, temperature=temperature)
+    return [(guess["piece"], guess["probability"]) for guess in result["guesses"]]
+
+
+def test_training_gives_the_model_that_bitflow_train_gives(tmp_path):
+    learnt, _, unseen = DIARY.partition("Day 17")
+    for name, text in {"learnt.txt": learnt, "unseen.txt": f"Day 17{unseen}"}.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    train(tmp_path / "run", Options(texts=[str(tmp_path / "learnt.txt")]), device="cpu")
+    plan, checkpoint = load_run(tmp_path / "run")
+    result, news = ask("train", source=pasted(learnt))
+
+    here, there = unpack(b64decode(result["weights"])), quantise_model(plan, checkpoint.best, plan.bits)
+    assert here.description == there.description
+    assert [each["step"] for each in news if "loss" in each] == list(range(1, plan.most_steps + 1))
+    documents = read_corpus([tmp_path / "unseen.txt"], "paragraphs").documents
+    page, laptop, base = (
+        evaluate(Model.from_weights(weights), documents, weights.vocabulary, weights.template).bits_per_byte
+        for weights in (here, there, load_model("base"))
+    )
+    assert page == pytest.approx(laptop, rel=0.03)
+    assert page < 0.95 * base
+
+
+def test_stop_keeps_what_was_learnt():
+    result, news = ask("train", stop_after=6, source=pasted(DIARY))
+    assert result["summary"].startswith(f"Stopped at step {news[-1]['step']} of {news[-1]['steps']}")
+    stopped, base = (dict(guesses(model, "")) for model in ({"weights": result["weights"]}, {"shipped": "base"}))
+    assert stopped.get("Day", 0) > base.get("Day", 0)
+
+
+def test_guesses_are_torchs_as_a_prompt_is_edited_and_past_recalls_window():
+    laptop = LanguageModel("base")
+    for prompt in ["", "The little", "The little robot ", "The lit", "Zoë \ud83d", DIARY[:1000]]:
+        expected = laptop.start(prompt.replace("\ud83d", "")).likeliest(6)
+        found = guesses({"shipped": "base"}, prompt)
+        assert [chance for _, chance in found] == pytest.approx([chance for _, chance in expected], rel=1e-3)
+        assert found[0][0] == expected[0][0].replace("\ufffd", "")
+
+
+def test_temperature_sharpens_and_flattens_the_guesses():
+    cold, plain, hot = (guesses({"shipped": "base"}, "She saw a", temperature=each) for each in (0, 1, 2))
+    assert cold[0][1] == 1 > plain[0][1] > hot[0][1]
+    assert hot[0][1] / hot[1][1] == pytest.approx((plain[0][1] / plain[1][1]) ** 0.5)
+
+
+def test_a_rude_word_is_neither_offered_nor_written_unless_the_text_has_it():
+    result, _ = ask("train", source=pasted("The robot said bollocks to the moon.\n" * 40, "lines"))
+    own = unpack(b64decode(result["weights"]))
+    for weights, is_rude in ((own, True), (replace(own, allowed_words=()), False)):
+        _, pieces = ask("write", stop_after=8, model=as_model(weights), prompt="The robot", reply="", temperature=0)
+        offered = [piece for piece, _ in guesses(as_model(weights), "The robot said")]
+        assert ("bollock" in "".join(pieces), " bollocks" in offered) == (is_rude, is_rude)
+
+
+@pytest.mark.parametrize("text", [DIARY[:900], "Zoë a vu l'été. 小猫在睡觉。 " * 12, "Too short."])
+def test_the_tokens_shown_add_up_to_the_text(text):
+    result, _ = ask("read", source=pasted(text[:390], "passages"))
+    ((pieces,),) = result["documents"]
+    assert "".join(pieces) == text[:390].strip()
+    assert 1 < len(pieces) < len(text)
+    assert result["isProblem"] == ("too little" in result["said"]) == (text == "Too short.")
+
+
+def test_a_table_that_reads_two_ways_asks_and_takes_the_answer():
+    table = "".join(f"apple number {row},pear number {row},plum number {row}\n" for row in range(30))
+    question, _ = ask("read", source=pasted(table, "table"))
+    assert question["isProblem"] and "--" not in question["said"]
+    answer, _ = ask("read", source=pasted(table, "table", answers={question["option"]: question["choices"][0][1]}))
+    assert answer["documents"]
+
+
+@pytest.mark.parametrize(
+    ("request_", "given", "complaint"),
+    [
+        ("train", {"source": pasted("Too short.")}, "too little to learn from"),
+        ("train", {"source": pasted("a" * (LARGEST_TEXT + 1))}, "`bitflow train`"),
+        ("read", {"source": pasted("", file={"name": "a.docx", "data": "UEsDBAAA"})}, "Cannot use a.docx"),
+        ("weights", {"model": {"weights": "AAAA"}, "name": "a"}, "damaged"),
+        ("hex", {"model": {"shipped": "base"}, "name": "a", "program": {"text": "\nif x\n  y"}}, "line 2"),
+    ],
+)
+def test_bad_input_is_explained(request_, given, complaint):
+    with pytest.raises(BitFlowError, match=complaint):
+        ask(request_, **given)
+
+
+def test_a_table_gives_a_model_with_labels_whose_confidences_are_torchs():
+    rows = [
+        f"{start} {thing},{label}"
+        for label, things in {"fruit": FRUIT, "pet": PETS, "car": CARS}.items()
+        for thing in things.split()
+        for start in ("I like my", "where is the")
+    ]
+    result, news = ask("train", stop_after=60, source=pasted("\n".join(["line,label", *rows]), "table"))
+    weights = unpack(b64decode(result["weights"]))
+    losses = [each["loss"] for each in news if "loss" in each]
+    assert losses[0] < 3 and losses[-1] < 0.8 * losses[0]  # four choices, and not the graph's sixty-five
+    assert weights.labels == ("fruit", "pet", "car") and 0 < weights.threshold < 1
+    assert np.abs(weights.tensors["label_bias"].values).max() == 127
+
+    for line in ("where is the apple", "Goodbye"):
+        expected = label_scores(Model.from_weights(weights), [(line, "")], weights.vocabulary, weights.template)
+        found = dict(guesses(as_model(weights), line))
+        assert [found[label] for label in (*weights.labels, "")] == pytest.approx(
+            expected[0].softmax(0).tolist(), abs=1e-4
+        )
