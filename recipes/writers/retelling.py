@@ -1,7 +1,7 @@
 """Telling a story differently each time that it is read: with other names, and often after a request for it.
 
 A model cannot learn thousands of names by heart, so it has to learn to copy them. What it could not know (a request,
-an opening, or most first mentions of a rare name) is read but not scored, which leaves its own choice of words undisturbed.
+an opening, or most first mentions of a rare name) is read but not scored, so its own choice of words stays as it was.
 """
 
 import math
