@@ -82,9 +82,15 @@ def test_holding_out_loses_no_line_and_no_label(sizes):
     table = Table.of([(f"line {line}", f"label {label}") for label, size in enumerate(sizes) for line in range(size)])
     learnt, held_out = table.split()
     for label, lines in table.lines.items():
-        assert learnt.lines[label] + held_out.lines[label] == lines
+        assert sorted(learnt.lines[label] + held_out.lines[label]) == sorted(lines)
         assert len(held_out.lines[label]) <= len(lines) / 4
         assert held_out.lines[label] or len(lines) < 4
+
+
+@pytest.mark.parametrize(("size", "held_out"), [(20, [4, 9, 14, 19]), (4000, range(3800, 4000))])
+def test_a_short_list_is_tested_all_along_and_a_long_one_at_its_end(size, held_out):
+    table = Table.of([(str(line), label) for label in "ab" for line in range(size)])
+    assert table.split()[1].lines["a"] == list(map(str, held_out))
 
 
 def test_a_variation_never_gains_the_word_that_decides_another_label():

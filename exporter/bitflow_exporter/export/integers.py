@@ -55,7 +55,9 @@ def measure_cost(plan: Plan, tensors: Mapping[str, Tensor], weights: Weights) ->
 def label_agreement(plan: Plan, tensors: Mapping[str, Tensor], weights: Weights) -> float:
     """The share of the run's scored lines whose best label quantising leaves as it was."""
     assert weights.vocabulary
-    before = label_scores(Model(plan.config, tensors), plan.held_out, plan.vocabulary, plan.template)
+    trained = Model(plan.config, tensors)
+    trained.rounds_to_4_bits = plan.bits == 4
+    before = label_scores(trained, plan.held_out, plan.vocabulary, plan.template)
     after = label_scores(Model.from_weights(weights), plan.held_out, weights.vocabulary, weights.template)
     return (before[:, :-1].argmax(1) == after[:, :-1].argmax(1)).float().mean().item()
 

@@ -72,6 +72,11 @@ class LabelChecks:
         return described
 
     @property
+    def scored_on(self) -> str:
+        has_joined = self._progress.steps > self._joining_step
+        return f"lines held out until step {self._joining_step:,}" if has_joined else self._lines_are
+
+    @property
     def _lines_are(self) -> str:
         return "held-out lines" if self._plan.holds_out else "training lines"
 

@@ -59,18 +59,18 @@ class Table:
     def split(self) -> tuple["Table", "Table"]:
         """The lines to learn, and those to hold out.
 
-        Neighbouring lines are often alike, so the last lines of each label are a fairer test than random ones.
+        In a long list, neighbouring lines are often alike, so the last ones are the fairest test. A short list tends
+        to end with its oddest lines, so there they are taken from all along it.
         """
-        share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(self.rows))
+        share, is_large = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(self.rows)), self.can_spare_lines
         few = _FEW_LINES if len(self.lines) * _FEW_LINES < _MOST_HELD_OUT else 1
-        cuts = {
-            label: len(lines) - max(int(share * len(lines)), min(few, int(_SHARE_OF_FEW * len(lines))))
-            for label, lines in self.lines.items()
-        }
-        return (
-            Table({label: lines[: cuts[label]] for label, lines in self.lines.items()}),
-            Table({label: lines[cuts[label] :] for label, lines in self.lines.items()}),
-        )
+        learnt, held_out = {}, {}
+        for label, lines in self.lines.items():
+            count = max(int(share * len(lines)), min(few, int(_SHARE_OF_FEW * len(lines))))
+            places = range(len(lines))[:: -1 if is_large or not count else -(len(lines) // count)][:count]
+            learnt[label] = [line for place, line in enumerate(lines) if place not in places]
+            held_out[label] = [lines[place] for place in reversed(places)]
+        return Table(learnt), Table(held_out)
 
     @property
     def can_spare_lines(self) -> bool:

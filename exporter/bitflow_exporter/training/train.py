@@ -100,17 +100,18 @@ def train(
 
 def _report(trainer: Trainer, corpus: Corpus) -> None:
     folder, plan, progress, say = trainer.folder, trainer.plan, trainer.progress, trainer.display.say
-    unit = "bits per label" if plan.labels else "bits per byte"
-    save_picture(folder / PICTURE_FILE, progress, plan.scored_on, unit)
-    if trainer.has_stopped_learning:
-        say("Stopped early, because the model had begun to learn its text by heart and to do worse on other text.")
-    say(
-        f"Kept step {progress.kept['steps']:,} of {progress.steps:,}: {progress.best_bits_per_byte:.3f} {unit} "
-        f"on {plan.scored_on}, after {progress.seconds:.0f} s. {folder / PICTURE_FILE} shows the run."
-    )
+    picture = folder / PICTURE_FILE
+    kept = f"Kept step {progress.kept['steps']:,} of {progress.steps:,}"
+    ending = f"after {progress.seconds:.0f} s. {picture} shows the run."
     if plan.labels:
-        say(LabelChecks(plan, corpus, progress).summary())
+        checks = LabelChecks(plan, corpus, progress)
+        save_picture(picture, progress, checks.scored_on, "bits per label")
+        say(f"{kept}, {ending}\n{checks.summary()}")
     else:
+        save_picture(picture, progress, plan.scored_on)
+        if trainer.has_stopped_learning:
+            say("Stopped early, because the model had begun to learn its text by heart and to do worse on other text.")
+        say(f"{kept}: {progress.best_bits_per_byte:.3f} bits per byte on {plan.scored_on}, {ending}")
         say(reporting.final_samples(plan, trainer.best, corpus))
     if plan.most_steps and progress.steps < _UNDERTRAINED * plan.most_steps and not trainer.has_stopped_learning:
         minutes = math.ceil(1.2 * progress.seconds / 60 * plan.most_steps / progress.steps)
