@@ -132,16 +132,19 @@ def test_greedy_and_hot_sampling_take_the_whole_head(temperature):
     assert np.abs(board.logits() - in_torch(weights, [3])[0][0]).max() < 0.02
 
 
-def test_the_largest_input_that_a_norm_can_give_does_not_overflow():
-    """One channel holds all of a token's length, and every weight that reads it is at its limit."""
+@pytest.mark.parametrize("second_row, bias", [([7, -8] * 32, 0), ([1, 0] * 32, 127)], ids=["a sum", "a value"])
+def test_the_largest_output_of_a_norm_does_not_overflow(second_row, bias):
+    """One token has all of its length in one channel, and another's weights all agree with its own signs."""
     config = replace(TINY, width=64, recall_window=0)
-    weights = random_model(config, bits=4)
-    spike = np.zeros((config.vocabulary_size, 64), np.int8)
-    spike[:, 0], spike[1], spike[2] = 7, [7, -8] * 32, -8
-    rows = np.full(config.vocabulary_size, 255, np.uint8)
-    silent = {name: replace(tensor, scale=0.0) for name, tensor in weights.tensors.items() if "block" in name}
-    extremes = {"embedding": Quantised(spike, 1e-4, rows), "final_gain": Quantised(np.full(64, 127, np.int8), 0.01)}
-    assert differences(replace(weights, tensors=weights.tensors | silent | extremes), [0, 1, 2])[0].max() < 0.02
+    weights, rows = random_model(config, bits=4), np.zeros((config.vocabulary_size, 64), np.int8)
+    rows[:, 0], rows[1] = 7, second_row
+    extremes = {
+        **{name: replace(tensor, scale=0.0) for name, tensor in weights.tensors.items() if "block" in name},
+        "embedding": Quantised(rows, 1e-4, np.full(config.vocabulary_size, 255, np.uint8)),
+        "final_gain": Quantised(np.full(64, 127, np.int8), 0.01),
+        "final_bias": Quantised(np.full(64, bias, np.int8), 0.02),
+    }
+    assert differences(replace(weights, tensors=weights.tensors | extremes), [0, 1])[0].max() < 0.02
 
 
 @pytest.mark.parametrize("scale", [0.0, 1e-30, LARGEST_SCALE, -LARGEST_SCALE])
