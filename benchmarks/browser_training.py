@@ -10,7 +10,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 import threading
 import time
@@ -23,6 +22,9 @@ from tempfile import TemporaryDirectory
 
 import psutil
 from playwright.sync_api import Page, sync_playwright
+from typer.testing import CliRunner
+
+from bitflow_host.cli import app
 
 TIMED_BYTES, SLOWING = 10_000, 4
 WATCH_FOR_PAUSES = """
@@ -39,8 +41,10 @@ class QuietHandler(SimpleHTTPRequestHandler):
 
 
 def bitflow(*arguments: str | Path) -> str:
-    command = [sys.executable, "-m", "bitflow_host", *map(str, arguments)]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    if result.exit_code:
+        raise RuntimeError(result.output)
+    return result.stdout
 
 
 def renderers() -> list[psutil.Process]:
@@ -111,7 +115,7 @@ def measure_speed(page: Page, text: str, work: Path) -> None:
 def compare_quality(page: Page, path: Path, work: Path) -> None:
     name = path.name.removesuffix("-train.txt")
     train_and_download(page, path.read_text(encoding="utf-8"), "#download-weights", work / "page.bin")
-    bitflow("train", path, "-o", work / name)
+    bitflow("train", path, "-o", work / name, "--minutes", "60")  # so that a busy machine does not cut it short
     bitflow("export", work / name, "-o", work / f"{name}.bin")
     in_page, on_laptop = (
         json.loads(bitflow("eval", path.with_name(f"{name}-valid.txt"), "--model", model, "--json"))["bits_per_byte"]

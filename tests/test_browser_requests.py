@@ -148,11 +148,19 @@ def test_the_tokens_shown_add_up_to_the_text(text):
     assert result["isProblem"] == ("too little" in result["said"]) == (text == "Too short.")
 
 
-def test_a_table_that_reads_two_ways_asks_and_takes_the_answer():
-    table = "".join(f"apple number {row},pear number {row},plum number {row}\n" for row in range(30))
-    question, _ = ask("read", source=pasted(table, "table"))
+@pytest.mark.parametrize(
+    "source",
+    [
+        pasted("".join(f"apple number {row},pear number {row},plum number {row}\n" for row in range(30)), "table"),
+        pasted("", file={"name": "page.html", "data": b64encode(b"<!DOCTYPE html><html><p>Hi</p></html>").decode()}),
+    ],
+)
+def test_a_text_that_reads_two_ways_asks_and_takes_the_answer(source):
+    with pytest.raises(BitFlowError, match="Go back to Text"):
+        ask("train", source=source)
+    question, _ = ask("read", source=source)
     assert question["isProblem"] and "--" not in question["said"]
-    answer, _ = ask("read", source=pasted(table, "table", answers={question["option"]: question["choices"][0][1]}))
+    answer, _ = ask("read", source=source | {"answers": {question["option"]: question["choices"][0][1]}})
     assert answer["documents"]
 
 

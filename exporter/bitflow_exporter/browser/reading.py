@@ -27,7 +27,8 @@ TOO_LARGE = (
 )
 _SHOWN_DOCUMENTS, _SHOWN_CHARACTERS = 12, 400
 _OPTION_HINT = re.compile(r" \(--[^)]*\)| from 1 file\(s\)")  # these are for the command line
-_QUESTIONS = ("columns", "header", "separator", "sheet")
+_VERBATIM_ADVICE = re.compile(r" [^.]*give --verbatim\.$")
+_QUESTIONS = ("columns", "header", "separator", "sheet", "verbatim")
 
 
 def read_source(source: Source) -> Corpus:
@@ -43,7 +44,13 @@ def read_source(source: Source) -> Corpus:
         )
     answers = {name: value for name, value in source.get("answers", {}).items() if name in _QUESTIONS}
     split = source["split"] if source["split"] in get_args(Split) else None
-    corpus = read_data([(name, content)], Reading(split, **answers))
+    try:
+        corpus = read_data([(name, content)], Reading(split, **answers))
+    except BitFlowError as error:
+        cause, is_advised = _VERBATIM_ADVICE.subn("", str(error))
+        if is_advised:  # a page has no options, so the advice becomes a button
+            raise Ambiguous(cause, "verbatim", [("Use it as plain text, just as it is", True)]) from error
+        raise
     if size_in_bytes(corpus.documents) > LARGEST_TEXT:
         raise BitFlowError(TOO_LARGE)
     return corpus
@@ -51,18 +58,19 @@ def read_source(source: Source) -> Corpus:
 
 async def show_tokens(_: Task, source: Source) -> dict[str, Any]:
     """A text that is too short to train on is still shown, in the tokens of `base`."""
-    nothing = {"isProblem": True, "documents": [], "choices": []}
     try:
         corpus = read_source(source)
     except Ambiguous as question:
-        return nothing | {"said": question.cause, "option": question.option, "choices": question.choices}
+        asking = {"option": question.option, "choices": question.choices}
+        return {"said": question.cause, "isProblem": True, "documents": [], **asking}
+    labels: tuple[str, ...] = ()
     try:
         plan = course_for(corpus).plan
     except BitFlowError as error:
-        vocabulary, labels, said = load_model(BASE).vocabulary, (), str(error)
+        vocabulary, said, is_problem = load_model(BASE).vocabulary, str(error), True
         assert vocabulary
     else:
-        vocabulary, labels, nothing["isProblem"] = plan.vocabulary, plan.labels, False
+        vocabulary, labels, is_problem = plan.vocabulary, plan.labels, False
         texts = [document[0] for document in corpus.documents] if labels else corpus.texts()
         tokens = sum(len(vocabulary.encode(text)) for text in texts)
         said = f"{_OPTION_HINT.sub('', corpus.description)} It makes {tokens:,} tokens."
@@ -71,7 +79,7 @@ async def show_tokens(_: Task, source: Source) -> dict[str, Any]:
         [[text] if labels and turn else _pieces(text, vocabulary) for turn, text in enumerate(document[:4])]
         for document in corpus.documents[:_SHOWN_DOCUMENTS]
     ]
-    return nothing | {"said": said, "documents": documents}
+    return {"said": said, "isProblem": is_problem, "documents": documents, "choices": []}
 
 
 def _pieces(text: str, vocabulary: Vocabulary) -> list[str]:

@@ -12,6 +12,7 @@ from bitflow_exporter.browser.graphs import Graphs, carried_over, flattened
 from bitflow_exporter.browser.reading import Source, read_source
 from bitflow_exporter.browser.showing import Marks, Writings
 from bitflow_exporter.browser.task import Task
+from bitflow_exporter.text.reading import Ambiguous
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.tensors import shapes_of
 from bitflow_host.model.weights import Quantised, Weights, pack
@@ -19,7 +20,10 @@ from bitflow_host.model.weights import Quantised, Weights, pack
 
 async def train(task: Task, source: Source) -> dict[str, Any]:
     """Each step's loss goes to the page as news, and now and then a sample."""
-    corpus = read_source(source)
+    try:
+        corpus = read_source(source)
+    except Ambiguous as question:
+        raise BitFlowError(f"{question.cause} Go back to Text, and choose how to read it.") from question
     course = course_for(corpus)
     plan, steps, graphs = course.plan, course.plan.most_steps, task.graphs
     assert steps

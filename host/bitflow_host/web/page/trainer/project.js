@@ -57,7 +57,7 @@ export class Project extends EventTarget {
 
   /** The name, safe to start a file's. */
   get fileStem() {
-    return this.name.replace(/[^\p{L}\p{N}_-]+/gu, "-").replace(/^-|-$/g, "") || "my-model";
+    return this.name.replace(/[^\p{L}\p{M}\p{N}_-]+/gu, "-").replace(/^-|-$/g, "") || "my-model";
   }
 
   get hasText() {

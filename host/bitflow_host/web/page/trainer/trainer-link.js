@@ -12,17 +12,17 @@ import { Problem } from "../problems.js";
  * @typedef {{ resolve: (result: any) => void, reject: (problem: Problem) => void, report?: (news: any) => void }} Waiting
  */
 
-const OUT_OF_MEMORY = /memory|bad_alloc|allocat|OOM/i;
+const OUT_OF_MEMORY = /memory|bad_alloc|allocat|\bOOM\b/i;
 
 /** @param {{ failed: string, cause: string }} failure */
 function explain({ failed, cause }) {
-  if (OUT_OF_MEMORY.test(cause)) {
+  const lastLine = cause.trim().split("\n").pop() ?? ""; // of a traceback
+  if (OUT_OF_MEMORY.test(lastLine)) {
     return "This computer ran out of memory. Your text is safe. Close other tabs, and try again.";
   }
   if (failed === "download") {
     return "The trainer did not download. Your text is safe. Check the network, reload this page and try again.";
   }
-  const lastLine = cause.trim().split("\n").pop();
   return `The trainer stopped working (${lastLine}). Your text is safe. Try again, or use an up-to-date Chrome.`;
 }
 

@@ -130,9 +130,7 @@ export function mountTry(view, { project, trainer, desk }) {
       column.begin(column.reply);
       return refresh();
     }
-    // The piece's own space stands for one that the pupil typed.
-    const before = piece.startsWith(" ") ? prompt.value.replace(/ $/, "") : prompt.value;
-    prompt.value = (before + piece).slice(0, LONGEST_PROMPT);
+    prompt.value = (prompt.value + piece).slice(0, LONGEST_PROMPT);
     prompt.scrollTop = prompt.scrollHeight;
     promptChanged();
   }
