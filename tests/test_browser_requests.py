@@ -83,36 +83,39 @@ def as_model(weights):
     return {"weights": b64encode(pack(weights)).decode()}
 
 
+def bits_per_byte(weights, documents):
+    return evaluate(Model.from_weights(weights), documents, weights.vocabulary, weights.template).bits_per_byte
+
+
 def guesses(model, prompt, reply="", temperature=1):
     result, _ = ask("predict", model=model, prompt=prompt, reply=reply, temperature=temperature)
     return [(guess["piece"], guess["probability"]) for guess in result["guesses"]]
 
 
 def test_training_gives_the_model_that_bitflow_train_gives(tmp_path):
-    learnt, _, unseen = DIARY.partition("Day 17")
+    learnt, _, unseen = DIARY.replace("\n\n", " ").partition("Day 17")  # as prose, which takes the fewest steps
     for name, text in {"learnt.txt": learnt, "unseen.txt": f"Day 17{unseen}"}.items():
         (tmp_path / name).write_text(text, encoding="utf-8")
-    train(tmp_path / "run", Options(texts=[str(tmp_path / "learnt.txt")]), device="cpu")
+    train(tmp_path / "run", Options(texts=[str(tmp_path / "learnt.txt")], minutes=60), device="cpu")
     plan, checkpoint = load_run(tmp_path / "run")
     result, news = ask("train", source=pasted(learnt))
 
     here, there = unpack(b64decode(result["weights"])), quantise_model(plan, checkpoint.best, plan.bits)
     assert here.description == there.description
     assert [each["step"] for each in news if "loss" in each] == list(range(1, plan.most_steps + 1))
-    documents = read_corpus([tmp_path / "unseen.txt"], "paragraphs").documents
-    page, laptop, base = (
-        evaluate(Model.from_weights(weights), documents, weights.vocabulary, weights.template).bits_per_byte
-        for weights in (here, there, load_model("base"))
-    )
+    documents = read_corpus([tmp_path / "unseen.txt"], "passages").documents
+    page, laptop, base = (bits_per_byte(weights, documents) for weights in (here, there, load_model("base")))
     assert page == pytest.approx(laptop, rel=0.03)
     assert page < 0.95 * base
 
 
 def test_stop_keeps_what_was_learnt():
-    result, news = ask("train", stop_after=6, source=pasted(DIARY))
-    assert result["summary"].startswith(f"Stopped at step {news[-1]['step']} of {news[-1]['steps']}")
-    stopped, base = (dict(guesses(model, "")) for model in ({"weights": result["weights"]}, {"shipped": "base"}))
-    assert stopped.get("Day", 0) > base.get("Day", 0)
+    scores = []
+    for messages in (2, 9):
+        result, news = ask("train", stop_after=messages, source=pasted(DIARY))
+        assert result["summary"].startswith(f"Stopped at step {news[-1]['step']} of {news[-1]['steps']}")
+        scores.append(bits_per_byte(unpack(b64decode(result["weights"])), [(DIARY[:500],)]))
+    assert scores[1] < 0.95 * scores[0]
 
 
 def test_guesses_are_torchs_as_a_prompt_is_edited_and_past_recalls_window():
