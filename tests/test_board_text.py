@@ -26,7 +26,7 @@ RUDE = [b" ", b".", b"s", b"e", b" as", b"AS", b" cr", b"ap", b" Sh", b"it", b" 
 
 
 @cache
-def board_with(pieces, is_chat=False, allowed_words=(), **switches):
+def board_with(pieces, is_chat=False, is_original=False, allowed_words=(), **switches):
     """Its model likes every token equally, and ending its text less."""
     vocabulary = Vocabulary.of(pieces, **switches)
     weights = random_model(Config(len(vocabulary), 8, 1, 1, 8, 8, 1, expert_width=8), vocabulary=vocabulary)
@@ -37,7 +37,7 @@ def board_with(pieces, is_chat=False, allowed_words=(), **switches):
         "final_bias": Quantised(first_column, 1.0),
         "head": Quantised(np.outer(logits, first_column).astype(np.int8), 1.0),
     }
-    template = Template((vocabulary.end,), (vocabulary.prompt_end,) * is_chat)
+    template = Template((vocabulary.end,) * (not is_original), (vocabulary.prompt_end,) * (is_chat or is_original))
     return RawBoard(
         replace(weights, tensors=weights.tensors | constant, template=template, allowed_words=allowed_words)
     )
@@ -64,8 +64,8 @@ def converse(board, turns, seed):
 
 @pytest.mark.parametrize(
     "kind",
-    [{}, {"implies_spaces": True}, {"implies_spaces": True, "folds_case": True, "is_chat": True}],
-    ids=["format 1", "implies spaces", "folds case"],
+    [{"is_original": True}, {"implies_spaces": True}, {"implies_spaces": True, "folds_case": True, "is_chat": True}],
+    ids=["original preset", "implies spaces", "folds case"],
 )
 @settings(max_examples=25)
 @given(

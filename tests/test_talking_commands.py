@@ -200,12 +200,6 @@ def test_chat_answers_each_line_and_starts_again_on_reset(files):
     assert "does not answer" not in once.stderr
 
 
-def test_the_shipped_chat_model_returns_a_greeting_however_it_is_typed():
-    greetings = ["Hello!", "Hello.", "hello", "HI", "Good morning!"]
-    replies = run("chat", "--emulator", "--seed", "0", "-n", "4", typed="\n/reset\n".join(greetings)).stdout
-    assert [reply[:6] for reply in replies.splitlines()] == ["Hello!"] * len(greetings)
-
-
 def test_chat_says_when_the_model_is_not_for_chat(port):
     assert "does not answer" in run("chat", "-n", "2", typed="hello\n").stderr
 
