@@ -126,7 +126,7 @@ def rows(texts: list[Path], folder: Path) -> dict[str, list[Timing]]:
         "`inspect`, then with `--dump`": [to_the_end("inspect"), to_the_end("inspect", "--dump", folder / "{new}")],
         "`hex --main`, 100 bytes and 8 KB": [to_the_end("hex", "--main", p, "-o", folder / "a.hex") for p in programs],
         "`put`, the same": [to_the_end("put", program, "--emulator") for program in programs],
-        "`run`, the same": [to_the_end("run", program, "--emulator") for program in programs],
+        "`run`, 100 bytes and 8 KB": [to_the_end("run", program, "--emulator") for program in programs],
         "`generate`, first token after 20 and 1,900 bytes": [generate("-n", 1, "--", prompt) for prompt in prompts],
         "`generate`, 20 tokens and a story": [generate("-n", 20), generate()],
         "`predict`, 20 and 1,900 bytes": [to_the_end("predict", "--emulator", "--", prompt) for prompt in prompts],

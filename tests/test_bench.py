@@ -27,7 +27,7 @@ from random_models import random_model
 
 def test_the_figures_agree_with_each_other_and_with_the_estimate(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("bitflow_host.bench.measure.TOKENS", 30)
-    monkeypatch.setattr("bitflow_host.bench.measure._LATE_TOKEN", 50)
+    monkeypatch.setattr("bitflow_host.bench.measure._LATE_TOKEN", 100)
     config = Config(384, 32, layers=2, heads=2, key_width=16, dense_width=36, experts=3, expert_width=16)
     weights = random_model(replace(config, recall_window=64, tied_head=True), bits=4)
     (tmp_path / "weights.bin").write_bytes(pack(weights))
@@ -44,7 +44,9 @@ def test_the_figures_agree_with_each_other_and_with_the_estimate(tmp_path, capsy
     assert result["cycles_per_prompt_token"] < result["compute_cycles_per_token"] < result["cycles_per_token"]
     assert 1000 / result["tokens_per_second"] < result["predict_ms"] < result["choose_option_ms"]
     early, late = result["growth"]
-    assert late["token"] == 50 and late["compute_cycles"] == pytest.approx(early["compute_cycles"], rel=0.05)
+    assert (early["token"], late["token"]) == (74, 100) and late["compute_cycles"] == pytest.approx(
+        early["compute_cycles"], rel=0.05
+    )
     assert 0.5 < result["asleep_when_idle"] < 1
     assert result["tokens_per_second"] <= result["wire_limit_tokens_per_second"]
     assert estimate_fit(weights).cycles_per_token == pytest.approx(result["cycles_per_token"], rel=0.15)

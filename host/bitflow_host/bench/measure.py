@@ -56,7 +56,7 @@ def measure_emulated(weights: Weights, *, quick: bool = False, long: bool = Fals
         sample = _sample(board, TOKENS)
         figures |= _figures(board, sample) | _kernel_figures(weights, sample) | {"asleep_when_idle": _rest(machine)}
         figures |= guess_figures(board)
-        return figures | ({"growth": _growth(board, machine)} if long else {})
+        return figures | ({"growth": _growth(board, machine, weights.config.recall_window)} if long else {})
 
 
 def _identity(board: Board) -> dict[str, Any]:
@@ -167,7 +167,7 @@ def _weights_multiplied(weights: Weights, with_head: bool) -> Counter[int]:
     return multiplied
 
 
-def _growth(board: Board, machine: Microbit) -> list[dict[str, float]]:
+def _growth(board: Board, machine: Microbit, recall_window: int) -> list[dict[str, float]]:
     """What a token costs early and late in one unbroken text. Greedy ones are compared, as their work varies least."""
 
     def go_on(tokens: int, temperature: float | None = None) -> Reply:
@@ -181,8 +181,9 @@ def _growth(board: Board, machine: Microbit) -> list[dict[str, float]]:
         cycles = cycles_in_kernels(costs_by_kernel([profile], tokens))
         return {"token": written, "compute_cycles": cycles, "free_heap_bytes": board.info().free_bytes}
 
-    written = len(board.generate([1], 10, Sampling(seed=0)).read().tokens)
-    early = checkpoint()
-    while written < _LATE_TOKEN:
-        written += len(go_on(min(MOST_TOKENS, _LATE_TOKEN - written)).tokens)
-    return [early, checkpoint()]
+    written, checkpoints = len(board.generate([1], 1, Sampling(seed=0)).read().tokens), []
+    for token in (recall_window + 10, _LATE_TOKEN):  # tokens are a little cheaper until recall's window is full
+        while written < token:
+            written += len(go_on(min(MOST_TOKENS, token - written)).tokens)
+        checkpoints.append(checkpoint())
+    return checkpoints

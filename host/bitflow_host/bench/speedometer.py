@@ -9,7 +9,7 @@ PRICED_TOKENS = 16
 
 
 class Speedometer:
-    """Pricing slows an emulator to a third, and all tokens cost the same, so there it times only the first few."""
+    """Pricing slows an emulator to a quarter, and tokens cost much the same, so there it times only the first few."""
 
     def __init__(self, board: Board) -> None:
         self._board = board

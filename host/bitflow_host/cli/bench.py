@@ -16,7 +16,7 @@ def bench(
         bool, typer.Option("--quick", help="On the emulator, only price the kernels of a few tokens.")
     ] = False,
     long: Annotated[
-        bool, typer.Option("--long", help="On the emulator, also compare token 10,000 with token 10.")
+        bool, typer.Option("--long", help="On the emulator, also compare token 10,000 with an early one.")
     ] = False,
     as_json: Json = False,
 ) -> None:
