@@ -20,7 +20,7 @@ MAY_IMPORT = {
         "client": BOARD,
         "bench": BOARD,
         "flashing": BOARD | {"bench"},
-        "web": BOARD | {"flashing"},
+        "web": BOARD | {"flashing", "browser"},
     },
     "bitflow_exporter": {
         "text": BASE | {"model"},
@@ -40,7 +40,7 @@ def imported_parts(path):
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
                 package, part, *_ = f"{getattr(node, 'module', '')}.{alias.name}.".lstrip(".").split(".")
-                if package in FOLDERS or package == "torch":
+                if (package in FOLDERS and part) or package == "torch":
                     yield part if package in FOLDERS else package
 
 
@@ -57,7 +57,7 @@ def test_only_the_command_line_talks_to_a_person(package):
         calls = {
             ast.unparse(node.func) for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Call)
         }
-        assert not calls & {"print", "input"} or path.stem == "terminal", path  # it announces its port
+        assert not calls & {"print", "input"}, path
         assert path.stem == "__main__" or "cli" not in imported_parts(path), path
 
 
