@@ -71,6 +71,7 @@ def set_sampling(page, **values):
 
 
 def put_in_box(page, program):
+    expect(page.locator("#editor")).to_be_visible()  # a hidden box takes no focus
     page.get_by_label("Your program", exact=True).focus()
     page.keyboard.press("Control+a")
     page.keyboard.insert_text(program)

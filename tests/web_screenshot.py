@@ -13,7 +13,7 @@ display.show(Image.HAPPY)
 # Change how the story starts.
 start = "Once upon a time"
 print(start, end="")
-for piece in bitflow.generate(start, tokens=60, seed=1):
+for piece in bitflow.generate(start, tokens=40, seed=1):
     print(piece, end="")
 """
 

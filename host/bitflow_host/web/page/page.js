@@ -13,8 +13,9 @@ import { TalkPanel } from "./talk/panel.js";
 const connection = new Connection();
 if (isEmulated) onClear(wipeEmulatedBoard);
 const editor = site.hasLibraries ? import("./code/editor.js") : import("./code/plain-editor.js");
-byId("not-started").remove();
+byId("not-started").hidden = true;
 const desk = await arrive();
+byId("not-started").hidden = false; // in case the rest fails to load
 
 const talk = new TalkPanel(connection, desk);
 const code = new CodePanel(connection, desk, (await editor).makeEditor);
@@ -46,6 +47,7 @@ if (site.trainer) {
   });
 }
 byId("make-links").hidden = !site.trainer;
+byId("not-started").remove();
 byId("app").hidden = false;
 startNavigation(site.bridge ? "talk" : site.trainer ? "text" : "setup");
 
