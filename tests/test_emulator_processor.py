@@ -110,8 +110,9 @@ def test_a_supervisor_call_returns_through_its_stacked_registers(priced):
 @both_modes
 @pytest.mark.parametrize("base", [R0_IS_RAM, R0_IS_UART, "2000"])
 def test_an_it_block_that_touches_memory_ends_where_it_should(base, priced):
-    # movs r2, #0; itt eq; ldreq r1, [r0]; moveq r1, r1; b next; next: adds r2, #1 three times; str r2, [RAM]
-    board = bare_board(f"{base} 2200 bf04 6801 4609 e7ff 3201 3201 3201 {R0_IS_RAM} 6002 {SLEEP}", priced=priced)
+    # movs r2, #0; itt eq; ldreq r1, [r0]; moveq r1, r1; movs r3, #1; b next; next: adds r2, #1 three times; store r2
+    code = f"{base} 2200 bf04 6801 4609 2301 e7ff 3201 3201 3201 {R0_IS_RAM} 6002 {SLEEP}"
+    board = bare_board(code, priced=priced)
     board.run(0.001)
     assert first_word(board) == 3
 
