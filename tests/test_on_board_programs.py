@@ -36,8 +36,8 @@ print(repr("".join(bitflow.generate("The cat", tokens=30, seed=2)).encode()))
 gc.collect()
 print(gc.mem_free())"""
     board = RawBoard(server.weights, program)
-    written = ids_in(server.request("ASK:The cat|30|seed=2")[-1])
-    assert ast.literal_eval(board.line().decode()) == server.weights.vocabulary.decode(written)
+    context, *_, written = server.request("ASK:The cat|30|seed=2")
+    assert ast.literal_eval(board.line().decode()) == server.weights.vocabulary.decode(ids_in(written), ids_in(context))
     assert int(board.line()) > server.free
 
 
