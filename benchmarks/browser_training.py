@@ -3,7 +3,7 @@
     python benchmarks/browser_training.py FOLDER
 
 FOLDER holds pairs of texts, NAME-train.txt and NAME-valid.txt. The first 10,000 bytes of the largest are timed. Needs
-Linux and `chromium`. The whole browser is held to one core.
+Linux and `chromium`. The whole browser is held to one core. On a busy machine, only processor times mean anything.
 """
 
 import json
@@ -114,7 +114,8 @@ def measure_speed(page: Page, text: str, work: Path) -> None:
 
 def compare_quality(page: Page, path: Path, work: Path) -> None:
     name = path.name.removesuffix("-train.txt")
-    train_and_download(page, path.read_text(encoding="utf-8"), "#download-weights", work / "page.bin")
+    with timed(f"{name}, from Train to a weights.bin"):
+        train_and_download(page, path.read_text(encoding="utf-8"), "#download-weights", work / "page.bin")
     bitflow("train", path, "-o", work / name, "--minutes", "60")  # so that a busy machine does not cut it short
     bitflow("export", work / name, "-o", work / f"{name}.bin")
     in_page, on_laptop = (
