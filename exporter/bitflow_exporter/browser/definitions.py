@@ -37,7 +37,7 @@ def step(config: Config, rows: int, time: int, bits: int) -> Definition:
         losses, imbalance, _ = call(leaves, "forward", tokens, positions, targets, noise)
         count = scored.float().sum().clamp(min=1)
         found = torch.autograd.grad(
-            training_loss(losses, imbalance, scored, count), leaves.values(), materialize_grads=True
+            training_loss(losses, imbalance, scored, count), list(leaves.values()), materialize_grads=True
         )
         tensors, state = optimiser.update(tensors, dict(zip(leaves, found, strict=True)), state, rate)
         return _as_next(state | {"weights": _joined(tensors)}) | {"loss": (losses.detach() * scored).sum() / count}
@@ -77,7 +77,8 @@ def advance(config: Config) -> Definition:
 
 def integers(config: Config, bits: int) -> Definition:
     def function(weights: Tensor) -> Tensors:
-        results, declared = {}, tensors_of(config)
+        results: Tensors = {}
+        declared = tensors_of(config)
         for name, tensor in _split(config, weights).items():
             if bits == 4 and declared[name].role.is_packable:
                 parts = dict(zip(("values", "row_scales", "scale"), nearest_4_bits(tensor), strict=True))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from pyodide.ffi import to_js
+from pyodide.ffi import to_js  # type: ignore[import-not-found]
 
 from bitflow_exporter.browser.graphs import Arrays, Graphs
 from bitflow_exporter.browser.requests import Requests

@@ -111,7 +111,7 @@ class Text:
 
     async def _feed(self, token: int) -> None:
         state = carried_over(self._results) or self._graph.zeros()
-        given = {"weights": flat_weights(self._model), "token": np.array([[token]], np.int64)}
+        given: Arrays = {"weights": flat_weights(self._model), "token": np.array([[token]], np.int64)}
         self._results = await self._graph.run(state | given)
 
 

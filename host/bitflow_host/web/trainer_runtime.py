@@ -62,7 +62,7 @@ def stored_zip(files: Mapping[str, bytes]) -> bytes:
 
 
 def _trimmed(archives: Iterable[Path], unused: re.Pattern[str]) -> bytes:
-    files = {}
+    files: dict[str, bytes] = {}
     for archive in archives:
         with zipfile.ZipFile(archive) as reader:
             files |= {name: reader.read(name) for name in reader.namelist() if not unused.search(name)}
