@@ -91,8 +91,8 @@ def test_a_remembered_name_is_the_last_one_typed(recipe, folder):
 
 def test_what_has_left_the_window_is_not_remembered(recipe, folder):
     replies = [reply for turns in conversations(recipe, folder, 30, window=20) for _, reply in turns]
-    assert any(reply.startswith("I don't know that.") for reply in replies)
-    assert not any(reply.startswith("You told me") for reply in replies)
+    assert any(reply.startswith("You told me nothing") for reply in replies)
+    assert not any(reply.startswith("You told me that") for reply in replies)
 
 
 def test_a_joke_is_never_told_twice_running(recipe, folder):

@@ -11,7 +11,7 @@ from typist import as_typed
 _SLOT = re.compile(r"\{(\w+)\}")
 _SAME_DETAIL = {"color": "colour", "movie": "film", "lesson": "subject", "thing": ""}
 _INTRODUCTION_TURNS = 4
-_TELLING_EARLY, _TELLING_LATER, _TWO_AT_ONCE, _ASKING, _FOLLOWING_UP = 0.45, 0.05, 0.15, 0.16, 0.35
+_TELLING_EARLY, _TELLING_LATER, _TWO_AT_ONCE, _ASKING, _FOLLOWING_UP = 0.55, 0.05, 0.15, 0.3, 0.35
 _ASKING_FOR_ANOTHER = (0.4, 0.15, 0.004)  # straight after a joke, a turn later, and at any other time
 
 

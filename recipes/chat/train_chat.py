@@ -28,7 +28,7 @@ from bitflow_exporter.training.sizing import fit_to_board
 from bitflow_exporter.training.train import Recipe, train
 from bitflow_host.build.fit import Fit
 from bitflow_host.errors import BitFlowError
-from bitflow_host.model.vocabulary import LONGEST_PIECE
+from bitflow_host.model.vocabulary import LONGEST_PIECE, Vocabulary
 from bitflow_host.model.weights import Template
 
 # A row is longer than recall's window, so that the model also learns to admit what has passed out of view.
@@ -74,9 +74,9 @@ def read(options: Options) -> Corpus:
 def plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fit]:
     scored = corpus.documents[:_SCORED_CONVERSATIONS]
     usual, _, _ = make_plan(options, replace(corpus, documents=scored))
-    prompts = [prompt for document in corpus.documents for prompt in document[::2]]
-    required = {*phrases(repertoire_for((options.texts or [""])[0])[0]), *(bytes([byte]) for byte in range(32, 127))}
-    vocabulary = learn_vocabulary(prompts, _VOCABULARY_SIZE, implies_spaces=True, required=required)
+    start = load_trained(options.start_from or BASE)
+    is_going_on = start.config.recall_window == WINDOW  # from an earlier chat model, whose vocabulary stays
+    vocabulary = start.vocabulary if is_going_on and start.vocabulary else _vocabulary(options, corpus)
     planned = replace(
         usual,
         fingerprint=corpus.fingerprint(),
@@ -85,14 +85,20 @@ def plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fit]:
         template=Template((vocabulary.end,), (vocabulary.prompt_end,)),
         rows=_ROWS,
         time=_TIME,
-        rate=_RATE,
+        rate=_RATE / 2 if is_going_on else _RATE,
+        dropout=0.0,
         held_out=scored,
         calibration=corpus.documents[-_SCORED_CONVERSATIONS:],
         allowed_words=(),  # the prompts have rude words, and the board must not let a reply repeat one
-        splitting=0.0,
     )
     fitted, fit = fit_to_board(planned, may_narrow=False)
-    return fitted, load_trained(options.start_from or BASE).with_vocabulary(vocabulary), fit
+    return fitted, start.with_vocabulary(vocabulary), fit
+
+
+def _vocabulary(options: Options, corpus: Corpus) -> Vocabulary:
+    prompts = [prompt for document in corpus.documents for prompt in document[::2]]
+    required = {*phrases(repertoire_for((options.texts or [""])[0])[0]), *(bytes([byte]) for byte in range(32, 127))}
+    return learn_vocabulary(prompts, _VOCABULARY_SIZE, implies_spaces=True, required=required)
 
 
 def telling(plan: Plan, _: Corpus) -> Telling:

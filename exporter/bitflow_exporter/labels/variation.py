@@ -17,7 +17,7 @@ STEM_LETTERS = 4
 _ENDINGS = ("",) * 8 + (".", ".", "?", "?", "!", "!!", " ?", "...")
 _NEVER_SEEN = " \U0010fffd"  # stands for any character that the vocabulary lacks
 # The chance of each change: to a line, then to a word.
-_SPLICING, _ADDING = 0.5, 0.6
+_REFRAMING, _SPLICING, _ADDING = 0.25, 0.5, 0.6
 _DROPPING, _INFLECTING, _MISSPELLING = 0.28, 0.12, 0.04
 _LARGE_TABLE, _SMALL_TABLE_BOLDNESS = 2000, 0.7  # a short run would not learn through so much dropping and adding
 # Lines with no label: their share, and the chances that a word of the table's strays into one or stays in one.
@@ -35,7 +35,10 @@ class Variations:
         self._chance = chance
         self._lines = [[words_of(line.rstrip(".?! ") or line) for line in lines] for lines in table.lines.values()]
         self._numbered = [(words, label) for label, lines in enumerate(self._lines) for words in lines]
-        typical = _typical_words(self._lines)
+        of_labels = [_typical_words(lines) for lines in self._lines]
+        labels_of_word = Counter(word for words in of_labels for word in words)
+        self._own_main_words = [{word for word in words if labels_of_word[word] == 1} for words in of_labels]
+        self._main_words = typical = set(labels_of_word)
         self._typical = typical - _common_words()
         # A line that has one of a label's typical words may well belong to that label.
         unrelated = list(map(words_of, unrelated_lines()))
@@ -64,6 +67,13 @@ class Variations:
 
     def _reworded(self, words: Words, label: int) -> Words:
         chance = self._chance
+        if self._boldness < 1 and chance.random() < _REFRAMING:
+            # In a small table, "I want" may turn up under one label only. It must not outweigh "heart" or "off".
+            main = [word for word in words if _bare(word) in self._main_words]
+            if any(_bare(word) in self._own_main_words[label] for word in main):
+                frame = [word for word in chance.choice(self._numbered)[0] if _bare(word) not in self._main_words]
+                cut = chance.randint(len(frame) // 2, len(frame))
+                return frame[:cut] + main + frame[cut:]
         if chance.random() < _SPLICING:
             other = chance.choice(self._lines[label])
             words = words[: chance.randint(len(words) // 2, len(words))] + other[chance.randint(0, len(other) // 2) :]
@@ -151,10 +161,9 @@ def _common_words() -> set[str]:
     return {word for word, share in _unrelated_shares().items() if share > 0.01}
 
 
-def _typical_words(lines_of_labels: list[list[Words]]) -> set[str]:
+def _typical_words(lines: list[Words]) -> set[str]:
     return {
         word
-        for lines in lines_of_labels
         for word, share in _shares(lines).items()
         if share >= max(_TYPICAL_SHARE, _TYPICAL_RATIO * _unrelated_shares().get(word, 0))
     }
