@@ -137,10 +137,10 @@ def test_a_large_table_gets_a_vocabulary_that_fits_the_board():
 
 
 def test_the_report_counts_the_best_label_and_rejections_apart():
-    chances = [[0.7, 0.2, 0.1], [0.3, 0.1, 0.6], [0.1, 0.8, 0.1], [0.1, 0.8, 0.1], [0.1, 0.2, 0.7]]
-    rows = [("", "A"), ("", "a"), ("", "a"), ("", "a"), ("", "other")]
+    chances = [[0.7, 0.2, 0.1], [0.3, 0.1, 0.6], [0.1, 0.8, 0.1], [0.1, 0.8, 0.1], [0.1, 0.2, 0.7], [0.4, 0.3, 0.3]]
+    rows = [("", "A"), ("", "a"), ("", "a"), ("", "a"), ("", "other"), ("", "a")]
     report = judge(np.log(chances), rows, ("a", "b"), threshold=0.5)
-    assert (report.accuracy, report.rejected, report.right_and_accepted) == (0.4, 0.4, 0.2)
+    assert (report.accuracy, report.rejected, report.right_and_accepted) == (0.5, 0.5, 1 / 6)
     assert report.confusions == [("a", "b", 2), ("other", "b", 1)]
 
 
