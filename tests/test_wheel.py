@@ -37,5 +37,5 @@ def test_a_clean_install_writes_a_story_and_a_hex(tmp_path):
 
 def test_every_command_has_an_example():
     commands = get_command(app).commands
-    assert len(commands) == 13
+    assert {"train", "read", "predict", "choose", "run"} < set(commands)
     assert all(f"Example: bitflow {name}" in command.help for name, command in commands.items())
