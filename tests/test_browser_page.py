@@ -10,9 +10,11 @@ import pytest
 from playwright.sync_api import expect
 from typer.testing import CliRunner
 
+from bitflow_exporter.notebook import LanguageModel
 from bitflow_host.cli import app
 from bitflow_host.client import Board
 from bitflow_host.emulator import EmulatedSerial, Microbit
+from bitflow_host.model.shipped import shipped_models
 from bitflow_host.web.libraries import library_files
 from bitflow_host.web.site import offered_models, site_files
 from web_browser import CHROMEBOOK, check_accessibility, chromium, go_to
@@ -210,3 +212,13 @@ def test_a_failed_download_and_a_lack_of_memory_are_explained_and_lose_no_text(p
     assert "ran out of memory" in train(page)
     page.reload()
     expect(page.locator("#text")).to_have_value(text)
+
+
+def test_every_shipped_model_can_be_tried(page):
+    go_to(page, "try")
+    page.click("#try-start")
+    for name in shipped_models():
+        page.select_option("#try-model", name, timeout=SLOW)
+        expect(page.locator("#try-chosen [data-piece]").first).to_be_attached(timeout=SLOW)
+        piece, _ = LanguageModel(name).start("Hello, my name").likeliest(1)[0]
+        assert bars(page, "Hello, my name")[0][0] == piece

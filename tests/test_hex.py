@@ -132,12 +132,13 @@ def test_a_program_saved_on_windows_is_cleaned(tmp_path):
 
 
 def test_a_failure_is_one_line_and_leaves_the_old_file(tmp_path):
-    (tmp_path / "out.hex").write_text("old")
+    old = (WEIGHTS_FOLDER / "stories.hex").read_bytes()
+    (tmp_path / "out.hex").write_bytes(old)
     (tmp_path / "cut.bin").write_bytes((WEIGHTS_FOLDER / "stories.bin").read_bytes()[:5000])
     command = [sys.executable, "-m", "bitflow_host", "hex", "--model", "cut.bin", "-o", "out.hex"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 1 and re.fullmatch(r"error: .*cut short.*\n", result.stderr)
-    assert (tmp_path / "out.hex").read_text() == "old"
+    assert (tmp_path / "out.hex").read_bytes() == old
 
 
 def test_the_ready_made_hex_is_current():

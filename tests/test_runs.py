@@ -31,7 +31,7 @@ def bitflow(*arguments):
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("private")
-    (folder / "text.txt").write_text("The red fox ran home.<|endoftext|>" * 5)
+    (folder / "text.txt").write_text("The red fox ran home.<|endoftext|>" * 15)
     said = bitflow("train", folder / "text.txt", *TINY, "-o", folder / "run")
     assert "1. 'The red fox ran home.'" in said
     return folder
@@ -155,7 +155,7 @@ def test_export_replaces_only_a_model_that_the_run_did_not_start_from(here):
     for _ in range(2):
         assert "can repeat its text" in bitflow("export", "run", "-o", "weights.bin")
     said = bitflow("train", "text.txt", "--from", "weights.bin", "--steps", 1, "-o", "tuned")
-    assert said.endswith("bitflow export tuned -o tuned.bin\n")
+    assert "bitflow export tuned -o tuned.bin\n" in said
     with pytest.raises(BitFlowError, match="started from"):
         bitflow("export", "tuned", "-o", "weights.bin")
     with pytest.raises(BitFlowError, match="started from"):

@@ -238,10 +238,12 @@ def test_cancel_ends_a_long_prompt(board):
 
 def test_the_heap_is_flat(board):
     board.request("GEN:1|200|temp=0")
-    before = board.free_heap()
-    for seed in range(20):
+    free = []
+    for seed in range(25):
         board.request(f"ASK:The cat|20|keep=1|seed={seed}")
-    assert abs(board.free_heap() - before) <= 64
+        free.append(board.free_heap())
+    # The collector is conservative, so a stale word on the stack can hold a few blocks at any one reading.
+    assert max(free[:5]) - max(free[-5:]) <= 64
 
 
 def flip(address):

@@ -71,11 +71,12 @@ def test_generate_on_the_emulator_says_so_and_names_a_seed_that_repeats_it(files
     assert run("generate", "the cat", "-n", "30", "--seed", seed).stdout == first.stdout
 
 
-def test_the_speed_from_a_few_priced_tokens_is_that_of_a_wholly_priced_reply():
+def test_the_speed_from_a_few_priced_tokens_is_that_of_those_tokens_on_a_priced_board():
     with client.open_board(emulator=True, priced=True) as board:
-        whole = board.ask("", 50, client.Sampling(seed=1)).read().tokens_per_second
+        whole = board.ask("", 17, client.Sampling(seed=1)).read().tokens_per_second
     said = run("generate", "--emulator", "-n", "50", "--seed", "1").stderr
     assert int(re.search(r"50 tokens, (\d+) a second", said)[1]) == pytest.approx(whole, rel=0.03)
+    assert "at first" in said
 
 
 def test_pipes_carry_utf_8_whatever_the_code_page(files):

@@ -128,8 +128,9 @@ class Reteller:
     def _rare_name(self, chance: Random) -> str:
         kind, name = chance.random(), chance.choice(self._rare_names)
         if kind < 0.15:  # Zog, Blip: a name may stop anywhere
-            start = chance.choice([*"BDFGJKLMNPRSTVWYZ", "Bl", "Gr", "Sn", "Fl"]) + chance.choice("aeiou")
-            return start + chance.choice([*"bdgkmnptxz", "sh", "bble", "nk", "ff", "zzy", "mp"])
+            starts = [*"BDFGJKLMNPRSTVWYZ", "Bl", "Gr", "Sn", "Fl"]
+            endings = [*"bdgkmnptxz", "sh", "bble", "nk", "ff", "zzy", "mp"]
+            return "".join(chance.choice(parts) for parts in (starts, list("aeiou"), endings))
         if kind < 0.25:
             return name + chance.choice(self._rare_names).lower()[-4:]
         if kind < 0.29:

@@ -15,6 +15,7 @@ from bitflow_exporter.text.corpus import Corpus
 from bitflow_exporter.training.plan import BASE, Options
 from bitflow_exporter.training.planning import LEAST_TEXT, make_plan
 from bitflow_host.files import write_whole
+from bitflow_host.model.shipped import load_model, shipped_models
 
 _TOLERANCE, _TRIES = 2e-4, 3
 
@@ -23,10 +24,11 @@ def wanted_graphs() -> dict[Path, Callable[[], Definition]]:
     """Their shapes are those that `bitflow train` plans for a small text, and for a small table of labels."""
     plan, _, _ = make_plan(Options(start_from=BASE), Corpus([("a " * LEAST_TEXT,)], ""))
     writing, choosing = plan.config, roomy(SHAPE)
+    tried = {roomy(load_model(name).config) for name in shipped_models()}
     return {
         graph_path("step_4_bits", writing): partial(definitions.step, writing, plan.rows, plan.time, 4),
         graph_path("integers_4_bits", writing): partial(definitions.integers, writing, 4),
-        graph_path("advance", roomy(writing)): partial(definitions.advance, roomy(writing)),
+        **{graph_path("advance", config): partial(definitions.advance, config) for config in tried},
         graph_path("step", choosing): partial(definitions.step, choosing, SMALL_TABLE_ROWS, TIME, 8),
         graph_path("step_4_bits", choosing): partial(definitions.step, choosing, SMALL_TABLE_ROWS, TIME, 4),
         graph_path("integers", choosing): partial(definitions.integers, choosing, 8),

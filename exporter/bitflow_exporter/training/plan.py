@@ -105,7 +105,7 @@ class Plan:
         """The step's mask for dropout, as (rows, time, width)."""
         chance = np.random.default_rng([self.options.seed or 0, step])
         is_kept = chance.random((self.rows, self.time, self.config.width), np.float32) >= self.dropout
-        return is_kept / np.float32(1 - self.dropout)
+        return (is_kept / (1 - self.dropout)).astype(np.float32)
 
     def rounds_to_4_bits(self, fraction: float) -> bool:
         return self.bits == 4 and (self.is_fine_tuning or fraction >= _ROUNDING_FROM)

@@ -9,7 +9,7 @@ PRICED_TOKENS = 16
 
 
 class Speedometer:
-    """Pricing slows an emulator to a quarter, and tokens cost much the same, so there it times only the first few."""
+    """Pricing slows an emulator to a quarter, so there it times only the first few tokens. Later ones vary a little."""
 
     def __init__(self, board: Board) -> None:
         self._board = board
@@ -22,6 +22,8 @@ class Speedometer:
             for count, token in enumerate(tokens):
                 if board.latest_reply and (count <= PRICED_TOKENS or not board.emulator):
                     self.tokens_per_second, self.source = board.latest_reply.tokens_per_second, board.time_source
+                elif count == PRICED_TOKENS + 1:
+                    self.source += ", at first"
                 self._price(count < PRICED_TOKENS)
                 yield token
         finally:
