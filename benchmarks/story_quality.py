@@ -109,7 +109,7 @@ def main() -> None:
     ordinary = {word for story in stories for word in re.findall(r"\b[a-z]+", story)}
     ordinary |= {piece.decode(errors="ignore").strip() for piece in model.vocabulary.pieces if piece.islower()}
     ordinary |= {"later", "soon", "everyone", "together", "eventually", "sure", "thanks", "maybe", "please", "okay"}
-    ordinary |= {"suddenly", "finally", "wow", "hi", "hello", "yes", "yay", "oh", "ok", "ow", "ouch", "yuck", "yum"}
+    ordinary |= {"once", "suddenly", "finally", "wow", "hi", "hello", "yes", "yay", "oh", "ok", "ow", "ouch", "yuck", "yum"}
     casts = [names_in(story, ordinary) for story in stories]
     mains = Counter(Counter(cast).most_common(1)[0][0] for cast in casts if cast)
     print("commonest main characters in 100:", ", ".join(f"{name} {count}" for name, count in mains.most_common(3)))

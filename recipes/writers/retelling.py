@@ -136,7 +136,7 @@ class Reteller:
         if kind < 0.29:
             return name[:4] + chance.choice(["-" + chance.choice(self._rare_names)[:3], "'" + name[-2:]])
         if kind < 0.33:
-            return chance.choice(self._rare_nouns).capitalize()
+            return str(chance.choice(self._rare_nouns)).capitalize()
         if kind < 0.39 and (places := [at for at, letter in enumerate(name) if letter in ACCENTS]):
             at = chance.choice(places)
             return name[:at] + chance.choice(ACCENTS[name[at]]) + name[at + 1 :]

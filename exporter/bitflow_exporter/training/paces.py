@@ -28,7 +28,7 @@ PLENTY = Pace(readings=16, fewest_steps=100, rate=1.0)  # also any text from scr
 SCRIPT = Pace(readings=100, fewest_steps=300, rate=1.0, temperature=0.3)
 TUNED_SCRIPT = Pace(readings=40, fewest_steps=200, rate=0.6, temperature=0.3)
 # The model knows the language already, and more readings would only wear that away.
-PROSE = Pace(readings=10, fewest_steps=60, rate=0.4, dropout=0.2)
+PROSE = Pace(readings=10, fewest_steps=45, rate=0.4, dropout=0.2)
 # Jokes, riddles or rhymes. Their shape takes many more readings to learn than their words.
 ITEMS = Pace(readings=10, fewest_steps=150, rate=0.45, dropout=0.15, temperature=0.5)
 # Another language, or a list of names: the spelling itself is new.
