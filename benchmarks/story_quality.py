@@ -35,6 +35,10 @@ REQUESTS = [
     "Invent a tale about a {subject} called {name}",
 ]
 NO_NAMES = {"Mom", "Mum", "Mommy", "Mummy", "Dad", "Daddy", "Mama", "Papa", "Grandma", "Grandpa", "Mr", "Mrs", "Miss"}
+OPENERS = {
+    "later", "soon", "everyone", "together", "eventually", "sure", "thanks", "maybe", "please", "okay", "once",
+    "suddenly", "finally", "wow", "hi", "hello", "yes", "yay", "oh", "ok", "ow", "ouch", "yuck", "yum",
+}
 # fmt: on
 _STORY_OPENING = re.compile(r"\s*(Once|One |There |In a |It was|[A-Z][^\s]+ (and|was|had|is|the|lov|lik|wan|went|liv))")
 _LOOP = re.compile(r"\b(.{2,80}?)\1\1|\b(\w[^.!?]{20,}[.!?])\s+\2", re.DOTALL)
@@ -108,8 +112,7 @@ def main() -> None:
     stories = write([""] * 100)
     ordinary = {word for story in stories for word in re.findall(r"\b[a-z]+", story)}
     ordinary |= {piece.decode(errors="ignore").strip() for piece in model.vocabulary.pieces if piece.islower()}
-    ordinary |= {"later", "soon", "everyone", "together", "eventually", "sure", "thanks", "maybe", "please", "okay"}
-    ordinary |= {"once", "suddenly", "finally", "wow", "hi", "hello", "yes", "yay", "oh", "ok", "ow", "ouch", "yuck", "yum"}
+    ordinary |= OPENERS
     casts = [names_in(story, ordinary) for story in stories]
     mains = Counter(Counter(cast).most_common(1)[0][0] for cast in casts if cast)
     print("commonest main characters in 100:", ", ".join(f"{name} {count}" for name, count in mains.most_common(3)))
