@@ -7,7 +7,7 @@ The folder holds pairs of files, NAME-train.txt and NAME-valid.txt.
 """
 
 import json
-import resource
+import os
 import subprocess
 import sys
 import tempfile
@@ -28,10 +28,10 @@ def ppmd_bits_per_byte(training: bytes, validation: bytes) -> float:
 
 def bitflow(*arguments: object) -> tuple[str, float]:
     """The command's output, and its processor time."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    before = os.times().children_user + os.times().children_system
     command = [sys.executable, "-m", "bitflow_host", *map(str, arguments)]
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    return output, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return output, os.times().children_user + os.times().children_system - before
 
 
 def main() -> None:
