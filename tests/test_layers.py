@@ -44,7 +44,9 @@ def imported_parts(path):
                     yield part if package in FOLDERS else package
 
 
-@pytest.mark.parametrize("package, part", [(package, part) for package in MAY_IMPORT for part in MAY_IMPORT[package]])
+@pytest.mark.parametrize(
+    "package, part", sorted((package, part) for package in MAY_IMPORT for part in MAY_IMPORT[package])
+)
 def test_a_layer_imports_only_those_below_it(package, part):
     assert sources(package, part)
     for path in sources(package, part):
