@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from bitflow_exporter.network.model import Model
-from bitflow_exporter.text.sampling import Logits, Sampler, probabilities
+from bitflow_exporter.text.sampling import Logits, Sampler, likeliest, probabilities
 from bitflow_host.client.protocol import Sampling
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.shipped import load_model
@@ -63,11 +63,8 @@ class Text:
 
     def likeliest(self, count: int = 5) -> list[tuple[str, float]]:
         """The likeliest next pieces that the model may write, with their probabilities. The end of the text is ""."""
-        chances, best = self.probabilities(), list[tuple[str, float]]()
-        for token in np.argsort(-chances).tolist():
-            if len(best) < count and self._writer.allows(token, is_last=True):
-                best.append((self._writer.shows(token).decode(errors="replace"), float(chances[token])))
-        return best
+        chances, tokens = self.probabilities(), likeliest(self.logits, self._writer, count)
+        return [(self._writer.shows(token).decode(errors="replace"), float(chances[token])) for token in tokens]
 
     def write(
         self,

@@ -3,7 +3,6 @@
 import codecs
 from collections.abc import AsyncIterator
 from functools import lru_cache
-from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from bitflow_exporter.browser.choosing import choose
 from bitflow_exporter.browser.graphs import Arrays, Graph, Graphs, Job, carried_over, flat_weights, graph_path, roomy
 from bitflow_exporter.browser.task import Task
-from bitflow_exporter.text.sampling import Logits, Sampler, probabilities
+from bitflow_exporter.text.sampling import Logits, Sampler, likeliest, probabilities
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.weights import Weights
 from bitflow_host.model.writing import Writer, kind_of
@@ -38,9 +37,8 @@ async def predict(task: Task, model: Weights, prompt: str, reply: str, temperatu
     temperature = model.temperature if temperature is None else temperature
     text = await Text.of(task.graphs, model, prompt, reply)
     chances = probabilities(text.logits, temperature)
-    ranked = np.argsort(-text.logits, kind="stable").tolist()
-    allowed = (token for token in ranked if text.writer.allows(token, is_last=True))
-    guesses = [text.describe(token) | {"probability": float(chances[token])} for token in islice(allowed, _BARS)]
+    tokens = likeliest(text.logits, text.writer, _BARS)
+    guesses = [text.describe(token) | {"probability": float(chances[token])} for token in tokens]
     return {"kind": kind_of(model), "hint": _HINTS[kind_of(model)], "temperature": temperature, "guesses": guesses}
 
 

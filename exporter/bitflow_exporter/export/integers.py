@@ -41,13 +41,9 @@ def measure_cost(plan: Plan, tensors: Mapping[str, Tensor], weights: Weights) ->
     before = evaluate(Model(plan.config, tensors), plan.held_out, plan.vocabulary, plan.template)
     assert weights.vocabulary
     after = evaluate(Model.from_weights(weights), plan.held_out, weights.vocabulary, weights.template)
-    errors = {}
+    errors, declared = {}, tensors_of(plan.config)
     for name, rounded in dequantised(weights).items():
-        exact = (
-            tensors[name][plan.exported_ids]
-            if tensors_of(plan.config)[name].role is Role.TOKEN_TABLE
-            else tensors[name]
-        )
+        exact = tensors[name][plan.exported_ids] if declared[name].role is Role.TOKEN_TABLE else tensors[name]
         errors[name] = ((rounded - exact).norm() / exact.norm().clamp(min=1e-12)).item()
     return Cost(before.bits_per_byte, after.bits_per_byte, dict(sorted(errors.items(), key=lambda item: -item[1])))
 

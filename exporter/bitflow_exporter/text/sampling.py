@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,12 @@ def probabilities(logits: Logits, temperature: float = 1.0) -> NDArray[np.float6
     with np.errstate(over="ignore"):
         weights = np.exp(below_best / temperature) if temperature else np.arange(len(logits)) == logits.argmax()
     return weights / weights.sum()
+
+
+def likeliest(logits: Logits, writer: Writer, count: int) -> list[int]:
+    """The best tokens that could be shown as the next, so none that would leave a rude word standing."""
+    ranked = np.argsort(-logits, kind="stable").tolist()
+    return list(islice((token for token in ranked if writer.allows(token, is_last=True)), max(count, 0)))
 
 
 def is_copied(sample: str, texts: Iterable[str]) -> bool:

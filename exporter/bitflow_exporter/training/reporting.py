@@ -38,7 +38,8 @@ def final_samples(plan: Plan, tensors: Mapping[str, Tensor], corpus: Corpus) -> 
         is_enough = len(samples) >= _FEWEST_SAMPLES and sum(len(text) for _, text in samples) > _CHARACTERS_OF_SAMPLES
         if is_enough or len(samples) == _MOST_SAMPLES:
             break
-    copied = sum(is_copied(text, corpus.texts()) for _, text in samples)
+    learnt = corpus.texts()
+    copied = sum(is_copied(text, learnt) for _, text in samples)
     lines = "".join(f"  {_shown(*sample)}\n" for sample in samples)
     return f"That model, quantised, writes:\n{lines}{copied} of these {len(samples)} are copied whole from the text."
 
