@@ -64,9 +64,7 @@ def test_match_lengths_by_their_definition(past):
         for then in range(40):
             matches = [n for n in range(min(then, 4) + 1) if tokens[then - n : then] == tokens[now + 1 - n : now + 1]]
             assert lengths[now - past, then] == (max(matches) if 0 <= now - then < window else -1)
-    found, longest = (
-        each[0].tolist() for each in longest_matches(torch.tensor([tokens]), torch.arange(40)[None], window, past)
-    )
+    found, longest = (each[0].tolist() for each in longest_matches(torch.tensor([tokens]), lengths[None]))
     newest_best = [max(range(40), key=lambda then: (row[then], then)) for row in lengths.tolist()]
     assert found == [tokens[then] for then in newest_best] and longest == lengths.amax(1).tolist()
 

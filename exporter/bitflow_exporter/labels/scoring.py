@@ -25,7 +25,6 @@ _LONGEST_LINE = 1024  # tokens; more than a board takes in one request
 
 
 @torch.no_grad()
-@torch.compiler.set_stance("force_eager")
 def label_scores(model: Model, rows: Sequence[Document], vocabulary: Vocabulary, template: Template) -> Tensor:
     """(rows, labels + 1)"""
     lines, device = [line for line, _ in rows], model.tensors["label"].device

@@ -40,7 +40,7 @@ def layer(
     projected = block.project(normed(x, "attention"), "query", "key", "gate", "value").float()
     query_and_key, gate, value = projected.split([2 * config.key_width, config.key_width, config.values], -1)
     query, key = _elu_plus_one(query_and_key).chunk(2, -1)  # (batch, time, keys)
-    gate = gate.sigmoid() * block.vector("decay") * continuing
+    gate = gate.contiguous().sigmoid() * block.vector("decay") * continuing
     query, key, value, gate = (
         part.unflatten(-1, (config.heads, -1)).transpose(1, 2) for part in (query, key, value, gate)
     )

@@ -6,7 +6,7 @@ the state is fresh, so a row may hold several documents.
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from typing import Any, NamedTuple, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -16,17 +16,27 @@ from bitflow_exporter.network.head import next_logits, token_losses
 from bitflow_exporter.network.layer import Kept, layer, norm, with_dropout
 from bitflow_exporter.network.projections import Observer, Routed, Shared
 from bitflow_exporter.network.quantise import dequantised, with_4_bit_rounding
-from bitflow_exporter.network.recall import longest_matches
+from bitflow_exporter.network.recall import Recalled, longest_matches, match_lengths, recall_signals
 from bitflow_exporter.network.routing import Routing
 from bitflow_exporter.network.scan import Scan, chunked_scan, recurrence
 from bitflow_host.model.config import RECALL_LONGEST_MATCH, Config
 from bitflow_host.model.tensors import Declared, Role, block_tensors, tensors_of
 from bitflow_host.model.weights import Weights
 
+Part = TypeVar("Part", bound=Callable[..., Any])
+
 _CENTRING_RATE, _BALANCE_WEIGHT = 0.2, 0.01
 # Recall compares each token of a slice with the whole slice and the window before it, so short slices waste least.
 # Training takes a row in one, because it is compiled for one shape.
 _TRAINING_SLICE, _SCORING_SLICE = 1024, 64
+
+
+class Span(NamedTuple):
+    """A slice of time, the tokens that its recall can reach, and the length of each pair's match."""
+
+    now: slice
+    then: slice
+    lengths: Tensor
 
 
 @dataclass
@@ -35,6 +45,7 @@ class Trunk:
     choices: Tensor  # (routers, batch, time)
     imbalance: Tensor
     head: Shared
+    spans: list[Span]
 
 
 class Model(nn.Module):
@@ -53,13 +64,17 @@ class Model(nn.Module):
         self._block_names = [
             {name: f"block{index}_{name}" for name in block_tensors(config)} for index in range(config.blocks)
         ]
-        self._layer, self._losses, self._matches = layer, token_losses, longest_matches
+        self._compiled: dict[Callable[..., Any], Any] = {}
 
     def compile_parts(self) -> None:
-        """Compile one layer and the head, which is several times quicker than compiling the whole."""
+        """Compile one layer, recall and the head, which is several times quicker than compiling the whole."""
         options = {"cpp.enable_floating_point_contract_flag": "fast", "cpp.enable_unsafe_math_opt_flag": True}
-        compiled = partial(torch.compile, dynamic=False, options=options)
-        self._layer, self._losses, self._matches = compiled(layer), compiled(token_losses), compiled(longest_matches)
+        parts = (layer, match_lengths, longest_matches, recall_signals, token_losses)
+        self._compiled = {part: torch.compile(part, dynamic=False, options=options) for part in parts}
+
+    def _fastest(self, part: Part) -> Part:
+        """Only training is compiled, because scoring and writing come in every shape."""
+        return cast(Part, self._compiled.get(part, part)) if torch.is_grad_enabled() else part
 
     @classmethod
     def from_weights(cls, weights: Weights) -> "Model":
@@ -76,15 +91,15 @@ class Model(nn.Module):
         if self.config.labels:
             losses = -_label_scores(trunk, positions).log_softmax(-1).gather(-1, targets[..., None])[..., 0]
         else:
-            slices = self._slices(trunk.hidden, tokens, positions, targets)
-            losses = torch.cat([self._losses(self.config, trunk.head, past, *parts) for past, parts in slices], 1)
+            score, parts = self._fastest(token_losses), self._for_the_head(trunk, trunk.hidden, tokens)
+            losses = torch.cat([score(trunk.head, own, recalled, targets[:, now]) for now, own, recalled in parts], 1)
         return losses, trunk.imbalance, trunk.choices
 
     def logits(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """For one document a row, the (batch, time, vocabulary) logits that the board samples from, and the choices."""
         positions = torch.arange(tokens.shape[1], device=tokens.device).expand_as(tokens)
         trunk = self.trunk(tokens, positions)
-        return next_logits(self.config, trunk.head, trunk.hidden, tokens, positions, 0), trunk.choices
+        return self._logits(trunk, trunk.hidden, tokens), trunk.choices
 
     def label_scores(self, tokens: Tensor, positions: Tensor) -> Tensor:
         """For a line that ends at each token, the (batch, time, labels + 1) logits. The last stands for no label."""
@@ -109,7 +124,7 @@ class Model(nn.Module):
         trunk = self.trunk(recent, positions, kept)
         hidden = torch.cat([state["hidden"], trunk.hidden], 1)
         kept |= {"count": positions[:, -1:] + 1, "tokens": recent[:, -reach:], "hidden": hidden[:, -reach:]}
-        return next_logits(self.config, trunk.head, hidden, recent, positions, reach), kept
+        return self._logits(trunk, hidden, recent), kept
 
     def trunk(self, tokens: Tensor, positions: Tensor, kept: Kept | None = None, noise: Tensor | None = None) -> Trunk:
         """With `kept`, the tokens and positions start with those that it holds, and it is brought up to date."""
@@ -128,9 +143,9 @@ class Model(nn.Module):
 
         first = 0 if kept is None else kept["tokens"].shape[1]
         x = functional.embedding(tokens[:, first:], tensors["embedding"])  # (batch, time, width)
+        spans = list(self._spans(tokens, positions, first))
         if config.recall_input:
-            slices = self._slices(tokens, positions, first=first)
-            found = [self._matches(ids, places, config.recall_window, past) for past, (ids, places) in slices]
+            found = [self._fastest(longest_matches)(tokens[:, span.then], span.lengths) for span in spans]
             recalled, lengths = (torch.cat(parts, 1) for parts in zip(*found, strict=True))
             rows = functional.embedding(recalled, tensors["embedding"]).where(lengths[..., None] > 0, 1.0)
             x = x + rows * functional.embedding(lengths, tensors["recall_gain"])
@@ -145,7 +160,7 @@ class Model(nn.Module):
         for index in range(config.layers):
             block = Routed(blocks, whole, self.observe) if whole else Shared(blocks[index], self.observe)
             own = kept and {name: kept[f"{index}/{name}"] for name in ("state", "attention", "feed")}
-            x, routed = self._layer(config, block, scan, x, continuing, own, noise)
+            x, routed = self._fastest(layer)(config, block, scan, x, continuing, own, noise)
             noise = None if noise is None else noise.roll(2, -1)
             routings += routed
             if kept and own:
@@ -154,7 +169,7 @@ class Model(nn.Module):
             # This adds zero. It gives the router a gradient, which its hard choice does not.
             x = x + (x - embedded).detach() * (whole.confidence - whole.confidence.detach())
         choices, imbalances = (torch.stack(parts) for parts in zip(*routings, strict=True))
-        return Trunk(with_dropout(norm(shared, "final", x), noise, turn=0), choices, imbalances.mean(), shared)
+        return Trunk(with_dropout(norm(shared, "final", x), noise, turn=0), choices, imbalances.mean(), shared, spans)
 
     def _route_whole_blocks(self, shared: Shared, x: Tensor, positions: Tensor, kept: Kept | None) -> Routing:
         if kept is None:
@@ -173,12 +188,37 @@ class Model(nn.Module):
             shared.vector("router_down_bias").data -= _CENTRING_RATE * offset
         return Routing(scores)
 
-    def _slices(self, *rows: Tensor, first: int = 0) -> Iterator[tuple[int, list[Tensor]]]:
-        """Slices in time from `first` on, each led by the past tokens that its recall can reach, and their count."""
-        size = _TRAINING_SLICE if torch.is_grad_enabled() else _SCORING_SLICE
-        for start in range(first, rows[0].shape[1], size):
-            earliest = max(start - self.config.recall_window - RECALL_LONGEST_MATCH, 0)
-            yield start - earliest, [row[:, earliest : start + size] for row in rows]
+    def _spans(self, tokens: Tensor, positions: Tensor, first: int) -> Iterator[Span]:
+        size, window = _TRAINING_SLICE if torch.is_grad_enabled() else _SCORING_SLICE, self.config.recall_window
+        for start in range(first, tokens.shape[1], size):
+            then = slice(max(start - window - RECALL_LONGEST_MATCH, 0), start + size)
+            seen = tokens[:, then], positions[:, then], window, start - then.start
+            yield Span(
+                slice(start, start + size), then, self._fastest(match_lengths)(*seen) if window else torch.empty(0)
+            )
+
+    def _for_the_head(
+        self, trunk: Trunk, hidden: Tensor, tokens: Tensor
+    ) -> list[tuple[slice, Tensor, Recalled | None]]:
+        """Each span's time, hidden states and recall. `hidden` covers all the tokens, those from a kept state too."""
+        if not self.config.recall_window:
+            return [(now, hidden[:, now], None) for now, _, _ in trunk.spans]
+        rows = functional.embedding(tokens, trunk.head.tensors["head"])
+        key, query, bonus, slope = self._fastest(recall_signals)(
+            hidden, trunk.head.project(hidden, "recall").float(), rows
+        )
+        return [
+            (
+                now,
+                hidden[:, now],
+                Recalled(tokens[:, then], key[:, then], query[:, now], bonus[:, now], slope[:, now], lengths),
+            )
+            for now, then, lengths in trunk.spans
+        ]
+
+    def _logits(self, trunk: Trunk, hidden: Tensor, tokens: Tensor) -> Tensor:
+        parts = self._for_the_head(trunk, hidden, tokens)
+        return torch.cat([next_logits(trunk.head, own, recalled) for _, own, recalled in parts], 1)
 
 
 def training_loss(losses: Tensor, imbalance: Tensor, scored: Tensor, scored_count: Tensor | float) -> Tensor:

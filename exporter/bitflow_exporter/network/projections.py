@@ -11,6 +11,7 @@ from bitflow_exporter.network.routing import Routing
 # Is shown each matrix with the (tokens, inputs) that it is about to multiply.
 Observer = Callable[[Tensor, Tensor], None]
 Step = Callable[[Tensor], Tensor]
+_IMAGES = 16  # the fewest for which torch gives such a convolution to oneDNN
 
 
 class Shared:
@@ -28,7 +29,7 @@ class Shared:
         if self.observe:
             for matrix in matrices:
                 self.observe(matrix, x.flatten(0, -2))
-        return functional.linear(x, _joined(matrices))
+        return _product(x, _joined(matrices))
 
     def two_layers(self, x: Tensor, first: str, between: Step, second: str) -> Tensor:
         return self.project(between(self.project(x, first)), second)
@@ -56,6 +57,14 @@ class Routed:
                     self.observe(expert[name], self.routing.rows_of(index, tiles))
         matrices = torch.stack([_joined([expert[name] for name in names]) for expert in self.experts])
         return self.routing.project(tiles, matrices)
+
+
+def _product(x: Tensor, matrix: Tensor) -> Tensor:
+    """Scoring a long text, it runs as a 1 x 1 convolution. That reaches oneDNN, which on AMD is twice MKL's speed."""
+    if not (torch.is_inference_mode_enabled() and x.is_cpu and x.shape[:-1].numel() % _IMAGES == 0):
+        return functional.linear(x, matrix)
+    images = x.reshape(_IMAGES, 1, -1, x.shape[-1]).movedim(-1, 1)
+    return functional.conv2d(images, matrix[:, :, None, None]).movedim(1, -1).reshape(*x.shape[:-1], -1)
 
 
 def _joined(matrices: list[Tensor]) -> Tensor:

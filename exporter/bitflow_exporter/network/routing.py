@@ -16,7 +16,7 @@ class Routing:
 
     def __init__(self, scores: Tensor) -> None:
         """`scores` is (batch, time, experts)."""
-        probabilities = scores.float().softmax(-1)
+        probabilities = scores.float().mT.softmax(-2).mT  # torch is slow at so short a last dimension
         self.choice = scores.argmax(-1)
         self.confidence = probabilities.gather(-1, self.choice[..., None])
         self._is_one_token = self.choice.numel() == 1  # which is its own tile, and needs no sorting

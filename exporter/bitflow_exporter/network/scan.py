@@ -40,7 +40,7 @@ def chunked_scan(
     time = query.shape[2]
 
     def in_chunks(tensor: Tensor) -> Tensor:  # (batch, heads, chunks, CHUNK, channels)
-        return functional.pad(tensor, (0, 0, 0, -time % CHUNK)).unflatten(2, (-1, CHUNK))
+        return functional.pad(tensor, (0, 0, 0, -time % CHUNK)).contiguous().unflatten(2, (-1, CHUNK))
 
     value = in_chunks(functional.pad(value, (0, 1), value=1.0))
     log_kept = in_chunks(gate.clamp(min=SMALLEST_GATE).log()).cumsum(3)

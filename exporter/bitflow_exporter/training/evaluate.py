@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from bitflow_exporter.network.model import Model
+from bitflow_exporter.network.scan import CHUNK
 from bitflow_exporter.text.batches import Example, batch_of, example_of
 from bitflow_exporter.text.corpus import Document, size_in_bytes
 from bitflow_host.errors import BitFlowError
@@ -34,18 +35,19 @@ class Score:
     expert_shares: list[list[float]]  # for each router
 
 
-@torch.compiler.set_stance("force_eager")  # these batches come in every shape
 def evaluate(model: Model, documents: Sequence[Document], vocabulary: Vocabulary, template: Template) -> Score:
     if any(size_in_bytes([document]) > LARGEST_DOCUMENT for document in documents):
         raise BitFlowError("A document is over 2 MB, too long to score in one piece. Give --split passages.")
     groups = _like_lengths([example_of(document, vocabulary, template) for document in documents])
     device = next(model.parameters()).device
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def score(group: list[Example]) -> tuple[float, Tensor, Tensor]:
         """The summed nats, and how often each token and each expert came up."""
-        batch = batch_of([[example] for example in group], group[0].inputs)
-        tokens, positions, targets, scored = (torch.from_numpy(part).to(device) for part in batch)
+        batch = batch_of([[example] for example in group], _padded(group[0]))
+        tokens, _, targets, scored = (torch.from_numpy(part).to(device) for part in batch)
+        # The padding goes on from the text. As fresh starts, it would fill the scan with slow subnormal numbers.
+        positions = torch.arange(tokens.shape[1], device=device).expand_as(tokens)
         losses, _, choices = model(tokens, positions, targets)
         counted = scored & (targets != vocabulary.end)
         uses = torch.nn.functional.one_hot(choices[:, counted], model.config.experts).sum(1)
@@ -71,9 +73,14 @@ def _like_lengths(examples: list[Example]) -> list[list[Example]]:
     examples, groups = sorted(examples, key=lambda example: -example.inputs), list[list[Example]]()
     start = 0
     while start < len(examples):
-        groups.append(examples[start : start + max(_TOKENS_A_BATCH // examples[start].inputs, 1)])
+        groups.append(examples[start : start + max(_TOKENS_A_BATCH // _padded(examples[start]), 1)])
         start += len(groups[-1])
     return groups
+
+
+def _padded(example: Example) -> int:
+    """Its inputs, in whole chunks of the scan. Batches then come in fewer shapes, each of which oneDNN must compile."""
+    return example.inputs + -example.inputs % CHUNK
 
 
 @contextmanager

@@ -51,9 +51,7 @@ def _samples(plan: Plan, tensors: Mapping[str, Tensor], tokens: int) -> Iterator
     for seed in range(_MOST_SAMPLES):
         document = plan.held_out[seed % len(plan.held_out)]
         prompt = document[0][:60] if len(document) > 1 else ""
-        with torch.compiler.set_stance("force_eager"):
-            text = model.start(prompt).write(tokens, seed=seed)
-        yield prompt, text
+        yield prompt, model.start(prompt).write(tokens, seed=seed)
 
 
 def _shown(prompt: str, text: str) -> str:
