@@ -15,6 +15,7 @@ from torch import nn
 
 from bitflow_exporter.network.model import Model, training_loss
 from bitflow_exporter.text.batches import Batch
+from bitflow_exporter.text.corpus import size_in_bytes
 from bitflow_exporter.training.devices import Worker
 from bitflow_exporter.training.display import Display
 from bitflow_exporter.training.optimiser import Optimiser
@@ -23,6 +24,7 @@ from bitflow_exporter.training.run import Checkpoint, save_checkpoint
 from bitflow_host.errors import BitFlowError
 
 _CHECKS, _CHECKING_SHARE = 16, 0.08  # the most checks in a run, and the most of its time that they may take
+_FEWEST_CHECKS = 3
 _SAVE_EVERY_SECONDS = 20
 _TOKENS_WORTH_COMPILING = 4_000_000
 _SECONDS_WORTH_COMPILING = 200
@@ -59,7 +61,7 @@ class Trainer:
             self.model.compile_parts()
 
         batches = islice(batches, progress.steps, None)
-        seconds_before, first_step = progress.seconds, progress.steps + 1
+        seconds_before, first_step, checks = progress.seconds, progress.steps + 1, _checks_in(plan)
         with _ctrl_c_as_event() as interrupt, self._replicated(), self.display.bar:
             while progress.fraction < 1:
                 loss = self.step(next(batches))
@@ -79,7 +81,7 @@ class Trainer:
                     speed = (progress.steps - first_step) * tokens_a_step / (now - timed_from)
                     self.display.show_step(progress.fraction, loss, speed, seconds_left)
                 if self.worker.rank == 0:
-                    is_due = int(progress.fraction * _CHECKS) > int(before * _CHECKS) and now > self._next_check
+                    is_due = int(progress.fraction * checks) > int(before * checks) and now > self._next_check
                     is_check = is_due or progress.fraction == 1
                     if is_check:
                         self._check()
@@ -149,6 +151,13 @@ class Trainer:
         self._check_seconds = time.monotonic() - started
         if not plan.options.steps:  # a run of so many steps must not depend on the clock
             self._next_check = time.monotonic() + self._check_seconds / _CHECKING_SHARE
+
+
+def _checks_in(plan: Plan) -> int:
+    """The clock does not thin out the checks of a run of so many steps, so they score about as much as it trains on."""
+    if not plan.options.steps or plan.labels:
+        return _CHECKS
+    return min(max(plan.options.steps * plan.rows * plan.time // size_in_bytes(plan.held_out), _FEWEST_CHECKS), _CHECKS)
 
 
 def _is_overfitted(history: list[dict[str, Any]]) -> bool:
