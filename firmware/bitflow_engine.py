@@ -60,7 +60,7 @@ _counts = bytearray((2 * mem32[VOCABULARY_SIZE_AT] + 3) & ~3)
 mem32[mailbox + COUNTS] = address_of(_counts)
 gc.collect()
 gc.threshold(_GARBAGE_WHILE_PLANNING)  # type: ignore[attr-defined]  # MicroPython adds it
-_schedule, context, _state, _scratch = bitflow_forward.plan(mailbox, address_of(_counts))
+_schedule, context, state, _scratch = bitflow_forward.plan(mailbox, address_of(_counts))
 gc.threshold(-1)  # type: ignore[attr-defined]
 del bitflow_forward, sys.modules["bitflow_forward"]
 
@@ -164,7 +164,7 @@ def start(length: int, keep: bool, gap: int, tokens: int = 0, settings: "tuple[f
     if not keep:
         text_number = starts
         struct.pack_into("5I", _mailbox, PLACE, _LINE_FEED, 0, 0, 0, 0)
-    for buffer in [_counts] if keep else [_counts] + _state:
+    for buffer in [_counts] if keep else [_counts] + state:
         call(buffer, len(buffer), 0, clear)
     if kind != KIND_IDS:
         call(mailbox, context + 2 * keep, length - keep, follow)

@@ -9,11 +9,22 @@ from machine import mem16, mem32
 from micropython import const
 
 import bitflow_engine as engine
-from bitflow_flash import call, read_bytes
+from bitflow_flash import address_of, call, read_bytes
 from kernels.control import run
 from kernels.text_guesses import find_best, softmax
 from kernels.text_rules import ban_refused, judge
-from layout import LABELS_AT, LABELS_PART, LOGITS_PART, LONGEST_PROMPT, TOKEN, TRUNK_PART, VOCABULARY_SIZE_AT
+from kernels.vectors import copy
+from layout import (
+    LABELS_AT,
+    LABELS_PART,
+    LOGITS_PART,
+    LONGEST_PROMPT,
+    RECALL_KEY_SIZE,
+    RECALL_WINDOW_AT,
+    TOKEN,
+    TRUNK_PART,
+    VOCABULARY_SIZE_AT,
+)
 from text_layout import (
     GAP,
     KIND_CHAT,
@@ -30,6 +41,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
 _HOPELESS = const(12)  # an option this far below the best, in nats, is not read to its end
+_SMALL_GAP = const(256)  # bytes. Options lie scattered over the heap, and leave few gaps that are larger
 _mailbox, _scores = engine.mailbox, engine.context
 
 
@@ -106,24 +118,28 @@ def _likelihoods(
         spellings.append(read_bytes(_scores, _scores + engine.encode_at(0, option, len(option), spelt)))
 
     _look_ahead()
-    totals = [_log_chance(array("H", ids)[0]) for ids in spellings]
-    is_at_text, best = True, -1e9
+    totals = array("f", (_log_chance(mem16[address_of(ids)]) for ids in spellings))  # floats in a list would scatter
+    is_at_text, best, after_text = True, -1e9, _copy_of_state(max(map(len, spellings)) // 2)
     for place, spelling in enumerate(spellings):
         if is_cancelled():
             raise ValueError("cancelled")
-        ids = array("H", spelling)
-        for step in range(1, len(ids)):
+        first = address_of(spelling)
+        for at in range(first, first + len(spelling) - 2, 2):
             if totals[place] < best - _HOPELESS:
                 break
-            if step == 1 and not is_at_text:
-                _read(text)
-                _run(TRUNK_PART)
+            if at == first and not is_at_text:
+                for address, kept in after_text.items():
+                    call(address, len(kept), kept, copy)
+                if not after_text:
+                    _read(text)
+                    _run(TRUNK_PART)
             is_at_text = False
-            mem32[_mailbox + TOKEN] = ids[step - 1]
+            mem32[_mailbox + TOKEN] = mem16[at]
             _look_ahead()
-            totals[place] += _log_chance(ids[step])
+            totals[place] += _log_chance(mem16[at + 2])
         best = max(best, totals[place])
 
+    del after_text
     # Whatever makes "blue sky" likely is no reason to choose "blue".
     weights = [exp(total - best) for total in totals]
     longest_first = sorted(range(len(options)), key=lambda place: -len(spellings[place]))
@@ -132,6 +148,26 @@ def _likelihoods(
             if spellings[longer].startswith(spellings[place]):
                 weights[place] -= weights[longer]
     return weights
+
+
+def _copy_of_state(tokens: int) -> "dict[int, bytearray]":
+    """All that so many more tokens can change, by address. It is empty if the heap has no room."""
+    window, copies = mem32[RECALL_WINDOW_AT], {}
+    try:
+        for buffer in engine.state:
+            address = address_of(buffer)
+            # The last is recall's ring of keys. A token changes only its first word and one key.
+            size = 4 if window and buffer is engine.state[-1] else len(buffer)
+            for at in range(0, size, _SMALL_GAP):
+                copies[address + at] = bytearray(min(size - at, _SMALL_GAP))
+        for step in range(tokens if window else 0):
+            copies[address + 4 + (mem32[address] - step) % window * RECALL_KEY_SIZE] = bytearray(RECALL_KEY_SIZE)
+        bytes(_SMALL_GAP)  # for the numbers that are still to come
+    except MemoryError:
+        return {}
+    for address, kept in copies.items():
+        call(kept, len(kept), address, copy)
+    return copies
 
 
 def _read(text: "bytes | memoryview") -> None:

@@ -66,8 +66,9 @@ def chance_of(weights, text, spelling):
         (STORY, "The sky is ", {"a b": " a b", "c|%": " c|%", "xyz": " xyz"}),
         (STORY, "", {"ab": " ab", "cd": " cd", "12": "12"}),
         (CHAT, "Well?", {"no": " no", "ok": " ok"}),
+        (STORY, "ab cd ef " * 12, {"ab cd ef": " ab cd ef", "cd ef ab": " cd ef ab", "ef ab cd": " ef ab cd"}),
     ],
-    ids=["one token", "several", "no text", "answers"],
+    ids=["one token", "several", "no text", "answers", "past recall's window"],
 )
 def test_choose_weighs_options_as_torch_does(story, chat, weights, text, spellings):
     chances = {option: chance_of(weights, text, spelling) for option, spelling in spellings.items()}
@@ -180,3 +181,22 @@ def test_a_program_gets_the_same_answers_and_loads_only_what_it_calls(story):
     story.forget()
     assert replies == [story.reply(line, 4, GREEDY) for line in "aa"] and again == replies[0] != replies[1]
     assert last == "all refused"
+
+
+FULL_HEAP_PROGRAM = b"""import bitflow, bitflow_engine, gc
+def choose():
+    before = bitflow_engine.starts
+    print((bitflow.choose("ab cd ef " * 12, ["ab c", "cd e", "ef a"]), bitflow_engine.starts - before))
+choose()
+gc.collect()
+hoard = None
+while gc.mem_free() > 2400:
+    hoard = [hoard, bytes(100)]
+choose()
+"""
+
+
+def test_choose_reads_its_text_once_or_with_a_full_heap_again_for_each_option():
+    board = RawBoard(STORY, FULL_HEAP_PROGRAM)
+    (roomy, readings), (cramped, cramped_readings) = (ast.literal_eval(board.line().decode()) for _ in range(2))
+    assert roomy == cramped and (readings, cramped_readings) == (1, 3)

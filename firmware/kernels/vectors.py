@@ -31,6 +31,15 @@ def clear(r0: int, r1: int) -> None:
 
 
 @micropython.asm_thumb
+def copy(r0: int, r1: int, r2: int) -> None:
+    """As `clear`, but fills the buffer from another. This MicroPython cannot assign to a slice."""
+    label(WORD)
+    ldm(r2, {r3})
+    stm(r0, {r3})
+    repeat(WORD, r1, 4)
+
+
+@micropython.asm_thumb
 def count_up(r0: int) -> None:
     """Add one to a word, up to a limit. Arguments: &count, limit."""
     count_at, limit, count = r1, r2, r3

@@ -10,7 +10,6 @@ from bitflow_host.emulator.memory import Memory
 PERIPHERALS_START = 0x4000_0000
 FIRST_EVENT = 0x100
 SHORTS = 0x200
-ENABLE = 0x500
 _INTEN, _INTENSET, _INTENCLR = 0x300, 0x304, 0x308
 
 
