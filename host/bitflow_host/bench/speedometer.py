@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from bitflow_host.client import Board
-from bitflow_host.client.protocol import Token
-
-PRICED_TOKENS = 16
+from bitflow_host.client.protocol import PRICED_TOKENS, Token
 
 
 class Speedometer:

@@ -25,6 +25,7 @@ DRAWN_SEEDS = 1_000_000  # short enough to type again
 # A second try goes at a third of the wire's speed, in case the board could not keep up with the first.
 PACED_BYTES = 64
 PACED_SECONDS = 0.016
+PRICED_TOKENS = 16  # of a reply, that an emulated board prices for its figure of speed
 # What a board that was flashed with 0.2.0 or earlier makes of a request with a check.
 UNKNOWN_TO_OLD_FIRMWARE = "unknown request: send GEN:, ASK: or INFO"
 _CHECK_SIZE = len(b"#00000000 ")

@@ -29,6 +29,7 @@ def board_facts() -> dict[str, Any]:
             "largestSetting": LARGEST_SETTING,
             "pacedBytes": protocol.PACED_BYTES,
             "pacedSeconds": protocol.PACED_SECONDS,
+            "pricedTokens": protocol.PRICED_TOKENS,
         },
         "snippets": {
             "defaultProgram": firmware_files()["main.py"].decode(),

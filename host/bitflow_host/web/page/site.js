@@ -12,7 +12,7 @@
  * @property {any} trainer
  * @property {Model[]} models
  * @property {Record<"baudRate" | "fileChunks" | "chunkBytes" | "longestRequest" | "mostTokens" | "largestSeed"
- *   | "tokensInAReply" | "drawnSeeds" | "largestSetting" | "pacedBytes" | "pacedSeconds", number>} limits
+ *   | "tokensInAReply" | "drawnSeeds" | "largestSetting" | "pacedBytes" | "pacedSeconds" | "pricedTokens", number>} limits
  * @property {Record<"defaultProgram" | "startServer" | "prime" | "defineFileTools" | "listFiles" | "findDataLog"
  *   | "stop" | "defineInput" | "wantsLine", string>} snippets
  * @property {string} oldFirmwareSays

@@ -1,6 +1,7 @@
 // The turns so far with one model. The board holds their state, and is told them again if it loses it.
 
 import { Damaged, Problem } from "../problems.js";
+import { site } from "../site.js";
 import { readable, textStream } from "./bytes.js";
 import { exchange, Refused, wake } from "./client.js";
 import { formatAsk, formatChoose } from "./protocol.js";
@@ -77,6 +78,7 @@ export class Conversation {
       } else if (line.type === "token") {
         const { id, milliseconds, expert, piece } = line;
         turn.tokens.push({ id, milliseconds, expert, text: decode(piece ?? "") });
+        if (turn.tokens.length === site.limits.pricedTokens) link.control("busy"); // pricing slows an emulated board
         onProgress(turn);
       }
     };

@@ -1,7 +1,7 @@
 // Showing what the model writes: the text coloured by expert, the legend, and the speed.
 
 import { byId, count, directionOf, element, keepingEndInView } from "../dom.js";
-import { isEmulated } from "../site.js";
+import { isEmulated, site } from "../site.js";
 
 /** @typedef {import("../board/conversation.js").Turn} Turn */
 
@@ -98,10 +98,12 @@ function choiceOf({ choice, confidence }) {
  */
 export function showFigures({ tokens }, realSeconds) {
   if (!tokens.length) return;
-  const seconds = tokens.reduce((sum, token) => sum + token.milliseconds, 0) / 1000;
-  const took = `${count(tokens.length, "token")} in ${seconds.toFixed(2)} s`;
+  const timed = isEmulated ? tokens.slice(0, site.limits.pricedTokens) : tokens;
+  const seconds = timed.reduce((sum, token) => sum + token.milliseconds, 0) / 1000;
+  const which = timed.length < tokens.length ? `The first ${timed.length} of ` : "";
+  const took = `${which}${count(tokens.length, "token")} in ${seconds.toFixed(2)} s`;
   byId("figures").hidden = false;
-  byId("speed").textContent = seconds ? String(Math.round(tokens.length / seconds)) : "–";
+  byId("speed").textContent = seconds ? String(Math.round(timed.length / seconds)) : "–";
   byId("clock").textContent = isEmulated
     ? `${took} of board time. It took ${realSeconds.toFixed(1)} s here, as this computer has to imitate the chip.`
     : `${took} by the board's own clock, without sending time.`;

@@ -1,0 +1,68 @@
+"""Board time of each call, on small and large inputs and on several shapes, beside the least that it could take.
+
+    python benchmarks/board_features.py TEXT [MODEL...]
+
+The least is the time of the call's bytes on the wire, and of reading each token of its text and options once.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from bitflow_host.client import Board, Sampling, open_board
+from bitflow_host.hardware import WIRE_BYTES_A_SECOND
+from bitflow_host.model.shipped import load_model
+
+SHORT, LONG, TOKENS = 50, 1500, 40
+NOUNS = "kite|the river|a sandwich|Grandma|tomorrow|blue|a football|nothing|my school|seven|an octopus|snow|her friend"
+OPTIONS = [*NOUNS.split("|"), "the moon", "a bicycle", "dinner"]
+
+# A name, the call, and the texts that it must read.
+Case = tuple[str, Callable[[], object], list[str]]
+
+
+def cases(board: Board, text: str) -> Iterator[Case]:
+    for line in (text[:SHORT], text[:LONG]):
+        size = f"after {len(line):,} bytes"
+        yield f"the first token {size}", lambda line=line: board.ask(line, 1).read(), [line]
+        yield f"`predict` {size}", lambda line=line: board.predict(line), [line]
+        for options in (OPTIONS[:3], OPTIONS):
+            name = f"`choose` among {len(options)} {size}"
+            yield name, lambda line=line, options=options: board.choose(line, options), [line, *options]
+    yield "`predict` of 20 pieces", lambda: board.predict("The", 20), ["The"]
+
+
+def timed(board: Board, call: Callable[[], object]) -> float:
+    started = board.now()
+    call()
+    return board.now() - started
+
+
+def figures(model: str, text: str) -> dict[str, str]:
+    vocabulary = load_model(model).vocabulary
+    assert vocabulary
+    with open_board(emulator=True, model=model, priced=True) as board:
+        board.choose("a", ["b", "c"])  # a first call compiles its module
+        one, many = (board.generate([1] * length, 1).read().seconds for length in (1, 101))
+        found = {}
+        for name, call, texts in cases(board, text):
+            board.forget()
+            reading = sum(len(vocabulary.encode(each)) for each in texts) * (many - one) / 100
+            seconds, least = timed(board, call), reading + len("".join(texts).encode()) / WIRE_BYTES_A_SECOND
+            found[f"ms for {name}"] = f"{1000 * seconds:,.0f} ({1000 * least:,.0f})"
+        for temperature in (0, 0.7, 1.2):
+            reply = board.generate([1], TOKENS, Sampling(temperature=temperature, seed=1)).read()
+            found[f"tokens a second at temperature {temperature}"] = f"{len(reply.tokens) / reply.seconds:.0f}"
+    return found
+
+
+def main() -> None:
+    text, models = " ".join(Path(sys.argv[1]).read_text(encoding="utf-8-sig").split()), sys.argv[2:] or ["stories"]
+    columns = [figures(model, text) for model in models]
+    print(f"| | {' | '.join(Path(model).stem for model in models)} |\n|{'---|' * (len(models) + 1)}")
+    for name in columns[0]:
+        print(f"| {name} | {' | '.join(column[name] for column in columns)} |")
+
+
+if __name__ == "__main__":
+    main()
