@@ -7,6 +7,7 @@ The least is the time of the call's bytes on the wire, and of reading each token
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from bitflow_host.client import Board, Sampling, open_board
@@ -24,12 +25,15 @@ Case = tuple[str, Callable[[], object], list[str]]
 def cases(board: Board, text: str) -> Iterator[Case]:
     for line in (text[:SHORT], text[:LONG]):
         size = f"after {len(line):,} bytes"
-        yield f"the first token {size}", lambda line=line: board.ask(line, 1).read(), [line]
-        yield f"`predict` {size}", lambda line=line: board.predict(line), [line]
+        yield f"the first token {size}", partial(first_token, board, line), [line]
+        yield f"`predict` {size}", partial(board.predict, line), [line]
         for options in (OPTIONS[:3], OPTIONS):
             name = f"`choose` among {len(options)} {size}"
-            yield name, lambda line=line, options=options: board.choose(line, options), [line, *options]
-    yield "`predict` of 20 pieces", lambda: board.predict("The", 20), ["The"]
+            yield name, partial(board.choose, line, options), [line, *options]
+
+
+def first_token(board: Board, text: str) -> None:
+    board.ask(text, 1).read()
 
 
 def timed(board: Board, call: Callable[[], object]) -> float:

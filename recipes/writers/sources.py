@@ -1,4 +1,4 @@
-"""What the two recipes share: their command line, and text that is fit for children."""
+"""What the recipes share: their command line, and text that is fit for children."""
 
 from argparse import ArgumentParser
 from pathlib import Path
@@ -11,6 +11,8 @@ from bitflow_exporter.training.plan import Options
 from bitflow_exporter.training.presets import GRIM
 from bitflow_exporter.training.train import Recipe, train
 from bitflow_host.model.rude_words import rude_words_in
+
+EVERY_BYTE = [bytes([byte]) for byte in range(0xF5) if byte not in (0xC0, 0xC1)]  # that UTF-8 uses
 
 
 def data_of(options: Options) -> Path:

@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 from retelling import ACCENTS, example_from
-from sources import data_of, gentle, reteller, run
+from sources import EVERY_BYTE, data_of, gentle, reteller, run
 
 from bitflow_exporter.text.batches import Example, Telling, example_of, with_split_pieces
 from bitflow_exporter.text.corpus import Corpus
@@ -21,9 +21,9 @@ from bitflow_exporter.training.train import Recipe
 from bitflow_host.build.fit import Fit
 from bitflow_host.model.weights import Template
 
-_EVERY_BYTE = [bytes([byte]) for byte in range(0xF5) if byte not in (0xC0, 0xC1)]  # that UTF-8 uses
-# Each kind's share of the tokens.
-_SHARES = {"stories": 34, "books": 23, "tales": 23, "chat": 8, "ciphers": 7, "names": 3, "poems": 2}
+# Each kind's share of the tokens. There is no list of names: they are so short that half of all documents would be one,
+# and a model of a page of prose would still write them.
+_SHARES = {"stories": 34, "books": 28, "tales": 27, "chat": 8, "ciphers": 2, "poems": 1}
 _SPLITTING = 0.03
 _VOWELS, _CONSONANTS = "aeiou", "bcdfghjklmnpqrstvwxz"
 
@@ -35,7 +35,6 @@ def kinds_in(data: Path) -> dict[str, list[Document]]:
         "books": gentle(data / "picture-books.txt", "passages"),
         "tales": gentle(data / "fairy-tales.txt", "passages"),
         "chat": gentle(data / "chat-everyday.jsonl") + gentle(data / "chat-smalltalk.jsonl"),
-        "names": [(name.capitalize(),) for (name,) in gentle(data / "names.txt", "lines")],
         "poems": gentle(data / "tang-poems.txt", "paragraphs"),
     }
 
@@ -58,7 +57,7 @@ def plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fit]:
     kinds = training_kinds(usual, corpus)
     sample = kinds["books"] * 2 + kinds["tales"][::2] + kinds["stories"][:1200] + kinds["chat"][::3]
     texts = [text for document in sample for text in document]
-    vocabulary = learn_vocabulary(texts, LARGEST.vocabulary_size, implies_spaces=True, required=_EVERY_BYTE)
+    vocabulary = learn_vocabulary(texts, LARGEST.vocabulary_size, implies_spaces=True, required=EVERY_BYTE)
     planned = replace(usual, config=LARGEST, vocabulary=vocabulary, most_steps=options.steps)
     fitted, fit = fit_to_board(planned, may_narrow=False)
     return fitted, None, fit

@@ -11,7 +11,7 @@ from bitflow_exporter.labels import planning as label_planning
 from bitflow_exporter.text.batches import Batch
 from bitflow_exporter.text.corpus import Corpus
 from bitflow_exporter.training.fine_tuning import Arrays
-from bitflow_exporter.training.plan import BASE, Options, Plan
+from bitflow_exporter.training.plan import Options, Plan
 from bitflow_exporter.training.planning import make_plan, training_batches
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.config import Config
@@ -39,7 +39,7 @@ def course_for(corpus: Corpus) -> Course:
 
 
 def _from_base(corpus: Corpus) -> Course:
-    plan, tensors, _ = make_plan(Options(start_from=BASE), corpus)
+    plan, tensors, _ = make_plan(Options(), corpus)
     assert tensors
     return Course(plan, plan.config, tensors, lambda: training_batches(plan, corpus))
 

@@ -20,11 +20,12 @@ from bitflow_host.model.tensors import shapes_of, tensors_of
 
 def step(config: Config, rows: int, time: int, bits: int) -> Definition:
     """From the weights and the optimiser's state to the next ones, and the batch's mean loss."""
-    call, optimiser = _Caller(config, bits), Optimiser(config)
+    call, optimiser = _Caller(config, bits), Optimiser(config, pulls_back=not config.labels)
 
     def function(
         weights: Tensor,
         rate: Tensor,
+        pull: Tensor,
         tokens: Tensor,
         positions: Tensor,
         targets: Tensor,
@@ -39,11 +40,12 @@ def step(config: Config, rows: int, time: int, bits: int) -> Definition:
         found = torch.autograd.grad(
             training_loss(losses, imbalance, scored, count), list(leaves.values()), materialize_grads=True
         )
-        tensors, state = optimiser.update(tensors, dict(zip(leaves, found, strict=True)), state, rate)
+        tensors, state = optimiser.update(tensors, dict(zip(leaves, found, strict=True)), state, rate, pull)
         return _as_next(state | {"weights": _joined(tensors)}) | {"loss": (losses.detach() * scored).sum() / count}
 
     weights = _weights(config)
     given = _batch(config, rows, time) | {"rate": torch.tensor(0.7), "scored": torch.rand(rows, time) < 0.8}
+    given["pull"] = torch.tensor(0.3)
     given["noise"] = torch.rand(rows, time, config.width) + 0.5
     after_one = function(weights, **given, **optimiser.fresh_state(_split(config, weights)))
     carried = {name.removeprefix(NEXT): tensor for name, tensor in after_one.items() if name.startswith(NEXT)}

@@ -40,7 +40,8 @@ async def train(task: Task, source: Source) -> dict[str, Any]:
         if not done:
             state = graph.zeros() | state
         rate = np.array(plan.learning_rate(done + 1, done / steps), np.float32)
-        results = await graph.run(state | batch._asdict() | {"rate": rate, "noise": plan.noise(done + 1)})
+        settings = {"rate": rate, "pull": np.array(plan.pull, np.float32), "noise": plan.noise(done + 1)}
+        results = await graph.run(state | batch._asdict() | settings)
         if not math.isfinite(loss := float(results["loss"])):
             raise BitFlowError("The loss stopped being a number, so nothing was kept. Change the text, and try again.")
         state, done = carried_over(results), done + 1
@@ -50,7 +51,12 @@ async def train(task: Task, source: Source) -> dict[str, Any]:
 
     model, samples, remark = await shown.ending(await _quantised(graphs, course, state["weights"]), done)
     extent = f"Trained for {steps:,} steps." if done == steps else f"Stopped at step {done:,} of {steps:,}, and kept."
-    return {"weights": b64encode(pack(model)).decode(), "samples": samples, "summary": f"{extent} {remark}"}
+    return {
+        "weights": b64encode(pack(model)).decode(),
+        "samples": samples,
+        "summary": f"{extent} {remark}",
+        "startedFrom": plan.options.start_from,
+    }
 
 
 async def _quantised(graphs: Graphs, course: Course, weights: NDArray[np.float32]) -> Weights:

@@ -68,8 +68,11 @@ class Model(nn.Module):
 
     def compile_parts(self) -> None:
         """Compile one layer, recall and the head, which is several times quicker than compiling the whole."""
-        options = {"cpp.enable_floating_point_contract_flag": "fast", "cpp.enable_unsafe_math_opt_flag": True}
-        parts = (layer, match_lengths, longest_matches, recall_signals, token_losses)
+        options: dict[str, Any] = {
+            "cpp.enable_floating_point_contract_flag": "fast",
+            "cpp.enable_unsafe_math_opt_flag": True,
+        }
+        parts: list[Callable[..., Any]] = [layer, match_lengths, longest_matches, recall_signals, token_losses]
         self._compiled = {part: torch.compile(part, dynamic=False, options=options) for part in parts}
 
     def _fastest(self, part: Part) -> Part:

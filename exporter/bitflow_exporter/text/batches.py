@@ -1,5 +1,6 @@
 """Documents as tokens, and tokens as batches."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from random import Random
@@ -14,6 +15,8 @@ from bitflow_host.model.weights import Template
 
 _POOL = 32
 _LONGEST_PRACTICE_PROMPT = 60  # characters
+_OPENING_TOKENS, _TOKENS_FOR_AN_OPENING = 7, 50
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])")
 
 
 class Example(NamedTuple):
@@ -93,6 +96,19 @@ def shuffled_examples(documents: Sequence[Document], tell: Telling, seed: int) -
     while True:
         for document in chance.sample(documents, len(documents)):
             yield tell(document, chance)
+
+
+def with_openings(
+    examples: Iterator[Example], texts: Sequence[str], vocabulary: Vocabulary, template: Template, seed: int
+) -> Iterator[Example]:
+    """Adds the first words of sentences, as if each began a text. A page has too few beginnings to learn them from."""
+    chance = Random(seed)
+    sentences = [sentence for text in texts for sentence in _SENTENCE_END.split(text) if sentence]
+    for example in examples:
+        yield example
+        for sentence in chance.choices(sentences, k=1 + example.inputs // _TOKENS_FOR_AN_OPENING):
+            opening = example_of((sentence,), vocabulary, template)
+            yield opening.part(0, min(_OPENING_TOKENS, opening.inputs - 1))  # without the end
 
 
 def full_batches(examples: Iterator[Example], rows: int, time: int, carry_state: bool = False) -> Iterator[Batch]:

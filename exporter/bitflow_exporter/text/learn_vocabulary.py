@@ -88,10 +88,10 @@ def is_filler(piece: bytes) -> bool:
     return piece[0] == _FILLER
 
 
-def sample_of(texts: Sequence[str]) -> list[str]:
-    """Enough of a large text to count its words."""
-    stride = 1 + sum(map(len, texts)) // _SAMPLE_CHARACTERS
-    return [text[:_SAMPLE_CHARACTERS] for text in texts[::stride]]
+def sample_of(texts: Sequence[str], characters: int = _SAMPLE_CHARACTERS) -> list[str]:
+    """About so much of a large text, which by default is enough to count its words."""
+    stride = 1 + sum(map(len, texts)) // characters
+    return [text[:characters] for text in texts[::stride]]
 
 
 def alphabet(texts: Sequence[str], style: Vocabulary, required: Collection[bytes], room: int) -> set[bytes]:

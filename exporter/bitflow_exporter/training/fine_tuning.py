@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bitflow_exporter.text.adapting import adapted, rows_for
+from bitflow_exporter.text.adapting import adapted, is_familiar, rows_for
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary, padded
+from bitflow_exporter.training.plan import BASE, MULTILINGUAL_BASE
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.config import ORIGINAL, Config
 from bitflow_host.model.shipped import load_model, model_path
@@ -36,6 +37,12 @@ class Trained(NamedTuple):
             return padded(learn_vocabulary(texts, size), size)
         has_room = self.config != ORIGINAL and weight_count(self.config) < _SMALL_MODEL
         return adapted(self.vocabulary, texts, _SPARE_PIECES * has_room)
+
+
+def base_for(texts: Sequence[str]) -> str:
+    english = load_model(BASE).vocabulary
+    assert english
+    return BASE if is_familiar(english, texts) else MULTILINGUAL_BASE
 
 
 def load_trained(source: str) -> Trained:

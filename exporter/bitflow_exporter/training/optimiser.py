@@ -22,8 +22,10 @@ _LEAST_DECAY = 0.05
 
 
 class Optimiser:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, pulls_back: bool = False) -> None:
+        """With `pulls_back`, each step also draws the layers towards where they began, so that less is forgotten."""
         self._declared = tensors_of(config)
+        self._pulled = [name for name, (role, _) in self._declared.items() if role is not Role.TOKEN_TABLE] * pulls_back
         self._stacks: dict[str, list[str]] = defaultdict(list)
         self._others: list[str] = []
         for name, (role, shape) in self._declared.items():
@@ -33,10 +35,16 @@ class Optimiser:
         flat = _flat(tensors, self._others)
         state = {"adam/mean": flat, "adam/square": flat, "adam/steps": flat[0]}
         state |= {key: torch.stack([tensors[name] for name in names]) for key, names in self._stacks.items()}
+        state |= {"start": _flat(tensors, self._pulled)} if self._pulled else {}
         return {key: torch.zeros_like(like) for key, like in state.items()}
 
     def update(
-        self, tensors: Mapping[str, Tensor], gradients: Mapping[str, Tensor], state: Tensors, rate: Tensor | float
+        self,
+        tensors: Mapping[str, Tensor],
+        gradients: Mapping[str, Tensor],
+        state: Tensors,
+        rate: Tensor | float,
+        pull: Tensor | float = 0.0,
     ) -> tuple[Tensors, Tensors]:
         """The next tensors and the next state. `rate` is a share of the full learning rate."""
         clip = 1 / _flat(gradients, list(self._declared)).norm().clamp(min=1)
@@ -47,8 +55,7 @@ class Optimiser:
         change = mean / (1 - _ADAM_MOMENTUM**steps) / ((square / (1 - _ADAM_SMOOTHING**steps)).sqrt() + 1e-8)
         flat = _flat(tensors, self._others)
         flat = flat - _ADAM_RATE * rate * (change + _ADAM_DECAY * flat)
-        parts = flat.split([tensors[name].numel() for name in self._others])
-        updated = {name: part.view(tensors[name].shape) for name, part in zip(self._others, parts, strict=True)}
+        updated = _unflat(flat, tensors, self._others)
         new_state = {"adam/mean": mean, "adam/square": square, "adam/steps": steps}
 
         for key, names in self._stacks.items():
@@ -59,6 +66,11 @@ class Optimiser:
             change = _orthogonalise(gradient.lerp(new_state[key], _MUON_MOMENTUM)) * max(1, rows / columns) ** 0.5
             matrices = matrices - _MUON_RATE * rate * (change + _MUON_DECAY * matrices)
             updated |= zip(names, matrices.unbind(), strict=True)
+
+        if self._pulled:
+            new_state["start"] = _flat(tensors, self._pulled).where(steps == 1, state["start"])
+            flat = _flat(updated, self._pulled)
+            updated |= _unflat(flat + pull * rate * (new_state["start"] - flat), tensors, self._pulled)
         return {
             name: updated[name].clamp(_LEAST_DECAY, 1) if role is Role.DECAY else updated[name]
             for name, (role, _) in self._declared.items()
@@ -78,6 +90,11 @@ class Optimiser:
 
 def _flat(tensors: Mapping[str, Tensor], names: list[str]) -> Tensor:
     return torch.cat([tensors[name].flatten() for name in names])
+
+
+def _unflat(flat: Tensor, like: Mapping[str, Tensor], names: list[str]) -> Tensors:
+    parts = flat.split([like[name].numel() for name in names])
+    return {name: part.view(like[name].shape) for name, part in zip(names, parts, strict=True)}
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from bitflow_host.model.tensors import Role, tensors_of
 from bitflow_host.model.vocabulary import Vocabulary
 from bitflow_host.model.weights import Quantised, Template, Weights
 
-BASE, SCRATCH = "base", "scratch"  # for --from
+BASE, MULTILINGUAL_BASE, SCRATCH = "base", "base-multilingual", "scratch"  # for --from
 _WARM_UP_STEPS = 20
 _DECAY_SHARE = 0.7  # the last part of the run, over which the rate falls to zero
 _ROUNDING_FROM = 0.3  # where quantisation-aware training starts, from scratch
@@ -82,6 +82,8 @@ class Plan:
     threshold: float = 0.0
     allowed_words: tuple[str, ...] = ()
     dropout: float = 0.0
+    practises_openings: bool = False
+    pull: float = 0.0  # the share of the way back to the start that a step at the full rate goes
 
     @property
     def holds_out(self) -> bool:

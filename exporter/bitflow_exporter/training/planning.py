@@ -7,6 +7,7 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from bitflow_exporter.text.batches import (
     Batch,
@@ -14,14 +15,15 @@ from bitflow_exporter.text.batches import (
     full_batches,
     plain_telling,
     shuffled_examples,
+    with_openings,
 )
 from bitflow_exporter.text.corpus import Corpus, read_corpus, size_in_bytes
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary, padded
 from bitflow_exporter.text.reading import Document
 from bitflow_exporter.training import paces
-from bitflow_exporter.training.fine_tuning import Arrays, load_trained
-from bitflow_exporter.training.plan import BASE, SCRATCH, Options, Plan
-from bitflow_exporter.training.presets import SHAPE_OPTIONS, config_for, find_preset, reshaped
+from bitflow_exporter.training.fine_tuning import Arrays, base_for, load_trained
+from bitflow_exporter.training.plan import SCRATCH, Options, Plan
+from bitflow_exporter.training.presets import SHAPE_OPTIONS, Preset, config_for, find_preset, reshaped
 from bitflow_exporter.training.sizing import fit_to_board
 from bitflow_host.build.fit import Fit
 from bitflow_host.errors import BitFlowError
@@ -40,6 +42,8 @@ _LONGEST_KEPT = 8_000  # characters of one held-out or calibration text
 # Below this size a model starts to learn its text by heart, so a run stops after so many readings of it.
 _SMALL_TEXT = 4_000_000
 _SCRIPT_BYTES = 100_000
+_PULLED_BYTES = 25_000  # more text than this deserves more say, against the model that it starts from
+_FEW_OPENINGS = 25  # documents
 _SMALL_BATCH_TEXT = 600_000
 _LONG_RUN_MINUTES, _LONG_RUN_STEPS = 20, 15_000
 _LONG_RUN_RATE = 0.6
@@ -69,8 +73,8 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fi
     """Returns the plan, any tensors to start from, and how the model will fit the board."""
     preset = find_preset(options.preset or "auto")
     changes = {name: value for name in SHAPE_OPTIONS if (value := getattr(options, name)) is not None}
-    start = options.start_from or (SCRATCH if changes or preset.config == ORIGINAL else BASE)
-    if changes and (start != SCRATCH or preset.config == ORIGINAL):
+    asked = options.start_from or (SCRATCH if changes or preset.config == ORIGINAL else None)
+    if changes and (asked != SCRATCH or preset.config == ORIGINAL):
         raise BitFlowError("--from and --preset original fix the model's shape. Leave out the options that change it.")
     size, is_script = size_in_bytes(corpus.documents), _is_script(corpus)
     if size < LEAST_TEXT and not is_script:
@@ -80,23 +84,10 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fi
         )
 
     training, held_out = hold_out(corpus)
-    texts = [text for document in training for text in document] + sorted(set().union(*corpus.texts()))
-    if start == SCRATCH:
-        config = preset.config or config_for(max(size, _SCRIPT_BYTES) if is_script else size)
-        config, vocabulary = _with_vocabulary(reshaped(config, **changes) if changes else config, texts)
-        tensors, pace = None, paces.SCRIPT if is_script else paces.PLENTY
-    else:
-        trained = load_trained(start)
-        vocabulary = trained.vocabulary_for(texts)
-        config = replace(trained.config, vocabulary_size=len(vocabulary))
-        tensors = trained.with_vocabulary(vocabulary)
-        pace = paces.TUNED_SCRIPT if is_script else paces.for_fine_tuning(trained.vocabulary, training)
-
-    is_long = (options.minutes or 0) >= _LONG_RUN_MINUTES or (options.steps or 0) >= _LONG_RUN_STEPS
-    if size < _SMALL_BATCH_TEXT:
-        rows, time = 2 if start != SCRATCH and size < FEW_PAGES else 4, 256
-    else:
-        rows, time, pace = (12, 320, paces.PLENTY._replace(rate=_LONG_RUN_RATE)) if is_long else (8, 256, paces.PLENTY)
+    start, config, vocabulary, tensors, pace = (
+        _from_scratch(corpus, training, preset, changes) if asked == SCRATCH else _from_trained(corpus, training, asked)
+    )
+    rows, time, pace = _batching(options, size, start, pace)
     plan = Plan(
         options=replace(options, start_from=start),
         fingerprint=corpus.fingerprint(),
@@ -104,7 +95,7 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fi
         vocabulary=vocabulary,
         template=_template(config, vocabulary, corpus),
         temperature=preset.temperature if preset.config and not is_script else pace.temperature,
-        penalty=preset.penalty,
+        penalty=preset.penalty if preset.config else pace.penalty,
         bits=8,
         rows=rows,
         time=time,
@@ -114,6 +105,8 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fi
         calibration=list(_first_bytes(training, _CALIBRATION_BYTES)),
         allowed_words=rude_words_in(corpus.texts()),
         dropout=pace.dropout,
+        practises_openings=pace.is_prose and len(training) < _FEW_OPENINGS,
+        pull=pace.pull * min(_PULLED_BYTES / size, 1),
     )
     plan, fit = fit_to_board(plan, may_narrow=start == SCRATCH and not changes)
     return plan, tensors, fit
@@ -123,16 +116,56 @@ def training_batches(plan: Plan, corpus: Corpus, tell: Telling | None = None) ->
     """Without end, and the same each time for one plan."""
     tell = tell or plain_telling(plan.vocabulary, plan.template)
     examples = shuffled_examples(hold_out(corpus)[0], tell, plan.options.seed or 0)
+    if plan.practises_openings:
+        examples = with_openings(examples, corpus.texts(), plan.vocabulary, plan.template, plan.options.seed or 0)
     # Single exchanges run on as the turns of a chat do. A whole conversation starts afresh, with nothing known.
     carry_state = all(len(document) == 2 for document in corpus.documents)
     return full_batches(examples, plan.rows, plan.time, carry_state)
 
 
-def _with_vocabulary(config: Config, texts: Sequence[str]) -> tuple[Config, Vocabulary]:
+class _Start(NamedTuple):
+    name: str
+    config: Config
+    vocabulary: Vocabulary
+    tensors: Arrays | None
+    pace: paces.Pace
+
+
+def _from_scratch(corpus: Corpus, training: list[Document], preset: Preset, changes: dict[str, int]) -> _Start:
+    size, is_script = size_in_bytes(corpus.documents), _is_script(corpus)
+    config = preset.config or config_for(max(size, _SCRIPT_BYTES) if is_script else size)
+    config = reshaped(config, **changes) if changes else config
+    vocabulary = learn_vocabulary(
+        _to_spell(corpus, training), config.vocabulary_size, implies_spaces=config != ORIGINAL
+    )
     if config == ORIGINAL:
-        return config, padded(learn_vocabulary(texts, config.vocabulary_size), config.vocabulary_size)
-    vocabulary = learn_vocabulary(texts, config.vocabulary_size, implies_spaces=True)
-    return replace(config, vocabulary_size=len(vocabulary)), vocabulary
+        vocabulary = padded(vocabulary, config.vocabulary_size)
+    config = replace(config, vocabulary_size=len(vocabulary))
+    return _Start(SCRATCH, config, vocabulary, None, paces.SCRIPT if is_script else paces.PLENTY)
+
+
+def _from_trained(corpus: Corpus, training: list[Document], asked: str | None) -> _Start:
+    texts = [text for document in training for text in document]
+    name = asked or base_for(texts)
+    trained = load_trained(name)
+    vocabulary = trained.vocabulary_for(_to_spell(corpus, training))
+    config = replace(trained.config, vocabulary_size=len(vocabulary))
+    pace = paces.TUNED_SCRIPT if _is_script(corpus) else paces.for_fine_tuning(trained.vocabulary, texts)
+    return _Start(name, config, vocabulary, trained.with_vocabulary(vocabulary), pace)
+
+
+def _to_spell(corpus: Corpus, training: list[Document]) -> list[str]:
+    """What the vocabulary is learnt from: the training text, and every character of the rest."""
+    return [text for document in training for text in document] + sorted(set().union(*corpus.texts()))
+
+
+def _batching(options: Options, size: int, start: str, pace: paces.Pace) -> tuple[int, int, paces.Pace]:
+    """A batch's rows and length. Plenty of text also has a pace of its own."""
+    if size < _SMALL_BATCH_TEXT:
+        return 2 if start != SCRATCH and size < FEW_PAGES else 4, 256, pace
+    if (options.minutes or 0) >= _LONG_RUN_MINUTES or (options.steps or 0) >= _LONG_RUN_STEPS:
+        return 12, 320, paces.PLENTY._replace(rate=_LONG_RUN_RATE)
+    return 8, 256, paces.PLENTY
 
 
 def _template(config: Config, vocabulary: Vocabulary, corpus: Corpus) -> Template:

@@ -24,7 +24,7 @@ from bitflow_exporter.training.claiming import claimed, locked, require_unused
 from bitflow_exporter.training.devices import Worker, join_workers
 from bitflow_exporter.training.display import Display, save_picture
 from bitflow_exporter.training.fine_tuning import Arrays
-from bitflow_exporter.training.plan import BASE, Options, Plan
+from bitflow_exporter.training.plan import BASE, MULTILINGUAL_BASE, Options, Plan
 from bitflow_exporter.training.planning import DEFAULT_MINUTES, make_plan, read_text, training_batches
 from bitflow_exporter.training.run import (
     PICTURE_FILE,
@@ -44,6 +44,7 @@ from bitflow_host.model.tensors import weight_count
 
 _REPORT_SECONDS = 2.5  # for the picture and the last samples
 _UNDERTRAINED = 0.8  # of the planned steps
+_BASES_KNOW = {BASE: "some English", MULTILINGUAL_BASE: "a little of 14 languages, and how names are spelt"}
 
 
 def _plan_for_text_or_labels(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fit]:
@@ -136,8 +137,9 @@ def _begun(
     corpus = recipe.read(options)
     display.say(f"{corpus.description}\n{corpus.preview()}")
     plan, arrays, fit = recipe.plan(options, corpus)
-    if plan.options.start_from == BASE and not options.start_from:
-        display.say("Starting from the base model, which knows some English. To start from nothing: --from scratch")
+    if (start_from := plan.options.start_from) in _BASES_KNOW and not options.start_from:
+        knows = _BASES_KNOW[start_from]
+        display.say(f"Starting from the {start_from} model, which knows {knows}. To start from nothing: --from scratch")
     if plan.labels and not options.labels:
         display.say(
             f"{len(plan.labels)} replies cover the rows, so the model will learn to choose among them as labels. "

@@ -24,7 +24,7 @@ from bitflow_exporter.training.run import Checkpoint, save_checkpoint
 from bitflow_host.errors import BitFlowError
 
 _CHECKS, _CHECKING_SHARE = 16, 0.08  # the most checks in a run, and the most of its time that they may take
-_FEWEST_CHECKS = 3
+_FEWEST_CHECKS, _BYTES_SCORED_IN_NO_TIME = 3, 100_000
 _SAVE_EVERY_SECONDS = 20
 _TOKENS_WORTH_COMPILING = 4_000_000
 _SECONDS_WORTH_COMPILING = 200
@@ -43,7 +43,7 @@ class Trainer:
         self.progress, self.best = start.progress, start.best
         self.model = Model(plan.config, start.latest).to(worker.device)
         self.model.router_centre = worker.median
-        self.optimiser = Optimiser(plan.config)
+        self.optimiser = Optimiser(plan.config, pulls_back=plan.pull > 0)
         state = self.optimiser.restored(start.optimiser) or self.optimiser.fresh_state(start.latest)
         self.optimiser_state = {key: tensor.to(worker.device) for key, tensor in state.items()}
         self._replica: nn.Module = self.model
@@ -118,7 +118,9 @@ class Trainer:
     def _update(self, rate: float) -> None:
         tensors = dict(self.model.tensors)
         gradients = {name: torch.zeros_like(each) if each.grad is None else each.grad for name, each in tensors.items()}
-        updated, self.optimiser_state = self.optimiser.update(tensors, gradients, self.optimiser_state, rate)
+        updated, self.optimiser_state = self.optimiser.update(
+            tensors, gradients, self.optimiser_state, rate, self.plan.pull
+        )
         for name, tensor in tensors.items():
             tensor.copy_(updated[name])
             tensor.grad = None
@@ -157,7 +159,8 @@ def _checks_in(plan: Plan) -> int:
     """The clock does not thin out the checks of a run of so many steps, so they score about as much as it trains on."""
     if not plan.options.steps or plan.labels:
         return _CHECKS
-    return min(max(plan.options.steps * plan.rows * plan.time // size_in_bytes(plan.held_out), _FEWEST_CHECKS), _CHECKS)
+    budget = max(plan.options.steps * plan.rows * plan.time, _BYTES_SCORED_IN_NO_TIME)
+    return min(max(budget // size_in_bytes(plan.held_out), _FEWEST_CHECKS), _CHECKS)
 
 
 def _is_overfitted(history: list[dict[str, Any]]) -> bool:

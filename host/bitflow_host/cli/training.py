@@ -41,7 +41,7 @@ def train(
         Option(
             "--from",
             metavar="MODEL",
-            help="A run, weights.bin or shipped model to fine-tune, or scratch. [default: base]",
+            help="A run, weights.bin or shipped model to fine-tune, or scratch. [default: base, or base-multilingual]",
         ),
     ] = None,
     learning_rate: Annotated[float | None, Option(help="Times the rate that would be chosen. [default: 1]")] = None,

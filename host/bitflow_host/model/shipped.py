@@ -8,7 +8,7 @@ from bitflow_host.model.weights import LARGEST_FILE, NewerFormat, Weights, unpac
 
 
 def shipped_models() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(WEIGHTS_FOLDER.glob("*.bin"))}
+    return {path.stem: path for path in sorted(WEIGHTS_FOLDER.glob("*.bin"), key=lambda path: path.stem)}
 
 
 def model_path(model: str | Path) -> Path:

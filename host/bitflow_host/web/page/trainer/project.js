@@ -15,6 +15,7 @@
  * @property {number[]} losses one for each step that was run
  * @property {Sample[]} samples
  * @property {string} summary
+ * @property {string} [startedFrom] the shipped model that was fine-tuned, if it may not have been `base`
  * @property {Source} source what it learnt from
  */
 

@@ -49,12 +49,16 @@ export function mountTry(view, { project, trainer, desk }) {
   let jobs = 0;
   let isOwnTemperature = true; // the model's, as on the board, until the slider is moved
 
+  /** A project file can name anything, so only a model that the page has is believed. */
+  const startOfChosen = () =>
+    (choice.value === OWN && trainer.site.models.find((name) => name === project.model?.startedFrom)) || BASE;
+
   /** What to ask each column that is showing. */
   const questions = () =>
     columns
       .filter((column) => !column.card.hidden)
       .map((column, at) => {
-        const name = at ? BASE : choice.value;
+        const name = at ? startOfChosen() : choice.value;
         const model = name === OWN ? { weights: project.model?.weights } : { shipped: name };
         return {
           column,
@@ -148,7 +152,7 @@ export function mountTry(view, { project, trainer, desk }) {
 
   function modelChosen() {
     columns[0].title = choice.value || "Your model";
-    columns[1].title = choice.value === OWN ? "base, before it read your text" : BASE;
+    columns[1].title = choice.value === OWN ? `${startOfChosen()}, before it read your text` : BASE;
     isOwnTemperature = true;
     for (const column of columns) column.clear();
     promptChanged();
