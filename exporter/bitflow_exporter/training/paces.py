@@ -44,7 +44,7 @@ HALF_KNOWN_ITEMS = Pace(readings=13, fewest_steps=150, rate=0.5, dropout=0.12, p
 # A language that the model has not met: the spelling itself is new.
 UNFAMILIAR = Pace(readings=16, fewest_steps=40, rate=1.4, dropout=0.15, pull=0.005)
 # Names. The model knows how words are spelt, but not this kind.
-LIST = Pace(readings=20, fewest_steps=40, rate=0.7, dropout=0.18, pull=0.012)
+LIST = Pace(readings=24, fewest_steps=40, rate=0.55, dropout=0.14, pull=0.02)
 
 
 def for_fine_tuning(vocabulary: Vocabulary | None, texts: Sequence[str]) -> Pace:
