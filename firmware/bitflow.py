@@ -19,9 +19,6 @@ from text_layout import KIND_LABELS, MOST_TOKENS, MUST_GO_ON, TOKENS_IN_A_REPLY,
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
-if engine.kind == KIND_LABELS:
-    __import__("bitflow_guesses")  # all that such a model is for, so its first answer is as quick as the rest
-
 
 def generate(
     prompt: str = "",
@@ -110,3 +107,8 @@ def _whole_characters(data: bytes) -> "tuple[str, bytes]":
         except UnicodeError:
             pass
     return text, unfinished
+
+
+# Last, because loading it may overwrite this module's source.
+if engine.kind == KIND_LABELS:
+    __import__("bitflow_guesses")  # all that such a model is for, so its first answer is as quick as the rest

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from machine import mem16, mem32
 from micropython import const
 
+import bitflow_stored
 from bitflow_flash import address_of, call, read_setting
 from kernels.control import run
 from kernels.text import encode, parse_ids
@@ -63,6 +64,7 @@ gc.threshold(_GARBAGE_WHILE_PLANNING)  # type: ignore[attr-defined]  # MicroPyth
 _schedule, context, state, _scratch = bitflow_forward.plan(mailbox, address_of(_counts))
 gc.threshold(-1)  # type: ignore[attr-defined]
 del bitflow_forward, sys.modules["bitflow_forward"]
+bitflow_stored.spare = [buffer for buffer in _scratch if address_of(buffer) == context][0]  # noqa: RUF015 (less code)
 
 kind = mem32[KIND_AT]
 _defaults = struct.unpack("ff", read_setting(DEFAULTS_AT))

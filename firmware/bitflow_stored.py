@@ -16,14 +16,17 @@ from text_layout import SOURCES_AT
 if TYPE_CHECKING:
     from typing import Any
 
+# The engine lends its logits' buffer, as a heap that has been in use may have no gap for a module's source.
+spare: "bytearray | None" = None
+
 
 def load(names: "dict[str, Any]", offset: int, *ends: int) -> None:
     """Compiling takes six times the source in heap, so the module comes in parts, which end at these places."""
     try:
         if not is_intact():
             raise OSError("weights missing or damaged: flash the BitFlow hex again")
-        source, start = memoryview(bytearray(ends[-1])), 0
-        call(source, mem32[SOURCES_AT] + offset, len(source), unpack_source)
+        source, start = memoryview(spare or bytearray(ends[-1])), 0
+        call(source, mem32[SOURCES_AT] + offset, ends[-1], unpack_source)
         for end in ends:
             gc.collect()  # keeps what lasts low in the heap, leaving one large gap above
             exec(source[start:end], names)

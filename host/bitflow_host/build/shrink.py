@@ -30,6 +30,9 @@ def _files_and_stored() -> tuple[dict[str, bytes], bytes]:
     for path in sorted(path for path in FIRMWARE_FOLDER.glob("*.py") if not path.stem.endswith("layout")):
         source = _shrink(path.read_text(encoding="utf-8"), is_public=path.stem == "bitflow").encode()
         if path.stem in _STORED:
+            assert len(source) <= 2 * layout().LONGEST_CONTEXT, (
+                f"{path.name} outgrows the buffer that it is unpacked in"
+            )
             places = ",".join(map(str, [len(stored), *_ends_of_parts(source)]))
             files[path.name] = f"__import__('bitflow_stored').load(globals(),{places})".encode()
             stored += pack_source(source)
