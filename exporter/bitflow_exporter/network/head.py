@@ -31,6 +31,7 @@ def token_losses(head: Shared, hidden: Tensor, recalled: Recalled | None, target
     right = (hidden * functional.embedding(targets, head.tensors["head"])).sum(-1)
     top = scores.detach().amax(-1, keepdim=True)
     weights = (scores - top).clamp(min=IMPOSSIBLE).exp()  # any lower, and exp takes its slow path
-    right_weights = weights.where(recalled.tokens.float()[:, None, :] == targets.float()[:, :, None], 0.0)
+    # No weight is over 1, so this leaves only the target's. Comparing the ids would take twice as long.
+    right_weights = (weights - (recalled.tokens.float()[:, None, :] - targets.float()[:, :, None]).abs_()).relu_()
     of_all, of_right = ((each.sum(-1) + _TINY).log() + top[..., 0] - right for each in (weights, right_weights))
     return losses.logaddexp(of_all) - functional.softplus(of_right)

@@ -35,7 +35,7 @@ def layer(
             previous = functional.pad(x, (0, 0, 1, -1))
         else:
             previous, kept[name] = torch.cat([kept[name], x[:, :-1]], 1), x[:, -1:]
-        return x + block.vector(f"{name}_shift") * previous * continuing
+        return x.addcmul(block.vector(f"{name}_shift"), previous * continuing)
 
     projected = block.project(normed(x, "attention"), "query", "key", "gate", "value").float()
     query_and_key, gate, value = projected.split([2 * config.key_width, config.key_width, config.values], -1)

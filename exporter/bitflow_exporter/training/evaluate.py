@@ -21,7 +21,8 @@ from bitflow_host.errors import BitFlowError
 from bitflow_host.model.vocabulary import Vocabulary
 from bitflow_host.model.weights import Template
 
-_TOKENS_A_BATCH, _FEW_BATCHES = 4096, 8
+_TOKENS_A_BATCH, _FEW_BATCHES = 8192, 4
+_LARGEST_REUSED_BLOCK = 31 << 20  # bytes
 LARGEST_DOCUMENT = 2_000_000  # bytes. One is scored in one piece, which takes up to 2 KB of memory for each
 
 
@@ -86,6 +87,8 @@ def _padded(example: Example) -> int:
 @contextmanager
 def _a_core_each() -> Iterator[Callable[..., Iterator[Any]]]:
     """A `map` that gives each core batches of its own. The products are too small for torch to share out well."""
+    # Once it has freed so large a block, glibc keeps smaller ones for reuse, and does not map each tensor afresh.
+    torch.empty(_LARGEST_REUSED_BLOCK, dtype=torch.uint8)
     cores = torch.get_num_threads()
     pool = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
     try:
