@@ -42,8 +42,9 @@ def planned(texts, **options):
         (JOKES, "base-multilingual", paces.HALF_KNOWN_ITEMS),
         ([GREEK], "base-multilingual", paces.UNFAMILIAR),
         (NAMES * 2, "base-multilingual", paces.LIST),
+        (["🐉🌟🍕", "🍕🍕🐉"] * 20, "base-multilingual", paces.UNFAMILIAR),
     ],
-    ids=["English", "Spanish", "sayings", "jokes", "Greek", "names"],
+    ids=["English", "Spanish", "sayings", "jokes", "Greek", "names", "emoji"],
 )
 def test_the_kind_of_text_chooses_the_base_and_the_pace(texts, start, pace):
     plan, _ = planned(texts)
@@ -99,3 +100,11 @@ def test_fine_tuning_names_its_base_and_resumes_to_the_very_same_weights(tmp_pat
     bitflow("train", "--resume", "-o", tmp_path / "stopped")
     stopped, whole = (load_run(tmp_path / name)[1].latest for name in ("stopped", "whole"))
     torch.testing.assert_close(stopped, whole, atol=0, rtol=0)
+
+
+def test_held_out_text_gives_no_openings():
+    plan, corpus = planned([f"It was number {number} on the list. " * 110 for number in range(100, 122)])
+    ((held_out,),) = plan.held_out
+    batches = islice(training_batches(plan, corpus), 40)
+    trained_on = b"".join(plan.vocabulary.decode(row) for batch in batches for row in batch.targets.tolist())
+    assert plan.practises_openings and held_out.split()[3].encode() not in trained_on

@@ -13,7 +13,7 @@ from bitflow_exporter.text.adapting import is_familiar, is_multilingual
 from bitflow_host.model.vocabulary import Vocabulary
 
 _LONGEST_ITEM = 250  # characters, of the middle document
-_LONGEST_NAME = 20  # bytes, likewise
+_LONGEST_NAME = 20  # bytes
 _OPENINGS = 4
 
 
@@ -42,21 +42,24 @@ HALF_KNOWN_PROSE = Pace(
 )
 HALF_KNOWN_ITEMS = Pace(readings=13, fewest_steps=150, rate=0.5, dropout=0.12, pull=0.02, temperature=0.5)
 # A language that the model has not met: the spelling itself is new.
-UNFAMILIAR = Pace(readings=16, fewest_steps=40, rate=1.4, dropout=0.15, pull=0.005)
+UNFAMILIAR = Pace(readings=16, fewest_steps=90, rate=1.4, dropout=0.15, pull=0.005)
 # Names. The model knows how words are spelt, but not this kind.
-LIST = Pace(readings=24, fewest_steps=40, rate=0.55, dropout=0.14, pull=0.02)
+LIST = Pace(readings=24, fewest_steps=70, rate=0.55, dropout=0.14, pull=0.02)
 
 
 def for_fine_tuning(vocabulary: Vocabulary | None, texts: Sequence[str]) -> Pace:
     if not vocabulary:
         return UNFAMILIAR
     if not is_familiar(vocabulary, texts):
-        is_list = is_multilingual(vocabulary) and median(len(text.encode()) for text in texts) <= _LONGEST_NAME
-        return LIST if is_list else UNFAMILIAR
+        return LIST if is_multilingual(vocabulary) and _are_names(texts) else UNFAMILIAR
     are_short = median(map(len, texts)) <= _LONGEST_ITEM
     if not is_multilingual(vocabulary):
         return ITEMS if are_short else PROSE
     return HALF_KNOWN_ITEMS if are_short and _open_alike(texts) else HALF_KNOWN_PROSE
+
+
+def _are_names(texts: Sequence[str]) -> bool:
+    return 2 * sum(text[:1].isalpha() and len(text.encode()) <= _LONGEST_NAME for text in texts) > len(texts)
 
 
 def _open_alike(texts: Sequence[str]) -> bool:

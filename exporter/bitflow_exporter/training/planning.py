@@ -115,9 +115,11 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fi
 def training_batches(plan: Plan, corpus: Corpus, tell: Telling | None = None) -> Iterator[Batch]:
     """Without end, and the same each time for one plan."""
     tell = tell or plain_telling(plan.vocabulary, plan.template)
-    examples = shuffled_examples(hold_out(corpus)[0], tell, plan.options.seed or 0)
+    training, seed = hold_out(corpus)[0], plan.options.seed or 0
+    examples = shuffled_examples(training, tell, seed)
     if plan.practises_openings:
-        examples = with_openings(examples, corpus.texts(), plan.vocabulary, plan.template, plan.options.seed or 0)
+        texts = [text for document in training for text in document]
+        examples = with_openings(examples, texts, plan.vocabulary, plan.template, seed)
     # Single exchanges run on as the turns of a chat do. A whole conversation starts afresh, with nothing known.
     carry_state = all(len(document) == 2 for document in corpus.documents)
     return full_batches(examples, plan.rows, plan.time, carry_state)

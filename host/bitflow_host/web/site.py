@@ -23,7 +23,8 @@ _NO_LIBRARIES = (
 
 def offered_models(chosen: Sequence[str]) -> dict[str, Weights]:
     """The chosen models, then the other shipped ones, by the names of their hex files."""
-    shipped = {name: load_model(name) for name in shipped_models()}
+    # By length, so that base-multilingual, which is of least use on a board, comes last.
+    shipped = {name: load_model(name) for name in sorted(shipped_models(), key=len)}
     shipped_names = {weights.checksum: name for name, weights in shipped.items()}
     models = {}
     for model in chosen:
