@@ -53,6 +53,7 @@ def read(options: Options) -> Corpus:
 def sources_of(options: Options, corpus: Corpus) -> dict[str, Source]:
     data, training = data_of(options), set(hold_out(corpus)[0])
     languages = languages_in(data)
+    # The texts on which fine-tuning is measured must stay unseen, and so must their plurals.
     reserved = {line.lower() for path in data.glob("small/*") for line in path.read_text("utf-8").splitlines()}
     dictionary = gentle(data / "debian/usr/share/dict/american-english-huge", "lines")
     lists = {

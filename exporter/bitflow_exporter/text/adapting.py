@@ -34,16 +34,13 @@ def is_familiar(vocabulary: Vocabulary, texts: Sequence[str]) -> bool:
     counted = count_words(sample_of(texts, _JUDGED_CHARACTERS), vocabulary)
     words = {word: count for word, count in counted.items() if len(word.decode().strip()) > 2}
     known = sum(count for word, count in words.items() if len(vocabulary.match(word)) == 1)
-    return known > (_FAMILIAR_SHARE_AMONG_MANY if is_multilingual(vocabulary) else _FAMILIAR_SHARE) * sum(
-        words.values()
-    )
+    least = _FAMILIAR_SHARE_AMONG_MANY if is_multilingual(vocabulary) else _FAMILIAR_SHARE
+    return known > least * sum(words.values())
 
 
 def is_multilingual(vocabulary: Vocabulary) -> bool:
-    beyond_ascii = (
-        piece for piece in vocabulary.pieces if len(piece) > 1 and not (piece.isascii() or is_filler(piece))
-    )
-    return sum(1 for _ in beyond_ascii) >= _MULTILINGUAL_PIECES
+    joined = [piece for piece in vocabulary.pieces if len(piece) > 1 and not is_filler(piece)]
+    return sum(not piece.isascii() for piece in joined) >= _MULTILINGUAL_PIECES
 
 
 def adapted(vocabulary: Vocabulary, texts: Sequence[str], spare: int = 0) -> Vocabulary:
