@@ -15,8 +15,10 @@ from bitflow_host.hardware import WIRE_BYTES_A_SECOND
 from bitflow_host.model.shipped import load_model
 
 SHORT, LONG, TOKENS = 50, 1500, 40
-NOUNS = "kite|the river|a sandwich|Grandma|tomorrow|blue|a football|nothing|my school|seven|an octopus|snow|her friend"
-OPTIONS = [*NOUNS.split("|"), "the moon", "a bicycle", "dinner"]
+OPTIONS = [
+    "kite", "the river", "a sandwich", "Grandma", "tomorrow", "blue", "a football", "nothing",
+    "my school", "seven", "an octopus", "snow", "her friend", "the moon", "a bicycle", "dinner",
+]  # fmt: skip
 
 # A name, the call, and the texts that it must read.
 Case = tuple[str, Callable[[], object], list[str]]

@@ -21,6 +21,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
+from page_times import go_to, put_text
 from playwright.sync_api import Page, sync_playwright
 from typer.testing import CliRunner
 
@@ -83,14 +84,14 @@ def slowed() -> Iterator[None]:
 
 
 def train_and_download(page: Page, text: str, button: str, target: Path) -> None:
-    page.click("nav a[href='#text']")
-    page.evaluate("text => { const box = document.getElementById('text'); box.value = text; box.oninput(); }", text)
-    page.click("nav a[href='#train']")
+    go_to(page, "text")
+    put_text(page, text)
+    go_to(page, "train")
     page.click("#train")
     page.wait_for_selector("#train-stop:disabled")
     if "Trained" not in (status := page.inner_text("#train-status")):
         raise RuntimeError(status)
-    page.click("nav a[href='#carry']")
+    go_to(page, "carry")
     with page.expect_download() as started:
         page.click(button)
     started.value.save_as(target)
@@ -98,7 +99,7 @@ def train_and_download(page: Page, text: str, button: str, target: Path) -> None
 
 def measure_speed(page: Page, text: str, work: Path) -> None:
     with timed("Fetching from this computer and starting"):
-        page.click("nav a[href='#try']")
+        go_to(page, "try")
         page.click("#try-start")
         page.wait_for_selector("#try-chosen .bars li")
     page.evaluate(WATCH_FOR_PAUSES)

@@ -16,6 +16,8 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
+from bitflow_host.bench.guesses import LINE
+
 LAMP = Path(__file__).parent.parent / "examples" / "lamp.csv"
 READING = "document.getElementById('reading-status').innerText"
 
@@ -29,6 +31,10 @@ def timed(name: str) -> Iterator[None]:
 
 def go_to(page: Page, view: str) -> None:
     page.click(f"nav a[href='#{view}']")
+
+
+def put_text(page: Page, text: str) -> None:
+    page.evaluate("text => { const box = document.getElementById('text'); box.value = text; box.oninput(); }", text)
 
 
 def settle(page: Page, condition: str) -> None:
@@ -62,9 +68,7 @@ def show_tokens(page: Page, text: str) -> None:
     for size in (2_000, 55_000):
         earlier = json.dumps(page.inner_text("#reading-status"))
         with timed(f"Text: the tokens of {size:,} characters"):
-            page.evaluate(
-                "text => { const box = document.getElementById('text'); box.value = text; box.oninput(); }", text[:size]
-            )
+            put_text(page, text[:size])
             settle(page, f"/It makes/.test({READING}) && {READING} !== {earlier}")
 
 
@@ -79,7 +83,7 @@ def learn_labels(page: Page, table: Path) -> None:
     go_to(page, "try")
     type_in_try(page, "hello")
     with timed("Try: a line's label"):
-        type_in_try(page, "could you please switch the kitchen light off now?")
+        type_in_try(page, LINE)
     go_to(page, "carry")
     with timed("Carry it away: the hex"), page.expect_download():
         page.click("#download-hex")

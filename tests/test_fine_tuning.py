@@ -1,6 +1,5 @@
 """Which base a text starts from, and what keeps a page from wearing it away. The texts are model-written."""
 
-import signal
 from itertools import islice
 
 import pytest
@@ -11,11 +10,8 @@ from bitflow_exporter.training import paces
 from bitflow_exporter.training.fine_tuning import load_trained
 from bitflow_exporter.training.plan import Options
 from bitflow_exporter.training.planning import make_plan, training_batches
-from bitflow_exporter.training.run import load_run
 from bitflow_exporter.training.train import train
-from bitflow_exporter.training.trainer import Trainer
-from bitflow_host.errors import BitFlowError
-from test_training import bitflow
+from test_training import bitflow, latest, stop_with_ctrl_c
 
 ENGLISH = "The dog ran to the river. He had a red ball, and he did not want to lose it. It was a very good day. " * 4
 SPANISH = "El perro corrió hasta el río. Tenía una pelota roja y no quería perderla. Fue un día muy bueno para él. " * 4
@@ -80,26 +76,16 @@ def test_the_pull_keeps_the_layers_nearer_to_the_base(tmp_path, monkeypatch):
     for pull in (0, 0.9):
         monkeypatch.setattr(paces, "HALF_KNOWN_PROSE", paces.HALF_KNOWN_PROSE._replace(pull=pull))
         train(tmp_path / str(pull), Options([text_in(tmp_path)], steps=6))
-        distances.append((load_run(tmp_path / str(pull))[1].latest["block0_up"] - start).norm())
+        distances.append((latest(tmp_path / str(pull))["block0_up"] - start).norm())
     assert 0 < distances[1] < 0.7 * distances[0]
 
 
 def test_fine_tuning_names_its_base_and_resumes_to_the_very_same_weights(tmp_path, monkeypatch):
     command = ("train", text_in(tmp_path), "--steps", 6, "-o")
     assert "Starting from the base-multilingual model" in bitflow(*command, tmp_path / "whole").stderr
-    step = Trainer.step
-
-    def interrupted(trainer, batch):
-        if trainer.progress.steps == 2:
-            signal.raise_signal(signal.SIGINT)
-        return step(trainer, batch)
-
-    with monkeypatch.context() as patch, pytest.raises(BitFlowError, match="--resume"):
-        patch.setattr(Trainer, "step", interrupted)
-        bitflow(*command, tmp_path / "stopped")
+    stop_with_ctrl_c(monkeypatch, *command, tmp_path / "stopped", after_steps=2)
     bitflow("train", "--resume", "-o", tmp_path / "stopped")
-    stopped, whole = (load_run(tmp_path / name)[1].latest for name in ("stopped", "whole"))
-    torch.testing.assert_close(stopped, whole, atol=0, rtol=0)
+    torch.testing.assert_close(latest(tmp_path / "stopped"), latest(tmp_path / "whole"), atol=0, rtol=0)
 
 
 def test_held_out_text_gives_no_openings():

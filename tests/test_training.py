@@ -39,6 +39,19 @@ def latest(run):
     return load_run(run)[1].latest
 
 
+def stop_with_ctrl_c(monkeypatch, *command, after_steps):
+    step = Trainer.step
+
+    def interrupted(trainer, batch):
+        if trainer.progress.steps == after_steps:
+            signal.raise_signal(signal.SIGINT)
+        return step(trainer, batch)
+
+    with monkeypatch.context() as patch, pytest.raises(BitFlowError, match="--resume"):
+        patch.setattr(Trainer, "step", interrupted)
+        bitflow(*command)
+
+
 def bits_per_byte(text, model):
     return json.loads(bitflow("eval", text, "--model", model, "--json").stdout)["bits_per_byte"]
 
@@ -97,16 +110,7 @@ def test_conversations_become_a_model_that_answers(tmp_path):
 def test_a_run_stopped_by_ctrl_c_resumes_to_the_very_same_weights(text, tmp_path, monkeypatch):
     command = ("train", text, *SMALL, "--steps", 12, "--seed", 3, "-o")
     bitflow(*command, tmp_path / "whole")
-    step = Trainer.step
-
-    def interrupted(trainer, batch):
-        if trainer.progress.steps == 4:
-            signal.raise_signal(signal.SIGINT)
-        return step(trainer, batch)
-
-    with monkeypatch.context() as patch, pytest.raises(BitFlowError, match="--resume"):
-        patch.setattr(Trainer, "step", interrupted)
-        bitflow(*command, tmp_path / "stopped")
+    stop_with_ctrl_c(monkeypatch, *command, tmp_path / "stopped", after_steps=4)
     assert load_run(tmp_path / "stopped")[1].progress.steps == 5
     with pytest.raises(BitFlowError, match="seed differs"):
         bitflow("train", "--resume", "--seed", 4, "-o", tmp_path / "stopped")

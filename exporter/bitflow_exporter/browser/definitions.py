@@ -3,7 +3,6 @@
 The examples are random, and reach every part of the model, because a graph is checked against torch on them.
 """
 
-import math
 from typing import Any
 
 import torch
@@ -13,7 +12,7 @@ from bitflow_exporter.browser.graphs import NEXT
 from bitflow_exporter.browser.tracing import Definition
 from bitflow_exporter.network.model import Model, initial, training_loss
 from bitflow_exporter.network.quantise import nearest_4_bits, nearest_8_bits
-from bitflow_exporter.training.optimiser import Optimiser, Tensors
+from bitflow_exporter.training.optimiser import Optimiser, Tensors, unflattened
 from bitflow_host.model.config import Config
 from bitflow_host.model.tensors import shapes_of, tensors_of
 
@@ -115,9 +114,7 @@ class _Holder(nn.Module):
 
 
 def _split(config: Config, weights: Tensor) -> Tensors:
-    shapes = shapes_of(config)
-    parts = weights.split([math.prod(shape) for shape in shapes.values()])
-    return {name: part.view(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
+    return unflattened(weights, shapes_of(config))
 
 
 def _joined(tensors: Tensors) -> Tensor:

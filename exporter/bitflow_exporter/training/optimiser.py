@@ -4,6 +4,7 @@ The update is a pure function of tensors, so that the browser can run it as a gr
 by one, which for ours costs a third of a step; this stacks those of one shape.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -55,7 +56,7 @@ class Optimiser:
         change = mean / (1 - _ADAM_MOMENTUM**steps) / ((square / (1 - _ADAM_SMOOTHING**steps)).sqrt() + 1e-8)
         flat = _flat(tensors, self._others)
         flat = flat - _ADAM_RATE * rate * (change + _ADAM_DECAY * flat)
-        updated = _unflat(flat, tensors, self._others)
+        updated = unflattened(flat, self._shapes(self._others))
         new_state = {"adam/mean": mean, "adam/square": square, "adam/steps": steps}
 
         for key, names in self._stacks.items():
@@ -70,7 +71,7 @@ class Optimiser:
         if self._pulled:
             new_state["start"] = _flat(tensors, self._pulled).where(steps == 1, state["start"])
             flat = _flat(updated, self._pulled)
-            updated |= _unflat(flat + pull * rate * (new_state["start"] - flat), tensors, self._pulled)
+            updated |= unflattened(flat + pull * rate * (new_state["start"] - flat), self._shapes(self._pulled))
         return {
             name: updated[name].clamp(_LEAST_DECAY, 1) if role is Role.DECAY else updated[name]
             for name, (role, _) in self._declared.items()
@@ -87,14 +88,17 @@ class Optimiser:
         adam = {"adam/mean": mean, "adam/square": square, "adam/steps": stored["adam/0/step"]}
         return adam | {key: stored[key] for key in self._stacks}
 
+    def _shapes(self, names: list[str]) -> dict[str, tuple[int, ...]]:
+        return {name: self._declared[name].shape for name in names}
+
 
 def _flat(tensors: Mapping[str, Tensor], names: list[str]) -> Tensor:
     return torch.cat([tensors[name].flatten() for name in names])
 
 
-def _unflat(flat: Tensor, like: Mapping[str, Tensor], names: list[str]) -> Tensors:
-    parts = flat.split([like[name].numel() for name in names])
-    return {name: part.view(like[name].shape) for name, part in zip(names, parts, strict=True)}
+def unflattened(flat: Tensor, shapes: Mapping[str, tuple[int, ...]]) -> Tensors:
+    parts = flat.split([math.prod(shape) for shape in shapes.values()])
+    return {name: part.view(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:
