@@ -1,6 +1,9 @@
 """The one error type that users see, and the operating system's errors in its terms."""
 
 import errno
+from typing import NamedTuple
+
+Fact = str | int | float
 
 FULL_DISK = "Free some space on that disk or, if it is the temporary folder that is full, set TMPDIR to another one."
 _NO_PERMISSION = "Check that you may use it and each folder above it, and that no other program has it open."
@@ -19,7 +22,26 @@ _LONGEST_SHOWN = 200
 
 
 class BitFlowError(Exception):
-    """Something the user can put right. The message names the cause and the next step."""
+    """Something the user can put right. The message names the cause and the next step, for the command line.
+
+    An error that can reach the page also has a code and its facts, from which the page words it in its own way.
+    """
+
+    def __init__(self, message: str, code: str = "", **facts: Fact) -> None:
+        super().__init__(message)
+        self.code, self.facts = code, facts
+
+
+class Remark(NamedTuple):
+    """Something that the user should know, and that stops nothing. Its parts are those of an error."""
+
+    message: str
+    code: str
+    facts: dict[str, Fact]
+
+
+def remark(message: str, code: str, **facts: Fact) -> Remark:
+    return Remark(message, code, facts)
 
 
 def explain_os_error(error: OSError, verb: str = "use", path: object = None) -> BitFlowError:

@@ -10,7 +10,8 @@ RECALL_LONGEST_MATCH = 4
 RECALL_SIGNALS = 2 * RECALL_KEY_WIDTH + RECALL_LONGEST_MATCH + 1 + 2
 
 LARGEST_SETTING = 1000  # of temperature and penalty
-LATER_FIELDS = ("value_width", "squared_relu", "recall_input", "labels")  # those that need format 2
+# The format that brought each field that format 1 lacks.
+LATER_FIELDS = {"value_width": 2, "squared_relu": 2, "recall_input": 2, "labels": 2, "mean_first": 3}
 
 _BOUNDS = {
     "vocabulary_size": (4, 4096),
@@ -54,6 +55,7 @@ class Config:
     squared_relu: bool = False  # in place of GELU. Most of its outputs are zero, and the board skips those
     recall_input: bool = False  # also feed in the token that followed the longest match in recall's window
     labels: int = 0  # answers that `choose` picks among, from the mean of the final hidden states
+    mean_first: bool = False  # that mean is taken before the final norm, so a word counts by the length of its vector
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -67,6 +69,8 @@ class Config:
             raise BitFlowError("A model must have either expert_width or router_width, to say where its router is.")
         if self.router_width and self.token_shift:
             raise BitFlowError("A model whose router picks whole blocks cannot have token_shift.")
+        if self.mean_first and (not self.labels or self.recall_window):
+            raise BitFlowError("A model with mean_first must have labels, and no recall_window.")
         if self.recall_input and not self.recall_window:
             raise BitFlowError("A model with recall_input must have a recall_window.")
 

@@ -17,13 +17,15 @@ from bitflow_host.model.config import LARGEST_SETTING, LATER_FIELDS, ORIGINAL, C
 from bitflow_host.model.tensors import Shape, shapes_of
 from bitflow_host.model.vocabulary import Markers, Vocabulary
 
-VERSION = 2
+VERSION = 3
 LARGEST_FILE = 4_000_000
 LARGEST_SCALE = 1000.0  # far above any trained model's, and low enough that logits stay finite
 LONGEST_NAME = 32
-LONGEST_LABEL = 255
+LONGEST_LABEL = 2000  # a label may be a whole answer
+_LONGEST_LABEL_OF_FORMAT_2 = 255
 LONGEST_TEMPLATE = 8
 _LARGEST_ENTRY = 0xFFFF
+_OPTIONAL_KEYS = ("labels", "threshold", "allowed_words", "otherwise", "knows")
 _MAGIC = b"BITFLOW\0"
 
 
@@ -79,6 +81,8 @@ class Weights:
     labels: tuple[str, ...] = ()
     threshold: float = 0.0  # the confidence below which `choose` picks no label
     allowed_words: tuple[str, ...] = ()  # rude words that the model's own text has, which it may therefore write
+    otherwise: str = ""  # what a model with labels replies when none fits
+    knows: tuple[str, ...] = ()  # what a base has learnt: languages by their ISO 639-1 codes, and "names"
 
     def __post_init__(self) -> None:
         size = self.config.vocabulary_size
@@ -95,6 +99,8 @@ class Weights:
             raise BitFlowError("A model must name each of its labels, and its threshold must be from 0 to 1.")
         if not all(0 < len(text.encode()) <= LONGEST_LABEL for text in self.labels + self.allowed_words):
             raise BitFlowError(f"A label or an allowed word must have 1 to {LONGEST_LABEL} bytes.")
+        if len(self.otherwise.encode()) > LONGEST_LABEL:
+            raise BitFlowError(f"What a model says when no answer fits must have at most {LONGEST_LABEL} bytes.")
         for name, tensor in self.tensors.items():
             if not abs(tensor.scale) <= LARGEST_SCALE:
                 raise BitFlowError(f"The scale of tensor {name} is {tensor.scale:g}; the limit is {LARGEST_SCALE:g}.")
@@ -113,7 +119,9 @@ class Weights:
     def version(self) -> int:
         """The oldest format that holds this model, so that earlier releases open whatever they can run."""
         switches = self.vocabulary and (self.vocabulary.implies_spaces or self.vocabulary.folds_case)
-        return 2 if switches or self.allowed_words or any(getattr(self.config, name) for name in LATER_FIELDS) else 1
+        has_answers = self.otherwise or any(len(text.encode()) > _LONGEST_LABEL_OF_FORMAT_2 for text in self.labels)
+        of_the_shape = [version for name, version in LATER_FIELDS.items() if getattr(self.config, name)]
+        return max([3 if has_answers else 2 if switches or self.allowed_words else 1, *of_the_shape])
 
 
 def pack(weights: Weights) -> bytes:
@@ -143,7 +151,7 @@ def _describe(weights: Weights) -> bytes:
         "template": asdict(weights.template),
         "temperature": weights.temperature,
         "penalty": weights.penalty,
-        **{name: value for name in ("labels", "threshold", "allowed_words") if (value := getattr(weights, name))},
+        **{name: value for name in _OPTIONAL_KEYS if (value := getattr(weights, name))},
     }
     return json.dumps(description, separators=(",", ":")).encode()
 
@@ -212,6 +220,8 @@ def _described(stored: bytes, entries: Iterator[tuple[bytes, float]]) -> Weights
         tuple(description.get("labels", ())),
         description.get("threshold", 0.0),
         tuple(description.get("allowed_words", ())),
+        description.get("otherwise", ""),
+        tuple(description.get("knows", ())),
     )
     vars(weights)["description"] = stored
     return weights
