@@ -18,8 +18,8 @@ from torch import Tensor, nn
 
 from bitflow_exporter.export.integers import quantise_model
 from bitflow_exporter.network.model import Model
+from bitflow_exporter.reading import read_corpus, size_in_bytes
 from bitflow_exporter.text.batches import Example, batch_of, example_of
-from bitflow_exporter.text.corpus import read_corpus, size_in_bytes
 from bitflow_exporter.training.evaluate import evaluate
 from bitflow_exporter.training.plan import SCRATCH, Options
 from bitflow_exporter.training.run import load_run

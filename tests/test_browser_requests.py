@@ -18,7 +18,7 @@ from bitflow_exporter.export.integers import quantise_model
 from bitflow_exporter.labels.scoring import label_scores
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.notebook import LanguageModel
-from bitflow_exporter.text.corpus import read_corpus
+from bitflow_exporter.reading import read_corpus
 from bitflow_exporter.training.evaluate import evaluate
 from bitflow_exporter.training.plan import Options
 from bitflow_exporter.training.run import load_run

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bitflow_exporter.text.corpus import read_corpus
+from bitflow_exporter.reading import read_corpus
+from bitflow_exporter.reading.splitting import PASSAGE_BYTES, split_text
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
-from bitflow_exporter.text.splitting import PASSAGE_BYTES, split_text
 
 NAMES = [f"name{letter}" for letter in "abcdefghijklmnop"]
 POEMS = [f"山{number}高，水长。\n月明，风清。" for number in range(12)]

@@ -5,7 +5,7 @@ from itertools import islice
 import pytest
 import torch
 
-from bitflow_exporter.text.corpus import Corpus
+from bitflow_exporter.reading import Corpus
 from bitflow_exporter.training import paces
 from bitflow_exporter.training.fine_tuning import load_trained
 from bitflow_exporter.training.plan import Options

@@ -17,7 +17,7 @@ from bitflow_exporter.labels.planning import joining_step, make_plan, scoring_ba
 from bitflow_exporter.labels.report import USUAL_THRESHOLD, judge
 from bitflow_exporter.labels.table import Table
 from bitflow_exporter.labels.variation import Variations
-from bitflow_exporter.text.corpus import Corpus
+from bitflow_exporter.reading import Corpus
 from bitflow_exporter.training.plan import Options
 from bitflow_host.cli import app
 from bitflow_host.errors import BitFlowError

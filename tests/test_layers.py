@@ -23,7 +23,8 @@ MAY_IMPORT = {
         "web": BOARD | {"flashing", "browser"},
     },
     "bitflow_exporter": {
-        "text": BASE | {"model"},
+        "reading": BASE,
+        "text": BASE | {"model", "reading"},
         "network": BASE | {"model", "torch"},
     },
 }

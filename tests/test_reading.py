@@ -16,8 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from bitflow_exporter.text.corpus import read_corpus, read_data
-from bitflow_exporter.text.reading import Ambiguous, Reading
+from bitflow_exporter.reading import Ambiguous, Reading, read_corpus, read_data
 from bitflow_host.cli import app
 from bitflow_host.errors import BitFlowError
 

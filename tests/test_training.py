@@ -12,7 +12,7 @@ import torch
 from torch._inductor import config as inductor
 from typer.testing import CliRunner
 
-from bitflow_exporter.text.corpus import Corpus
+from bitflow_exporter.reading import Corpus
 from bitflow_exporter.training import trainer
 from bitflow_exporter.training.plan import Options
 from bitflow_exporter.training.planning import make_plan

@@ -10,7 +10,7 @@ import torch
 from bitflow_exporter.export.integers import quantise_model
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.network.quantise import to_4_bits, to_4_bits_compensated
-from bitflow_exporter.text.corpus import Corpus
+from bitflow_exporter.reading import Corpus
 from bitflow_exporter.training import reporting
 from bitflow_exporter.training.devices import Worker
 from bitflow_exporter.training.display import Display

@@ -18,7 +18,7 @@ from typing import Any
 
 from patterns import Patterns
 
-from bitflow_exporter.text.corpus import read_corpus
+from bitflow_exporter.reading import read_corpus
 from bitflow_host.errors import BitFlowError
 
 TOPICS = Path(__file__).with_name("topics")

@@ -17,10 +17,9 @@ import typer
 from conversation import Conversation
 from repertoire import PUBLIC_FILES, Repertoire
 
+from bitflow_exporter.reading import Corpus, Document
 from bitflow_exporter.text.batches import Example, Telling
-from bitflow_exporter.text.corpus import Corpus
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
-from bitflow_exporter.text.reading import Document
 from bitflow_exporter.training.fine_tuning import Arrays, load_trained
 from bitflow_exporter.training.plan import BASE, Options, Plan
 from bitflow_exporter.training.planning import make_plan

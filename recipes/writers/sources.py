@@ -5,8 +5,7 @@ from pathlib import Path
 
 from retelling import Reteller
 
-from bitflow_exporter.text.corpus import read_corpus
-from bitflow_exporter.text.reading import Document, Reading, Split
+from bitflow_exporter.reading import Document, Reading, Split, read_corpus
 from bitflow_exporter.training.plan import Options
 from bitflow_exporter.training.presets import GRIM
 from bitflow_exporter.training.train import Recipe, train

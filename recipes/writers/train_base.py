@@ -8,10 +8,9 @@ from random import Random
 from retelling import ACCENTS, example_from
 from sources import EVERY_BYTE, data_of, gentle, reteller, run
 
+from bitflow_exporter.reading import Corpus, Document
 from bitflow_exporter.text.batches import Example, Telling, example_of, with_split_pieces
-from bitflow_exporter.text.corpus import Corpus
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
-from bitflow_exporter.text.reading import Document
 from bitflow_exporter.training.fine_tuning import Arrays
 from bitflow_exporter.training.plan import SCRATCH, Options, Plan
 from bitflow_exporter.training.planning import hold_out, make_plan

@@ -9,10 +9,9 @@ from random import Random
 from languages import Language
 from sources import EVERY_BYTE, data_of, gentle, run
 
+from bitflow_exporter.reading import Corpus, Document
 from bitflow_exporter.text.batches import Example, Telling, example_of
-from bitflow_exporter.text.corpus import Corpus
 from bitflow_exporter.text.learn_vocabulary import count_words, learn_vocabulary, piece_uses
-from bitflow_exporter.text.reading import Document
 from bitflow_exporter.training.fine_tuning import Arrays, load_trained
 from bitflow_exporter.training.plan import BASE, Options, Plan
 from bitflow_exporter.training.planning import hold_out, make_plan

@@ -6,8 +6,8 @@ from random import Random
 from retelling import ACCENTS, BOYS, GIRLS, example_from
 from sources import data_of, gentle, reteller, run
 
+from bitflow_exporter.reading import Corpus
 from bitflow_exporter.text.batches import Telling
-from bitflow_exporter.text.corpus import Corpus
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
 from bitflow_exporter.training.fine_tuning import Arrays, load_trained
 from bitflow_exporter.training.plan import BASE, Options, Plan

@@ -8,8 +8,8 @@ import numpy as np
 
 from bitflow_exporter.browser.graphs import MOST_LABELS, roomy
 from bitflow_exporter.labels import planning as label_planning
+from bitflow_exporter.reading import Corpus
 from bitflow_exporter.text.batches import Batch
-from bitflow_exporter.text.corpus import Corpus
 from bitflow_exporter.training.fine_tuning import Arrays
 from bitflow_exporter.training.plan import Options, Plan
 from bitflow_exporter.training.planning import make_plan, training_batches

@@ -11,7 +11,7 @@ from bitflow_exporter.browser import definitions
 from bitflow_exporter.browser.graphs import GRAPH_FOLDER, graph_path, read_graph, roomy
 from bitflow_exporter.browser.tracing import Definition, disagreement, to_onnx
 from bitflow_exporter.labels.planning import SHAPE, SMALL_TABLE_ROWS, TIME
-from bitflow_exporter.text.corpus import Corpus
+from bitflow_exporter.reading import Corpus
 from bitflow_exporter.training.plan import BASE, Options
 from bitflow_exporter.training.planning import LEAST_TEXT, make_plan
 from bitflow_host.files import write_whole

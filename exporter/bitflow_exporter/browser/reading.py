@@ -8,8 +8,7 @@ from typing import Any, get_args
 from bitflow_exporter.browser.course import course_for
 from bitflow_exporter.browser.task import Task
 from bitflow_exporter.browser.trying import well_formed
-from bitflow_exporter.text.corpus import Corpus, read_data, size_in_bytes
-from bitflow_exporter.text.reading import Ambiguous, Reading, Split
+from bitflow_exporter.reading import Ambiguous, Corpus, Reading, Split, read_data, size_in_bytes
 from bitflow_exporter.training.plan import BASE
 from bitflow_exporter.training.planning import FEW_PAGES
 from bitflow_host.errors import BitFlowError

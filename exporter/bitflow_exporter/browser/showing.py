@@ -8,7 +8,7 @@ from bitflow_exporter.browser.graphs import Graphs
 from bitflow_exporter.browser.trying import Text
 from bitflow_exporter.labels.planning import joining_step
 from bitflow_exporter.labels.report import Report, judge
-from bitflow_exporter.text.corpus import Corpus
+from bitflow_exporter.reading import Corpus
 from bitflow_exporter.text.sampling import is_copied
 from bitflow_exporter.training.plan import Plan
 from bitflow_host.model.weights import Weights

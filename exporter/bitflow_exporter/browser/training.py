@@ -12,7 +12,7 @@ from bitflow_exporter.browser.graphs import Graphs, carried_over, flattened
 from bitflow_exporter.browser.reading import Source, read_source
 from bitflow_exporter.browser.showing import Marks, Writings
 from bitflow_exporter.browser.task import Task
-from bitflow_exporter.text.reading import Ambiguous
+from bitflow_exporter.reading import Ambiguous
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.tensors import shapes_of
 from bitflow_host.model.weights import Quantised, Weights, pack

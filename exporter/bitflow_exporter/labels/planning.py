@@ -8,8 +8,8 @@ from random import Random
 
 from bitflow_exporter.labels.table import Table, is_label_table
 from bitflow_exporter.labels.variation import STEM_LETTERS, Variations, unrelated_lines, words_of
+from bitflow_exporter.reading import Corpus
 from bitflow_exporter.text.batches import Batch, Example, batch_of, full_batches
-from bitflow_exporter.text.corpus import Corpus
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
 from bitflow_exporter.training.plan import SCRATCH, Options, Plan
 from bitflow_exporter.training.presets import SHAPE_OPTIONS

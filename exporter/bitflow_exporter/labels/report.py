@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitflow_exporter.labels.table import plain
-from bitflow_exporter.text.reading import Document
+from bitflow_exporter.reading import Document
 
 _RIGHT_ANSWERS_GIVEN_UP = 0.02
 # A few held-out lines say little, so the threshold leans to the usual one, which counts for as many lines as this.

@@ -13,8 +13,7 @@ from bitflow_exporter.labels.planning import TIME, joining_step, scoring_batches
 from bitflow_exporter.labels.report import USUAL_THRESHOLD, Report, judge
 from bitflow_exporter.labels.table import require_pairs
 from bitflow_exporter.network.model import Model
-from bitflow_exporter.text.corpus import Corpus
-from bitflow_exporter.text.reading import Document
+from bitflow_exporter.reading import Corpus, Document
 from bitflow_exporter.training.plan import Plan
 from bitflow_exporter.training.run import Progress
 from bitflow_host.model.vocabulary import Vocabulary

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bitflow_exporter.text.reading import Document
+from bitflow_exporter.reading import Document
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.weights import LONGEST_LABEL
 

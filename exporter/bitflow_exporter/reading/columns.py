@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from string import ascii_lowercase
 
-from bitflow_exporter.text.names import Kind, meaning, plain
-from bitflow_exporter.text.reading import Ambiguous, Document, quoted
+from bitflow_exporter.reading.names import Kind, meaning, plain
+from bitflow_exporter.reading.options import Ambiguous, Document, quoted
 from bitflow_host.errors import BitFlowError
 
 Column = int | str  # a table's columns count from 0, and a record's are its keys

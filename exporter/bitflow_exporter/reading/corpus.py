@@ -6,10 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bitflow_exporter.text.folders import files_in
-from bitflow_exporter.text.formats import read_file
-from bitflow_exporter.text.reading import Ambiguous, Reading, Split, quoted
-from bitflow_exporter.text.reading import Document as Document
+from bitflow_exporter.reading.folders import files_in
+from bitflow_exporter.reading.formats import read_file
+from bitflow_exporter.reading.options import Ambiguous, Document, Reading, Split, quoted
 from bitflow_host.errors import BitFlowError, explain_os_error
 
 LARGEST_CORPUS = 1_000_000_000

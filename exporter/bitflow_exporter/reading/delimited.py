@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import dropwhile, islice
 
-from bitflow_exporter.text.headers import MOST_TITLES, names_its_columns
-from bitflow_exporter.text.reading import Found, Reading
-from bitflow_exporter.text.tables import filled_rows, read_table
+from bitflow_exporter.reading.headers import MOST_TITLES, names_its_columns
+from bitflow_exporter.reading.options import Found, Reading
+from bitflow_exporter.reading.tables import filled_rows, read_table
 from bitflow_host.errors import BitFlowError
 
 _NONE = "\0"  # as a separator. No text has it, so each line is one cell

@@ -2,10 +2,10 @@
 
 import re
 
-from bitflow_exporter.text.names import meaning, side_of
-from bitflow_exporter.text.reading import Found, places
-from bitflow_exporter.text.splitting import END_MARKER, SAMPLE_CHARACTERS
-from bitflow_exporter.text.turns import Conversations, Turn, is_aside
+from bitflow_exporter.reading.names import meaning, side_of
+from bitflow_exporter.reading.options import Found, places
+from bitflow_exporter.reading.splitting import END_MARKER, SAMPLE_CHARACTERS
+from bitflow_exporter.reading.turns import Conversations, Turn, is_aside
 
 # Such as "Q:", "3. Question:", "**Bot:**", "### Human:" and "A1.".
 _LABEL = re.compile(r"(?:\d+[.)]|[-•]|#+)?\s*\**(?:([^\W\d_]{1,12}) ?\d*\**\s?[:：]|([QA])\d*(?:[.)]| [-–])\s)\**\s*")

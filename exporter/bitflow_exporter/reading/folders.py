@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from bitflow_exporter.text.formats import SUFFIXES
-from bitflow_exporter.text.reading import quoted
+from bitflow_exporter.reading.formats import SUFFIXES
+from bitflow_exporter.reading.options import quoted
 from bitflow_host.errors import BitFlowError
 
 

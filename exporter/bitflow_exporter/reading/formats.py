@@ -4,11 +4,11 @@ import codecs
 import re
 from pathlib import PurePath
 
-from bitflow_exporter.text.delimited import read_delimited
-from bitflow_exporter.text.office import read_docx, read_xlsx
-from bitflow_exporter.text.plain import read_plain
-from bitflow_exporter.text.reading import Found, Reading
-from bitflow_exporter.text.records import read_json
+from bitflow_exporter.reading.delimited import read_delimited
+from bitflow_exporter.reading.office import read_docx, read_xlsx
+from bitflow_exporter.reading.options import Found, Reading
+from bitflow_exporter.reading.plain import read_plain
+from bitflow_exporter.reading.records import read_json
 from bitflow_host.errors import BitFlowError
 
 _TABLES, _JSON = (".csv", ".tsv"), (".json", ".jsonl", ".ndjson")

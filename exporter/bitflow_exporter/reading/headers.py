@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
-from bitflow_exporter.text.columns import NUMBER, STAMP, Cells, named_pair
-from bitflow_exporter.text.names import is_greeting, is_heading
-from bitflow_exporter.text.reading import Ambiguous, quoted
+from bitflow_exporter.reading.columns import NUMBER, STAMP, Cells, named_pair
+from bitflow_exporter.reading.names import is_greeting, is_heading
+from bitflow_exporter.reading.options import Ambiguous, quoted
 
 MOST_TITLES = 10
 _ENDINGS = tuple(".!?。！？؟।")

@@ -4,8 +4,8 @@ import re
 from itertools import pairwise
 from statistics import median
 
-from bitflow_exporter.text.reading import Found, Split, quoted
-from bitflow_exporter.text.splitting import END_MARKER, SAMPLE_CHARACTERS
+from bitflow_exporter.reading.options import Found, Split, quoted
+from bitflow_exporter.reading.splitting import END_MARKER, SAMPLE_CHARACTERS
 
 BULLET = re.compile(r"^\s*(?:[-*+–]\s+|[•◦▪●·‣]\s*|[(#]?(\d{1,6})(?:[.):]\s+|\s+[-–]\s+|\t|、|[.)](?=[^\W\d])))(?=\S)")
 _RULE = re.compile(r"^ *(?:%|([-*=_~#])(?: ?\1){2,}) *$", re.MULTILINE)

@@ -8,10 +8,10 @@ from contextlib import closing, contextmanager
 from datetime import datetime
 from typing import Any
 
-from bitflow_exporter.text.headers import MOST_TITLES, Row, names_its_columns
-from bitflow_exporter.text.plain import read_plain
-from bitflow_exporter.text.reading import Ambiguous, Found, Reading, quoted
-from bitflow_exporter.text.tables import filled_rows, read_table
+from bitflow_exporter.reading.headers import MOST_TITLES, Row, names_its_columns
+from bitflow_exporter.reading.options import Ambiguous, Found, Reading, quoted
+from bitflow_exporter.reading.plain import read_plain
+from bitflow_exporter.reading.tables import filled_rows, read_table
 from bitflow_host.errors import BitFlowError
 
 _LARGEST_WORD_XML, _LARGEST_EXCEL_XML = 30_000_000, 200_000_000  # a long novel has about 10 MB

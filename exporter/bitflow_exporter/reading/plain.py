@@ -2,14 +2,14 @@
 
 import re
 
-from bitflow_exporter.text.delimited import read_delimited
-from bitflow_exporter.text.dialogue import read_dialogue
-from bitflow_exporter.text.headers import names_its_columns
-from bitflow_exporter.text.lists import BULLET, list_items
-from bitflow_exporter.text.reading import Ambiguous, Found, Reading
-from bitflow_exporter.text.records import read_json
-from bitflow_exporter.text.splitting import END_MARKER, SAMPLE_CHARACTERS, split_text, with_one_marker
-from bitflow_exporter.text.unwrapping import unwrapped, without_gutenberg_wrapper
+from bitflow_exporter.reading.delimited import read_delimited
+from bitflow_exporter.reading.dialogue import read_dialogue
+from bitflow_exporter.reading.headers import names_its_columns
+from bitflow_exporter.reading.lists import BULLET, list_items
+from bitflow_exporter.reading.options import Ambiguous, Found, Reading
+from bitflow_exporter.reading.records import read_json
+from bitflow_exporter.reading.splitting import END_MARKER, SAMPLE_CHARACTERS, split_text, with_one_marker
+from bitflow_exporter.reading.unwrapping import unwrapped, without_gutenberg_wrapper
 from bitflow_host.errors import BitFlowError
 
 _JSON_START = re.compile(r'\s*(?:\[\s*)?[{\[]\s*"')

@@ -7,12 +7,12 @@ from functools import lru_cache
 from itertools import chain, cycle, islice
 from typing import Any
 
-from bitflow_exporter.text.columns import SAMPLE_ROWS, Cells, Choice, Column, Names, choose_columns, named_pair
-from bitflow_exporter.text.names import meaning, side_of
-from bitflow_exporter.text.reading import Ambiguous, Document, Found, Reading, quoted
-from bitflow_exporter.text.splitting import without_markers
-from bitflow_exporter.text.tables import checked_for_gaps, filled_rows, read_table
-from bitflow_exporter.text.turns import Conversations, Turn
+from bitflow_exporter.reading.columns import SAMPLE_ROWS, Cells, Choice, Column, Names, choose_columns, named_pair
+from bitflow_exporter.reading.names import meaning, side_of
+from bitflow_exporter.reading.options import Ambiguous, Document, Found, Reading, quoted
+from bitflow_exporter.reading.splitting import without_markers
+from bitflow_exporter.reading.tables import checked_for_gaps, filled_rows, read_table
+from bitflow_exporter.reading.turns import Conversations, Turn
 from bitflow_host.errors import BitFlowError
 
 _TURN_LISTS = ("messages", "conversations", "conversation", "dialog", "dialogue", "turns", "chat", "contents")

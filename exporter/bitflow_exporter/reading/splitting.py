@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from statistics import fmean, median, mode, quantiles
 
-from bitflow_exporter.text.reading import Split
+from bitflow_exporter.reading.options import Split
 
 PASSAGE_BYTES = 800
 SAMPLE_CHARACTERS = 1_000_000  # what is looked at to tell the shape of a text

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice
 
-from bitflow_exporter.text.columns import SAMPLE_ROWS, Cells, Column, Names, choose_columns, title
-from bitflow_exporter.text.headers import Row, could_be_names, count_titles, is_header, names_its_columns
-from bitflow_exporter.text.names import meaning, plain, side_of
-from bitflow_exporter.text.reading import Found, Reading, places
-from bitflow_exporter.text.turns import Conversations, is_aside
+from bitflow_exporter.reading.columns import SAMPLE_ROWS, Cells, Column, Names, choose_columns, title
+from bitflow_exporter.reading.headers import Row, could_be_names, count_titles, is_header, names_its_columns
+from bitflow_exporter.reading.names import meaning, plain, side_of
+from bitflow_exporter.reading.options import Found, Reading, places
+from bitflow_exporter.reading.turns import Conversations, is_aside
 from bitflow_host.errors import BitFlowError
 
 

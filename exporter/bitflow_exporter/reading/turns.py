@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from bitflow_exporter.text.names import plain, side_of
-from bitflow_exporter.text.reading import Document, Found, places
+from bitflow_exporter.reading.names import plain, side_of
+from bitflow_exporter.reading.options import Document, Found, places
 from bitflow_host.errors import BitFlowError
 
 Turn = tuple[int, str, str]  # where it stands in the file, who speaks, and what they say

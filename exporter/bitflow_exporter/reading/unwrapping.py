@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from bitflow_exporter.text.lists import BULLET
-from bitflow_exporter.text.splitting import END_MARKER, SAMPLE_CHARACTERS
+from bitflow_exporter.reading.lists import BULLET
+from bitflow_exporter.reading.splitting import END_MARKER, SAMPLE_CHARACTERS
 
 _START = re.compile(r"\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{,300}\*\*\*|\*END\*? ?THE SMALL PRINT.*", re.I)
 _END = re.compile(r"^ *(?:\*\*\* ?)?END OF (?:TH(?:E|IS) )?PROJECT GUTENBERG", re.I | re.MULTILINE)

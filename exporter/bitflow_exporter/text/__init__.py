@@ -1,1 +1,1 @@
-"""Reading text and learning a vocabulary. Nothing here imports torch."""
+"""From text to tokens and batches, and from logits to a token."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bitflow_exporter.text.reading import Document
+from bitflow_exporter.reading import Document
 from bitflow_host.model.vocabulary import Vocabulary
 from bitflow_host.model.weights import Template
 

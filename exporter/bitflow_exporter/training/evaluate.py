@@ -15,8 +15,8 @@ from torch import Tensor
 
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.network.scan import CHUNK
+from bitflow_exporter.reading import Document, size_in_bytes
 from bitflow_exporter.text.batches import Example, batch_of, example_of
-from bitflow_exporter.text.corpus import Document, size_in_bytes
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.vocabulary import Vocabulary
 from bitflow_host.model.weights import Template

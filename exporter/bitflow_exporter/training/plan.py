@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from bitflow_exporter.reading import Document, Reading, Split
 from bitflow_exporter.text.learn_vocabulary import is_filler
-from bitflow_exporter.text.reading import Document, Reading, Split
 from bitflow_host.model.config import ORIGINAL, Config
 from bitflow_host.model.shipped import shipped_models
 from bitflow_host.model.tensors import Role, tensors_of

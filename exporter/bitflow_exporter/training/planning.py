@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from bitflow_exporter.reading import Corpus, Document, read_corpus, size_in_bytes
 from bitflow_exporter.text.batches import (
     Batch,
     Telling,
@@ -17,9 +18,7 @@ from bitflow_exporter.text.batches import (
     shuffled_examples,
     with_openings,
 )
-from bitflow_exporter.text.corpus import Corpus, read_corpus, size_in_bytes
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary, padded
-from bitflow_exporter.text.reading import Document
 from bitflow_exporter.training import paces
 from bitflow_exporter.training.fine_tuning import Arrays, base_for, load_trained
 from bitflow_exporter.training.plan import SCRATCH, Options, Plan

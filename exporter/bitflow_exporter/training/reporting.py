@@ -9,7 +9,7 @@ from torch import Tensor
 from bitflow_exporter.export.integers import quantise_model
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.notebook import LanguageModel
-from bitflow_exporter.text.corpus import Corpus
+from bitflow_exporter.reading import Corpus
 from bitflow_exporter.text.sampling import is_copied
 from bitflow_exporter.training.evaluate import evaluate
 from bitflow_exporter.training.plan import Plan

@@ -13,7 +13,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from bitflow_exporter.text.reading import Document
+from bitflow_exporter.reading import Document
 from bitflow_exporter.training.plan import Options, Plan
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import PARTIAL_FILES, write_whole

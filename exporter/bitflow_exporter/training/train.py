@@ -17,8 +17,8 @@ from bitflow_exporter.export.output import digest_of_model, unused_name
 from bitflow_exporter.labels import planning as label_planning
 from bitflow_exporter.labels.scoring import LabelChecks
 from bitflow_exporter.network.model import Model
+from bitflow_exporter.reading import Corpus
 from bitflow_exporter.text.batches import Telling
-from bitflow_exporter.text.corpus import Corpus
 from bitflow_exporter.training import reporting
 from bitflow_exporter.training.claiming import claimed, locked, require_unused
 from bitflow_exporter.training.devices import Worker, join_workers

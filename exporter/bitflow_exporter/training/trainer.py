@@ -14,8 +14,8 @@ import torch
 from torch import nn
 
 from bitflow_exporter.network.model import Model, training_loss
+from bitflow_exporter.reading import size_in_bytes
 from bitflow_exporter.text.batches import Batch
-from bitflow_exporter.text.corpus import size_in_bytes
 from bitflow_exporter.training.devices import Worker
 from bitflow_exporter.training.display import Display
 from bitflow_exporter.training.optimiser import Optimiser

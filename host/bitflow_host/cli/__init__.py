@@ -10,6 +10,8 @@ from bitflow_host.cli import (
     building,
     doctor,
     emulate,
+    evaluating,
+    exporting,
     flashing,
     guessing,
     inspecting,
@@ -43,8 +45,8 @@ app.command()(flashing.put)
 app.command()(flashing.run)
 app.command()(reading.read)
 app.command()(training.train)
-app.command()(training.export)
-app.command("eval")(training.evaluate)
+app.command()(exporting.export)
+app.command("eval")(evaluating.evaluate)
 app.command()(inspecting.inspect)
 app.command()(bench.bench)
 

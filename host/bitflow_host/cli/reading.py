@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from bitflow_exporter.text.reading import Reading, Split
+from bitflow_exporter.reading import Reading, Split
 from bitflow_host.cli.options import Json
 
 TEXTS_HELP = "Text, tables, JSON, .docx or .xlsx files, or folders of them."
@@ -38,7 +38,7 @@ def read(
 
     Example: bitflow read questions.csv
     """
-    from bitflow_exporter.text.corpus import read_corpus
+    from bitflow_exporter.reading import read_corpus
 
     corpus = read_corpus(texts, Reading(split, columns, header, separator, sheet, verbatim))
     if not as_json:
