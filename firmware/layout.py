@@ -38,14 +38,15 @@ VALUE_WIDTH_AT = const(0x01138)
 SQUARED_RELU_AT = const(0x0113C)
 RECALL_INPUT_AT = const(0x01140)
 LABELS_AT = const(0x01144)
-SCHEDULE_SIZE_AT = const(0x01148)  # in bytes
-TENSORS_AT = const(0x0114C)  # the address of the tensor records: the model's own, then each block's
+MEAN_FIRST_AT = const(0x01148)
+SCHEDULE_SIZE_AT = const(0x0114C)  # in bytes
+TENSORS_AT = const(0x01150)  # the address of the tensor records: the model's own, then each block's
 # The addresses of the tensors' names in that order, with spaces between, after a halfword for the length.
-MODEL_NAMES_AT = const(0x01150)
-BLOCK_NAMES_AT = const(0x01154)
-HEAD_SPREAD_AT = const(0x01158)  # float: the root mean square of the output head's weights
-IDENTITY_AT = const(0x0115C)  # the address of a length byte and the start of the reply to INFO
-TEXT_SETTINGS_AT = const(0x01160)  # sixteen words, which text_layout.py names
+MODEL_NAMES_AT = const(0x01154)
+BLOCK_NAMES_AT = const(0x01158)
+HEAD_SPREAD_AT = const(0x0115C)  # float: the root mean square of the output head's weights
+IDENTITY_AT = const(0x01160)  # the address of a length byte and the start of the reply to INFO
+TEXT_SETTINGS_AT = const(0x01164)  # fifteen words, which text_layout.py names
 IDENTITY_START = const(0x011A0)  # up to KERNELS_START. It names the firmware's version, so it is no part of a model
 
 # A tensor record. Every length is padded with zeros to whole blocks, and so is every vector in RAM.

@@ -12,7 +12,7 @@ from bitflow_host.model.weights import Weights
 
 # As with flash, a model's share of the heap is fixed, so that the firmware's growth cannot lock out a stored model.
 # It leaves 20 KB for the user's program. Format 1's is larger, to hold every shape that release 0.2.0 accepted.
-_MODEL_HEAP_BY_FORMAT = {1: 35_000, 2: 30_500}
+_MODEL_HEAP_BY_FORMAT = {1: 35_000, 2: 30_500, 3: 30_500}
 _FIRMWARE_HEAP = 13_900
 _HEAP_BLOCK = 16
 
