@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from bitflow_host.build.hexfile import build_hex
 from bitflow_host.errors import BitFlowError
@@ -11,11 +10,11 @@ from bitflow_host.model.shipped import load_model, shipped_models
 from bitflow_host.model.weights import Weights
 from bitflow_host.model.writing import kind_of
 from bitflow_host.web.board_facts import board_facts
+from bitflow_host.web.languages import PAGE_FOLDER, language_files
 from bitflow_host.web.libraries import files_under
 from bitflow_host.web.trainer import RUNTIME_FOLDER, trainer_files
 
 MANIFEST = "bitflow.json"
-_PAGE_FOLDER = Path(__file__).parent / "page"
 _NO_LIBRARIES = (
     "This copy of the page cannot train. Ask whoever set it up to install Node.js and run `bitflow web` again."
 )
@@ -49,8 +48,10 @@ def _hex_name(model: str) -> str:
 
 def site_files(models: dict[str, Weights], libraries: dict[str, bytes], bridge: str | None = None) -> dict[str, bytes]:
     """`bridge` is what the server offers the page in place of Web Serial: "emulator" or "board"."""
+    languages, catalogues = language_files()
     page = {
-        **{name: content for name, content in files_under(_PAGE_FOLDER).items() if not name.startswith("libraries/")},
+        **catalogues,
+        **{name: content for name, content in files_under(PAGE_FOLDER).items() if not name.startswith("libraries/")},
         **{name: content for name, content in libraries.items() if not name.startswith(RUNTIME_FOLDER)},
     }
     trainer, downloads = trainer_files(libraries, [MANIFEST, *page])
@@ -70,6 +71,7 @@ def site_files(models: dict[str, Weights], libraries: dict[str, bytes], bridge: 
             }
             for file, weights in models.items()
         ],
+        **languages,
         **board_facts(),
         "exportedFiles": list(files),
     }

@@ -11,6 +11,8 @@
  * @property {string} noLibraries
  * @property {any} trainer
  * @property {Model[]} models
+ * @property {{code: string, name: string, isModelTranslated: boolean}[]} languages
+ * @property {string[]} wordedAttributes
  * @property {Record<"baudRate" | "fileChunks" | "chunkBytes" | "longestRequest" | "mostTokens" | "largestSeed"
  *   | "tokensInAReply" | "drawnSeeds" | "largestSetting" | "pacedBytes" | "pacedSeconds" | "pricedTokens", number>} limits
  * @property {Record<"defaultProgram" | "startServer" | "prime" | "defineFileTools" | "listFiles" | "findDataLog"

@@ -1,6 +1,7 @@
 /** The page's end of the worker: starting it when first needed, asking it things, and surviving its failure. */
 
 import { Problem } from "../problems.js";
+import { problemFromPython } from "./python-words.js";
 
 /**
  * @typedef {object} TrainerSite what `web/trainer.py` lists
@@ -84,7 +85,7 @@ export class TrainerLink extends EventTarget {
     const waiting = this.#waiting.get(id);
     if ("news" in message) return waiting?.report?.(message.news);
     this.#waiting.delete(id);
-    if ("problem" in message) waiting?.reject(new Problem(message.problem));
+    if ("problem" in message) waiting?.reject(problemFromPython(message.problem));
     else waiting?.resolve(message.result);
   }
 
