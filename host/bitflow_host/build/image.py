@@ -2,7 +2,6 @@
 
 import math
 import struct
-from dataclasses import asdict
 
 from bitflow_host.build.allowance import Allowance
 from bitflow_host.build.arranging import Arranged, arrange, head_name
@@ -41,7 +40,7 @@ class Image:
             at.TENSORS_AT: bytes(most_records * at.TENSOR_SIZE),  # filled in below, at MODEL_START
             at.MODEL_NAMES_AT: _name_table(model_names),
             at.BLOCK_NAMES_AT: _name_table(block_names),
-            **{getattr(at, f"{name.upper()}_AT"): int(value) for name, value in asdict(config).items()},
+            **{getattr(at, f"{name.upper()}_AT"): int(value) for name, value in config.to_json().items()},
             at.VALUE_WIDTH_AT: config.values,
             at.HEAD_SPREAD_AT: float_bits(_root_mean_square(weights.tensors[head_name(config)])),
             **model_tables(weights),
