@@ -20,10 +20,10 @@ from bitflow_exporter.export.integers import quantise_model
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.reading import read_corpus, size_in_bytes
 from bitflow_exporter.text.batches import Example, batch_of, example_of
-from bitflow_exporter.training.evaluate import evaluate
+from bitflow_exporter.train import train
 from bitflow_exporter.training.plan import SCRATCH, Options
 from bitflow_exporter.training.run import load_run
-from bitflow_exporter.training.train import train
+from bitflow_exporter.writer.scoring import evaluate
 
 RATES = (1e-3, 3e-3, 1e-2, 2e-2)
 TUNING_MINUTES, MINUTES = 1, 5

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from bitflow_exporter.labels.planning import SHAPE
+from bitflow_exporter.labeller.planning import SHAPE
 from bitflow_host.bench.guesses import LINE
 from bitflow_host.bench.measure import measure_emulated
 from bitflow_host.bench.selftest import compare_boards

@@ -15,14 +15,14 @@ from bitflow_exporter.browser.graphs import Graphs
 from bitflow_exporter.browser.reading import LARGEST_TEXT
 from bitflow_exporter.browser.requests import Requests
 from bitflow_exporter.export.integers import quantise_model
-from bitflow_exporter.labels.scoring import label_scores
+from bitflow_exporter.labeller.scoring import label_scores
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.notebook import LanguageModel
 from bitflow_exporter.reading import read_corpus
-from bitflow_exporter.training.evaluate import evaluate
+from bitflow_exporter.train import train
 from bitflow_exporter.training.plan import Options
 from bitflow_exporter.training.run import load_run
-from bitflow_exporter.training.train import train
+from bitflow_exporter.writer.scoring import evaluate
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.shipped import load_model
 from bitflow_host.model.weights import pack, unpack
@@ -196,7 +196,7 @@ def test_a_table_gives_a_model_with_labels_whose_confidences_are_torchs():
     assert np.abs(weights.tensors["label_bias"].values).max() == 127
 
     for line in ("where is the apple", "Goodbye"):
-        expected = label_scores(Model.from_weights(weights), [(line, "")], weights.vocabulary, weights.template)
+        expected = label_scores(Model.from_weights(weights), [(line, "")], weights)
         found = dict(guesses(as_model(weights), line))
         assert [found[label] for label in (*weights.labels, "")] == pytest.approx(
             expected[0].softmax(0).tolist(), abs=1e-4

@@ -110,10 +110,10 @@ def test_the_plan_fits_the_board_and_lets_no_rude_word_be_repeated(recipe, folde
     monkeypatch.setattr(recipe, "_SAMPLE_CONVERSATIONS", 150)
     options = Options([str(folder)], "chat", steps=1)
     corpus = recipe.read(options)
-    plan, _, fit = recipe.plan(options, corpus)
+    plan, _, fit, _ = recipe.ChatTask().prepare(options, corpus)
     assert not fit.problem and not plan.allowed_words
     assert len(plan.vocabulary.encode("I'm sorry. Nobody should treat you badly.")) == 2
-    tell = recipe.telling(plan, corpus)
+    tell = recipe.ChatTask().example_maker(plan, None)
     assert all(tell((), Random(0)).inputs <= plan.time for _ in range(30))
 
 

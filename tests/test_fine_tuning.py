@@ -6,11 +6,11 @@ import pytest
 import torch
 
 from bitflow_exporter.reading import Corpus
-from bitflow_exporter.training import paces
-from bitflow_exporter.training.fine_tuning import load_trained
+from bitflow_exporter.train import train
 from bitflow_exporter.training.plan import Options
-from bitflow_exporter.training.planning import make_plan, training_batches
-from bitflow_exporter.training.train import train
+from bitflow_exporter.writer import paces
+from bitflow_exporter.writer.fine_tuning import load_trained
+from bitflow_exporter.writer.task import WriterTask
 from test_training import bitflow, latest, stop_with_ctrl_c
 
 ENGLISH = "The dog ran to the river. He had a red ball, and he did not want to lose it. It was a very good day. " * 4
@@ -26,7 +26,7 @@ NAMES = [start + end for start in ("Gor", "Zel", "Thra", "Vyr", "Ulm", "Kro") fo
 
 def planned(texts, **options):
     corpus = Corpus([(text,) for text in texts], "")
-    return make_plan(Options(**options), corpus)[0], corpus
+    return WriterTask().prepare(Options(**options), corpus)[0], corpus
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_spanish_model_keeps_spanish_words_and_drops_russian_letters():
 def test_a_page_practises_how_its_sentences_open_but_not_stopping_there():
     plan, corpus = planned([ENGLISH])
     vocabulary, openings = plan.vocabulary, set()
-    for batch in islice(training_batches(plan, corpus), 3):
+    for batch in islice(WriterTask().batches(plan, corpus), 3):
         openings |= {vocabulary.pieces[token] for token in batch.targets[batch.positions == 0]}
         assert batch.positions[batch.targets == vocabulary.end].min() == len(vocabulary.encode(ENGLISH))
     assert {b" The", b" He", b" It"} <= openings
@@ -91,6 +91,6 @@ def test_fine_tuning_names_its_base_and_resumes_to_the_very_same_weights(tmp_pat
 def test_held_out_text_gives_no_openings():
     plan, corpus = planned([f"It was number {number} on the list. " * 110 for number in range(100, 122)])
     ((held_out,),) = plan.held_out
-    batches = islice(training_batches(plan, corpus), 40)
+    batches = islice(WriterTask().batches(plan, corpus), 40)
     trained_on = b"".join(plan.vocabulary.decode(row) for batch in batches for row in batch.targets.tolist())
     assert plan.practises_openings and held_out.split()[3].encode() not in trained_on

@@ -10,10 +10,10 @@ import pytest
 
 from bitflow_exporter.export.integers import quantise_model
 from bitflow_exporter.network.model import Model
-from bitflow_exporter.training.evaluate import evaluate
+from bitflow_exporter.train import train
 from bitflow_exporter.training.plan import Options
 from bitflow_exporter.training.run import load_run
-from bitflow_exporter.training.train import train
+from bitflow_exporter.writer.scoring import evaluate
 from bitflow_host.client import Sampling, open_board
 from bitflow_host.model.shipped import load_model
 from bitflow_host.model.weights import pack, unpack

@@ -13,11 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from bitflow_exporter.labels.planning import joining_step, make_plan, scoring_batches, training_batches, wants_labels
-from bitflow_exporter.labels.report import USUAL_THRESHOLD, judge
-from bitflow_exporter.labels.table import Table
-from bitflow_exporter.labels.variation import Variations
+from bitflow_exporter.labeller.planning import plan_labeller, scoring_batches
+from bitflow_exporter.labeller.report import USUAL_THRESHOLD, judge
+from bitflow_exporter.labeller.table import Table
+from bitflow_exporter.labeller.task import LabellerTask
+from bitflow_exporter.labeller.variation import Variations
 from bitflow_exporter.reading import Corpus
+from bitflow_exporter.tasks import task_for
 from bitflow_exporter.training.plan import Options
 from bitflow_host.cli import app
 from bitflow_host.errors import BitFlowError
@@ -54,7 +56,7 @@ def bitflow(*arguments):
     ],
 )
 def test_labels_are_chosen_when_a_few_replies_cover_many_rows(options, rows, expected):
-    assert wants_labels(options, corpus(rows)) == expected
+    assert isinstance(task_for(options, corpus(rows)), LabellerTask) == expected
 
 
 def test_labels_and_lines_that_differ_only_in_typing_are_one():
@@ -69,12 +71,12 @@ def test_labels_and_lines_that_differ_only_in_typing_are_one():
         (ROWS[:12], "at least two labels"),
         ([(label, line) for line, label in ROWS], "put them second"),
         ([(f"{line} {label}", str(label)) for label in range(513) for line in "ab"], "can have 512"),
-        ([*ROWS, ("a line", "x" * 256)], "over 255 bytes"),
+        ([*ROWS, ("a line", "x" * 2001)], "over 2000 bytes"),
     ],
 )
 def test_a_table_that_cannot_be_learnt_is_refused(rows, cause):
     with pytest.raises(BitFlowError, match=cause):
-        make_plan(Options(labels=True), corpus(rows))
+        plan_labeller(Options(labels=True), corpus(rows))
 
 
 @given(st.lists(st.integers(1, 120), min_size=2, max_size=8))
@@ -106,17 +108,6 @@ def test_unrelated_lines_that_could_have_a_label_are_not_used():
     assert "sing me a song" in unlabelled and "tell me a joke" not in unlabelled
 
 
-def test_held_out_lines_are_not_learnt_until_they_join():
-    plan, _, _ = make_plan(Options(steps=10), corpus(ROWS))
-    assert ("turn the oven on", "on") in plan.held_out and joining_step(plan, corpus(ROWS)) == 7
-    (oven,) = plan.vocabulary.encode("oven")
-    batches = list(islice(training_batches(plan, corpus(ROWS)), 10))
-    assert [oven in batch.tokens for batch in batches] == [False] * 7 + [True] * 3
-    for batch in batches:
-        assert set(batch.targets[batch.scored]) == {0, 1, 2} and not batch.targets[~batch.scored].any()
-        assert not batch.positions[:, 1:][batch.scored[:, :-1]].any()  # a new line starts after each label
-
-
 @given(st.lists(st.text("abc", max_size=12), min_size=1, max_size=20), st.integers(1, 3), st.integers(13, 30))
 def test_scoring_batches_hold_each_line_once_and_in_order(lines, rows, time):
     vocabulary = Vocabulary.of([b"a", b"b", b"c"])
@@ -132,7 +123,7 @@ def test_a_large_table_gets_a_vocabulary_that_fits_the_board():
     chance = Random(0)
     words = ["".join(chance.choices("abcdefghijklmnopqrstuvwxyz", k=9)) for _ in range(2500)]
     rows = [(" ".join(chance.sample(words, 3)), f"label number {row % 300}") for row in range(2400)]
-    plan, _, fit = make_plan(Options(), corpus(rows))
+    plan, _, fit, _ = plan_labeller(Options(), corpus(rows))
     assert not fit.problem and plan.bits == 4 and len(plan.vocabulary) > 2000
 
 
@@ -153,9 +144,7 @@ def test_the_threshold_follows_many_lines_and_not_a_few():
 
 
 def test_planning_needs_no_torch():
-    program = (
-        "import sys, bitflow_exporter.labels.planning, bitflow_exporter.labels.report; exit('torch' in sys.modules)"
-    )
+    program = "import sys, bitflow_exporter.tasks; exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
@@ -163,7 +152,7 @@ def test_train_export_and_eval(tmp_path):
     table, run, model = tmp_path / "table.csv", tmp_path / "run", tmp_path / "model.bin"
     table.write_text("line,label\n" + "".join(f"{line},{label}\n" for line, label in ROWS))
     trained = bitflow("train", table, "-o", run, "--steps", 60, "--width", 16).output
-    assert "--no-labels" in trained and "of 6 held-out lines" in trained and "learnt those lines too" in trained
+    assert "--no-labels" in trained and "of 24 training lines" in trained
 
     assert bitflow("export", run, "-o", model, "--bits", 4).exit_code == 0
     weights = load_model(str(model))

@@ -11,6 +11,7 @@ ROOT = Path(__file__).parent.parent
 FOLDERS = {"bitflow_host": ROOT / "host", "bitflow_exporter": ROOT / "exporter"}
 BASE = {"errors", "files", "hardware"}
 BOARD = BASE | {"model", "build", "emulator", "client"}
+TRAINING = BASE | {"model", "build", "reading", "text", "network", "training", "torch"}
 MAY_IMPORT = {
     "bitflow_host": {
         **dict.fromkeys(BASE, BASE),
@@ -26,6 +27,9 @@ MAY_IMPORT = {
         "reading": BASE,
         "text": BASE | {"model", "reading"},
         "network": BASE | {"model", "torch"},
+        "training": TRAINING,
+        "writer": TRAINING,
+        "labeller": TRAINING,
     },
 }
 

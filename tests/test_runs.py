@@ -10,7 +10,7 @@ import torch
 from torch import distributed
 from typer.testing import CliRunner
 
-from bitflow_exporter.training import train as training
+from bitflow_exporter import train as training
 from bitflow_exporter.training.claiming import locked
 from bitflow_exporter.training.devices import join_workers
 from bitflow_exporter.training.run import VERSION, load_run
@@ -120,8 +120,8 @@ def test_a_second_training_is_kept_out_of_the_folder(here, monkeypatch):
 
 
 def test_a_run_that_finishes_while_another_is_planned_is_not_replaced(here, monkeypatch):
-    make_plan = training.make_plan
-    monkeypatch.setattr(training, "make_plan", lambda *given: shutil.copytree("run", "new") and make_plan(*given))
+    task_for = training.task_for
+    monkeypatch.setattr(training, "task_for", lambda *given: shutil.copytree("run", "new") and task_for(*given))
     with pytest.raises(BitFlowError, match="already exists"):
         bitflow("train", "text.txt", *TINY, "-o", "new")
 

@@ -10,7 +10,7 @@ from bitflow_exporter.network.quantise import to_4_bits, to_4_bits_compensated, 
 from bitflow_exporter.network.recall import longest_matches, match_lengths
 from bitflow_exporter.network.routing import Routing
 from bitflow_exporter.network.scan import chunked_scan, recurrence
-from bitflow_exporter.training.evaluate import LARGEST_DOCUMENT, evaluate
+from bitflow_exporter.writer.scoring import LARGEST_DOCUMENT, evaluate
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.config import ORIGINAL
 from random_models import random_model
@@ -127,6 +127,6 @@ def test_compensated_rounding_beats_plain_rounding_on_correlated_inputs():
 def test_scoring_many_batches_side_by_side_gives_the_score_of_one(monkeypatch):
     weights, documents = random_model(TINY), [("a cat " * (1 + length % 7),) for length in range(60)]
     whole = evaluate(Model.from_weights(weights), documents, weights.vocabulary, weights.template)
-    monkeypatch.setattr("bitflow_exporter.training.evaluate._TOKENS_A_BATCH", 64)
+    monkeypatch.setattr("bitflow_exporter.writer.scoring._TOKENS_A_BATCH", 64)
     shared = evaluate(Model.from_weights(weights), documents, weights.vocabulary, weights.template)
     assert shared.bits_per_byte == pytest.approx(whole.bits_per_byte, rel=1e-4) and shared.tokens == whole.tokens

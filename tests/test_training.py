@@ -15,10 +15,10 @@ from typer.testing import CliRunner
 from bitflow_exporter.reading import Corpus
 from bitflow_exporter.training import trainer
 from bitflow_exporter.training.plan import Options
-from bitflow_exporter.training.planning import make_plan
 from bitflow_exporter.training.presets import LARGEST
 from bitflow_exporter.training.run import load_run
 from bitflow_exporter.training.trainer import Trainer
+from bitflow_exporter.writer.task import WriterTask
 from bitflow_host.cli import app
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.config import ORIGINAL
@@ -173,7 +173,7 @@ def test_a_script_with_long_pieces_still_fits_with_no_options():
     chance = random.Random(0)
     words = ["".join(chance.choices("абвгдежзиклмнопрстуф", k=7)) for _ in range(700)]
     corpus = Corpus([(" ".join(chance.choices(words, k=60)),) for _ in range(800)], "")
-    plan, _, fit = make_plan(Options(steps=1, start_from="scratch"), corpus)
+    plan, _, fit, _ = WriterTask().prepare(Options(steps=1, start_from="scratch"), corpus)
     assert fit.problem is None and plan.config.dense_width < LARGEST.dense_width
 
 

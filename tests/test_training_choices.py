@@ -11,15 +11,14 @@ from bitflow_exporter.export.integers import quantise_model
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.network.quantise import to_4_bits, to_4_bits_compensated
 from bitflow_exporter.reading import Corpus
-from bitflow_exporter.training import reporting
+from bitflow_exporter.train import train
 from bitflow_exporter.training.devices import Worker
 from bitflow_exporter.training.display import Display
-from bitflow_exporter.training.evaluate import evaluate
 from bitflow_exporter.training.plan import Options
-from bitflow_exporter.training.planning import make_plan, training_batches
 from bitflow_exporter.training.run import Checkpoint, Progress, load_run
-from bitflow_exporter.training.train import train
 from bitflow_exporter.training.trainer import Trainer
+from bitflow_exporter.writer.scoring import evaluate
+from bitflow_exporter.writer.task import WriterTask
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.shipped import load_model
 from test_training import bitflow
@@ -43,11 +42,11 @@ def scripted(monkeypatch, held_out_scores):
     """Have the checks give these scores. Returns the list that gets the embedding at each check."""
     seen, scores = [], iter(held_out_scores)
 
-    def check(_plan, model):
-        seen.append(model.tensors["embedding"].detach().clone())
-        return {"training": 9 - len(seen) / 2, "held_out": next(scores), "expert_shares": [[0.5, 0.25, 0.25]]}, ""
+    def check(trainer):
+        seen.append(trainer.model.tensors["embedding"].detach().clone())
+        return {"training": 9 - len(seen) / 2, "held_out": next(scores), "expert_shares": [[0.5, 0.25, 0.25]]}
 
-    monkeypatch.setattr(reporting, "check", check)
+    monkeypatch.setattr(Trainer, "scores", check)
     return seen
 
 
@@ -83,7 +82,7 @@ def test_the_stories_preset_leaves_grim_documents_out(tmp_path):
 def test_a_4_bit_model_is_trained_through_its_rounding(tmp_path, monkeypatch, start, fraction, rounds):
     monkeypatch.setattr(Worker, "has_fast_bfloat16", False)
     corpus = Corpus([(text,) for text in sentences(30)], "")
-    plan, _, _ = make_plan(Options(steps=9, **SMALL), corpus)
+    plan, *_ = WriterTask().prepare(Options(steps=9, **SMALL), corpus)
     plan = replace(plan, bits=4, options=Options(start_from=start))
     torch.manual_seed(0)
     exact = Model(plan.config)
@@ -95,11 +94,13 @@ def test_a_4_bit_model_is_trained_through_its_rounding(tmp_path, monkeypatch, st
         for name, (role, _) in exact.declared.items()
         if role.is_packable
     }
-    batch = next(training_batches(plan, corpus))
+    batch = next(WriterTask().batches(plan, corpus))
 
     def first_loss(plan, tensors):
         start = Checkpoint(Progress(fraction=fraction), tensors, tensors, {})
-        return Trainer(tmp_path, plan, start, Worker(torch.device("cpu")), Display(quiet=True), None).step(batch)
+        return Trainer(
+            tmp_path, WriterTask(), plan, start, Worker(torch.device("cpu")), Display(quiet=True), None
+        ).step(batch)
 
     unrounded_loss, rounded_loss = (first_loss(replace(plan, bits=8), each) for each in (tensors, rounded))
     assert abs(unrounded_loss - rounded_loss) > 1e-3
@@ -166,8 +167,8 @@ def test_the_learning_rate_scales_each_update(tmp_path):
 
 def test_only_replies_are_scored_and_a_rude_word_is_allowed_only_if_the_text_has_it():
     corpus = Corpus([("say it", "damn it"), ("again", "no")], "")
-    plan, _, _ = make_plan(Options(**SMALL), corpus)
+    plan, *_ = WriterTask().prepare(Options(**SMALL), corpus)
     assert plan.allowed_words == ("damn",)
-    for batch in islice(training_batches(plan, corpus), 2):
+    for batch in islice(WriterTask().batches(plan, corpus), 2):
         learnt = plan.vocabulary.decode(batch.targets[batch.scored].tolist()).decode()
         assert "damn it" in learnt and "say" not in learnt and "again" not in learnt

@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bitflow_exporter.text.adapting import adapted, rows_for
-from bitflow_exporter.text.batches import full_batches, plain_telling, shuffled_examples, with_split_pieces
+from bitflow_exporter.text.batches import full_batches, plain_examples, shuffled_examples, with_split_pieces
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
+from bitflow_exporter.writer.adapting import adapted, rows_for
 from bitflow_host.model.weights import Template
 
 AWKWARD = st.text(' \n"aZé.', max_size=30)
@@ -38,14 +38,14 @@ def test_an_adapted_vocabulary_keeps_its_size_and_rows_and_learns_the_new_words(
 
 def test_split_pieces_spell_the_same_text():
     template = Template((SPACED.end,))
-    tell = with_split_pieces(plain_telling(SPACED, template), SPACED, 0.5)
+    tell = with_split_pieces(plain_examples(SPACED, template), SPACED, 0.5)
     example = next(shuffled_examples([(STORY,)], tell, seed=0))
     assert SPACED.decode(example.ids).decode() == STORY and example.inputs > len(SPACED.encode(STORY)) + 5
 
 
 @given(st.lists(st.text("Zog ", min_size=1, max_size=40), min_size=1, max_size=5), st.integers(2, 20))
 def test_batches_are_full_and_each_target_is_the_next_token(texts, time):
-    examples = shuffled_examples([(text,) for text in texts], plain_telling(SPACED, Template((SPACED.end,))), seed=0)
+    examples = shuffled_examples([(text,) for text in texts], plain_examples(SPACED, Template((SPACED.end,))), seed=0)
     tokens, positions, targets, scored = next(full_batches(examples, 3, time))
     goes_on = positions[:, 1:] > 0
     assert scored.all() and (positions[:, 0] == 0).all()

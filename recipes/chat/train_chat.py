@@ -18,14 +18,15 @@ from conversation import Conversation
 from repertoire import PUBLIC_FILES, Repertoire
 
 from bitflow_exporter.reading import Corpus, Document
-from bitflow_exporter.text.batches import Example, Telling
+from bitflow_exporter.text.batches import Example, ExampleMaker
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
-from bitflow_exporter.training.fine_tuning import Arrays, load_trained
+from bitflow_exporter.train import Recipe, train
 from bitflow_exporter.training.plan import BASE, Options, Plan
-from bitflow_exporter.training.planning import make_plan
 from bitflow_exporter.training.sizing import fit_to_board
-from bitflow_exporter.training.train import Recipe, train
-from bitflow_host.build.fit import Fit
+from bitflow_exporter.training.task import Prepared
+from bitflow_exporter.writer.fine_tuning import load_trained
+from bitflow_exporter.writer.profile import Profile
+from bitflow_exporter.writer.task import WriterTask
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.vocabulary import LONGEST_PIECE, Vocabulary
 from bitflow_host.model.weights import Template
@@ -70,52 +71,52 @@ def read(options: Options) -> Corpus:
     return Corpus([conversation() for _ in range(_SAMPLE_CONVERSATIONS)], description)
 
 
-def plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fit]:
-    scored = corpus.documents[:_SCORED_CONVERSATIONS]
-    usual, _, _ = make_plan(options, replace(corpus, documents=scored))
-    start = load_trained(options.start_from or BASE)
-    is_going_on = start.config.recall_window == WINDOW  # from an earlier chat model, whose vocabulary stays
-    vocabulary = start.vocabulary if is_going_on and start.vocabulary else _vocabulary(options, corpus)
-    planned = replace(
-        usual,
-        fingerprint=corpus.fingerprint(),
-        config=replace(usual.config, vocabulary_size=len(vocabulary), recall_window=WINDOW),
-        vocabulary=vocabulary,
-        template=Template((vocabulary.end,), (vocabulary.prompt_end,)),
-        rows=_ROWS,
-        time=_TIME,
-        rate=_RATE / 2 if is_going_on else _RATE,
-        dropout=0.0,
-        held_out=scored,
-        calibration=corpus.documents[-_SCORED_CONVERSATIONS:],
-        allowed_words=(),  # the prompts have rude words, and the board must not let a reply repeat one
-    )
-    fitted, fit = fit_to_board(planned, may_narrow=False)
-    return fitted, start.with_vocabulary(vocabulary), fit
-
-
 def _vocabulary(options: Options, corpus: Corpus) -> Vocabulary:
     prompts = [prompt for document in corpus.documents for prompt in document[::2]]
     required = {*phrases(repertoire_for((options.texts or [""])[0])[0]), *(bytes([byte]) for byte in range(32, 127))}
     return learn_vocabulary(prompts, _VOCABULARY_SIZE, implies_spaces=True, required=required)
 
 
-def telling(plan: Plan, _: Corpus) -> Telling:
-    repertoire, generator = repertoire_for((plan.options.texts or [""])[0])
-    vocabulary, encode = plan.vocabulary, lru_cache(4096)(plan.vocabulary.encode)
+class ChatTask(WriterTask):
+    def prepare(self, options: Options, corpus: Corpus) -> Prepared:
+        scored = corpus.documents[:_SCORED_CONVERSATIONS]
+        usual = super().prepare(options, replace(corpus, documents=scored)).plan
+        start = load_trained(options.start_from or BASE)
+        is_going_on = start.config.recall_window == WINDOW  # from an earlier chat model, whose vocabulary stays
+        vocabulary = start.vocabulary if is_going_on and start.vocabulary else _vocabulary(options, corpus)
+        planned = replace(
+            usual,
+            fingerprint=corpus.fingerprint(),
+            config=replace(usual.config, vocabulary_size=len(vocabulary), recall_window=WINDOW),
+            vocabulary=vocabulary,
+            template=Template((vocabulary.end,), (vocabulary.prompt_end,)),
+            rows=_ROWS,
+            time=_TIME,
+            rate=_RATE / 2 if is_going_on else _RATE,
+            dropout=0.0,
+            held_out=scored,
+            calibration=corpus.documents[-_SCORED_CONVERSATIONS:],
+            allowed_words=(),  # the prompts have rude words, and the board must not let a reply repeat one
+        )
+        fitted, fit = fit_to_board(planned, may_narrow=False)
+        return Prepared(fitted, start.with_vocabulary(vocabulary), fit)
 
-    def turns() -> Iterator[tuple[str, str]]:
-        most_tokens = generator.choice((_TIME, generator.randrange(_TIME), generator.randrange(_TIME // 4)))
-        return Conversation(repertoire, generator, lambda text: len(encode(text)), WINDOW).turns(most_tokens + 1)
+    def example_maker(self, plan: Plan, profile: Profile) -> ExampleMaker:
+        repertoire, generator = repertoire_for((plan.options.texts or [""])[0])
+        vocabulary, encode = plan.vocabulary, lru_cache(4096)(plan.vocabulary.encode)
 
-    def tell(_document: Document, _chance: Random) -> Example:
-        example = Example([vocabulary.end], [False])
-        for prompt, reply in turns():
-            example.add([*encode(prompt), vocabulary.prompt_end], scored=False)
-            example.add([*encode(reply), vocabulary.end], scored=True)
-        return example
+        def turns() -> Iterator[tuple[str, str]]:
+            most_tokens = generator.choice((_TIME, generator.randrange(_TIME), generator.randrange(_TIME // 4)))
+            return Conversation(repertoire, generator, lambda text: len(encode(text)), WINDOW).turns(most_tokens + 1)
 
-    return tell
+        def tell(_document: Document, _chance: Random) -> Example:
+            example = Example([vocabulary.end], [False])
+            for prompt, reply in turns():
+                example.add([*encode(prompt), vocabulary.prompt_end], scored=False)
+                example.add([*encode(reply), vocabulary.end], scored=True)
+            return example
+
+        return tell
 
 
 def main(
@@ -129,7 +130,7 @@ def main(
     """Train the chat model."""
     options = Options([str(folder.resolve())], "chat", minutes, steps, start_from=start_from)
     try:
-        train(output, Options() if resume else options, resume, recipe=Recipe(read, plan, telling))
+        train(output, Options() if resume else options, resume, recipe=Recipe(read, ChatTask()))
     except BitFlowError as error:
         sys.exit(f"error: {error}")
 

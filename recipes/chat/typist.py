@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Callable
 
-from bitflow_exporter.labels.variation import misspelt
+from bitflow_exporter.labeller.variation import misspelt
 
 _SHORTHAND = {
     "you": "u", "are": "r", "your": "ur", "you're": "ur", "please": "pls", "what": "wat", "because": "cos",

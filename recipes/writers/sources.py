@@ -6,9 +6,9 @@ from pathlib import Path
 from retelling import Reteller
 
 from bitflow_exporter.reading import Document, Reading, Split, read_corpus
+from bitflow_exporter.train import Recipe, train
 from bitflow_exporter.training.plan import Options
 from bitflow_exporter.training.presets import GRIM
-from bitflow_exporter.training.train import Recipe, train
 from bitflow_host.model.rude_words import rude_words_in
 
 EVERY_BYTE = [bytes([byte]) for byte in range(0xF5) if byte not in (0xC0, 0xC1)]  # that UTF-8 uses

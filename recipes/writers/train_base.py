@@ -9,15 +9,15 @@ from retelling import ACCENTS, example_from
 from sources import EVERY_BYTE, data_of, gentle, reteller, run
 
 from bitflow_exporter.reading import Corpus, Document
-from bitflow_exporter.text.batches import Example, Telling, example_of, with_split_pieces
+from bitflow_exporter.text.batches import Example, ExampleMaker, example_of, with_split_pieces
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
-from bitflow_exporter.training.fine_tuning import Arrays
+from bitflow_exporter.train import Recipe
 from bitflow_exporter.training.plan import SCRATCH, Options, Plan
-from bitflow_exporter.training.planning import hold_out, make_plan
 from bitflow_exporter.training.presets import LARGEST
 from bitflow_exporter.training.sizing import fit_to_board
-from bitflow_exporter.training.train import Recipe
-from bitflow_host.build.fit import Fit
+from bitflow_exporter.training.task import Prepared
+from bitflow_exporter.writer.profile import Profile
+from bitflow_exporter.writer.task import WriterTask
 from bitflow_host.model.weights import Template
 
 # Each kind's share of the tokens. There is no list of names: they are so short that half of all documents would be one,
@@ -45,43 +45,43 @@ def read(options: Options) -> Corpus:
 
 
 def training_kinds(plan: Plan, corpus: Corpus) -> dict[str, list[Document]]:
-    kinds, training = dict(kinds_in(data_of(plan.options))), set(hold_out(corpus)[0])
+    kinds, training = dict(kinds_in(data_of(plan.options))), set(Profile(corpus).training)
     for kind in ("books", "tales"):
         kinds[kind] = [document for document in kinds[kind] if document in training]
     return kinds | {"ciphers": kinds["books"] + kinds["tales"]}
 
 
-def plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fit]:
-    usual, _, _ = make_plan(options, corpus)
-    kinds = training_kinds(usual, corpus)
-    sample = kinds["books"] * 2 + kinds["tales"][::2] + kinds["stories"][:1200] + kinds["chat"][::3]
-    texts = [text for document in sample for text in document]
-    vocabulary = learn_vocabulary(texts, LARGEST.vocabulary_size, implies_spaces=True, required=EVERY_BYTE)
-    planned = replace(usual, config=LARGEST, vocabulary=vocabulary, most_steps=options.steps)
-    fitted, fit = fit_to_board(planned, may_narrow=False)
-    return fitted, None, fit
+class BaseTask(WriterTask):
+    def prepare(self, options: Options, corpus: Corpus) -> Prepared:
+        usual = super().prepare(options, corpus).plan
+        kinds = training_kinds(usual, corpus)
+        sample = kinds["books"] * 2 + kinds["tales"][::2] + kinds["stories"][:1200] + kinds["chat"][::3]
+        texts = [text for document in sample for text in document]
+        vocabulary = learn_vocabulary(texts, LARGEST.vocabulary_size, implies_spaces=True, required=EVERY_BYTE)
+        planned = replace(usual, config=LARGEST, vocabulary=vocabulary, most_steps=options.steps)
+        fitted, fit = fit_to_board(planned, may_narrow=False)
+        return Prepared(fitted, None, fit)
 
+    def example_maker(self, plan: Plan, profile: Profile) -> ExampleMaker:
+        kinds, vocabulary = training_kinds(plan, profile.corpus), plan.vocabulary
+        stories, chat = (
+            reteller(data_of(plan.options), kinds["stories"]),
+            Template((vocabulary.end,), (vocabulary.prompt_end,)),
+        )
 
-def telling(plan: Plan, corpus: Corpus) -> Telling:
-    kinds, vocabulary = training_kinds(plan, corpus), plan.vocabulary
-    stories, chat = (
-        reteller(data_of(plan.options), kinds["stories"]),
-        Template((vocabulary.end,), (vocabulary.prompt_end,)),
-    )
+        def example(kind: str, chance: Random) -> Example:
+            document = chance.choice(kinds[kind])
+            if kind == "stories":
+                return example_from(stories.parts(document[0], chance, request_share=0), vocabulary)
+            if kind == "ciphers":
+                document = (_ciphered(document[0][:500], chance),)
+            return example_of(document, vocabulary, chat if kind == "chat" else plan.template)
 
-    def example(kind: str, chance: Random) -> Example:
-        document = chance.choice(kinds[kind])
-        if kind == "stories":
-            return example_from(stories.parts(document[0], chance, request_share=0), vocabulary)
-        if kind == "ciphers":
-            document = (_ciphered(document[0][:500], chance),)
-        return example_of(document, vocabulary, chat if kind == "chat" else plan.template)
-
-    chance = Random(0)
-    weights = [share / sum(example(kind, chance).inputs for _ in range(200)) for kind, share in _SHARES.items()]
-    return with_split_pieces(
-        lambda _, chance: example(chance.choices(list(_SHARES), weights)[0], chance), vocabulary, _SPLITTING
-    )
+        chance = Random(0)
+        weights = [share / sum(example(kind, chance).inputs for _ in range(200)) for kind, share in _SHARES.items()]
+        return with_split_pieces(
+            lambda _, chance: example(chance.choices(list(_SHARES), weights)[0], chance), vocabulary, _SPLITTING
+        )
 
 
 def _ciphered(text: str, chance: Random) -> str:
@@ -92,4 +92,4 @@ def _ciphered(text: str, chance: Random) -> str:
 
 
 if __name__ == "__main__":
-    run(Recipe(read, plan, telling), "auto", SCRATCH)
+    run(Recipe(read, BaseTask()), "auto", SCRATCH)

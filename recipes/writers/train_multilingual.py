@@ -10,15 +10,16 @@ from languages import Language
 from sources import EVERY_BYTE, data_of, gentle, run
 
 from bitflow_exporter.reading import Corpus, Document
-from bitflow_exporter.text.batches import Example, Telling, example_of
+from bitflow_exporter.text.batches import Example, ExampleMaker, example_of
 from bitflow_exporter.text.learn_vocabulary import count_words, learn_vocabulary, piece_uses
-from bitflow_exporter.training.fine_tuning import Arrays, load_trained
+from bitflow_exporter.train import Recipe
 from bitflow_exporter.training.plan import BASE, Options, Plan
-from bitflow_exporter.training.planning import hold_out, make_plan
 from bitflow_exporter.training.presets import LARGEST
 from bitflow_exporter.training.sizing import fit_to_board
-from bitflow_exporter.training.train import Recipe
-from bitflow_host.build.fit import Fit
+from bitflow_exporter.training.task import Prepared
+from bitflow_exporter.writer.fine_tuning import load_trained
+from bitflow_exporter.writer.profile import Profile
+from bitflow_exporter.writer.task import WriterTask
 from bitflow_host.model.vocabulary import Vocabulary
 
 # Every language has a list of rude words to leave out. The numbers are shares of the tokens.
@@ -50,7 +51,7 @@ def read(options: Options) -> Corpus:
 
 
 def sources_of(options: Options, corpus: Corpus) -> dict[str, Source]:
-    data, training = data_of(options), set(hold_out(corpus)[0])
+    data, training = data_of(options), set(Profile(corpus).training)
     languages = languages_in(data)
     # The texts on which fine-tuning is measured must stay unseen, and so must their plurals.
     reserved = {line.lower() for path in data.glob("small/*") for line in path.read_text("utf-8").splitlines()}
@@ -74,37 +75,39 @@ def sources_of(options: Options, corpus: Corpus) -> dict[str, Source]:
     return sources | {kind: partial(Random.choice, seq=texts) for kind, texts in passages.items()}
 
 
-def plan(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fit]:
-    usual, _, _ = make_plan(options, corpus)
-    sources, chance = sources_of(options, corpus), Random(0)
-    texts = [
-        text for kind, share in _PASSAGES.items() for text in _sample(sources[kind], share * _VOCABULARY_SAMPLE, chance)
-    ]
-    vocabulary = learn_vocabulary(texts, LARGEST.vocabulary_size, implies_spaces=True, required=EVERY_BYTE)
-    planned = replace(usual, config=LARGEST, vocabulary=vocabulary, most_steps=options.steps, allowed_words=())
-    fitted, fit = fit_to_board(planned, may_narrow=False)
-    return fitted, load_trained(options.start_from or BASE).with_vocabulary(vocabulary), fit
+class MultilingualTask(WriterTask):
+    def prepare(self, options: Options, corpus: Corpus) -> Prepared:
+        usual = super().prepare(options, corpus).plan
+        sources, chance = sources_of(options, corpus), Random(0)
+        texts = [
+            text
+            for kind, share in _PASSAGES.items()
+            for text in _sample(sources[kind], share * _VOCABULARY_SAMPLE, chance)
+        ]
+        vocabulary = learn_vocabulary(texts, LARGEST.vocabulary_size, implies_spaces=True, required=EVERY_BYTE)
+        planned = replace(usual, config=LARGEST, vocabulary=vocabulary, most_steps=options.steps, allowed_words=())
+        fitted, fit = fit_to_board(planned, may_narrow=False)
+        return Prepared(fitted, load_trained(options.start_from or BASE).with_vocabulary(vocabulary), fit)
 
+    def example_maker(self, plan: Plan, profile: Profile) -> ExampleMaker:
+        sources, chance = sources_of(plan.options, profile.corpus), Random(0)
+        ids = {piece: token for token, piece in enumerate(plan.vocabulary.pieces)}
 
-def telling(plan: Plan, corpus: Corpus) -> Telling:
-    sources, chance = sources_of(plan.options, corpus), Random(0)
-    ids = {piece: token for token, piece in enumerate(plan.vocabulary.pieces)}
+        def for_a_page(source: Source, fewest: int) -> Vocabulary:
+            return _thinned(plan.vocabulary, count_words(_sample(source, _PAGE, chance), plan.vocabulary), fewest)
 
-    def for_a_page(source: Source, fewest: int) -> Vocabulary:
-        return _thinned(plan.vocabulary, count_words(_sample(source, _PAGE, chance), plan.vocabulary), fewest)
+        spellings = {
+            kind: [for_a_page(source, fewest) for fewest in (_FEWEST_USES_IN_LISTS if kind in _LISTS else _FEWEST_USES)]
+            for kind, source in sources.items()
+        }
 
-    spellings = {
-        kind: [for_a_page(source, fewest) for fewest in (_FEWEST_USES_IN_LISTS if kind in _LISTS else _FEWEST_USES)]
-        for kind, source in sources.items()
-    }
+        def example(kind: str, chance: Random) -> Example:
+            vocabulary = chance.choice(spellings[kind])
+            told = example_of((sources[kind](chance),), vocabulary, replace(plan.template, start=(vocabulary.end,)))
+            return Example([ids[vocabulary.pieces[token]] for token in told.ids], told.scored)
 
-    def example(kind: str, chance: Random) -> Example:
-        vocabulary = chance.choice(spellings[kind])
-        told = example_of((sources[kind](chance),), vocabulary, replace(plan.template, start=(vocabulary.end,)))
-        return Example([ids[vocabulary.pieces[token]] for token in told.ids], told.scored)
-
-    weights = [share / sum(example(kind, chance).inputs for _ in range(200)) for kind, share in _SHARES.items()]
-    return lambda _, chance: example(chance.choices(list(_SHARES), weights)[0], chance)
+        weights = [share / sum(example(kind, chance).inputs for _ in range(200)) for kind, share in _SHARES.items()]
+        return lambda _, chance: example(chance.choices(list(_SHARES), weights)[0], chance)
 
 
 def _thinned(vocabulary: Vocabulary, words: dict[bytes, int], fewest_uses: int) -> Vocabulary:
@@ -130,4 +133,4 @@ def _sample(source: Source, characters: int, chance: Random) -> list[str]:
 
 
 if __name__ == "__main__":
-    run(Recipe(read, plan, telling), "auto", BASE)
+    run(Recipe(read, MultilingualTask()), "auto", BASE)

@@ -3,6 +3,7 @@
 The examples are random, and reach every part of the model, because a graph is checked against torch on them.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from bitflow_exporter.browser.graphs import NEXT
 from bitflow_exporter.browser.tracing import Definition
 from bitflow_exporter.network.model import Model, initial, training_loss
 from bitflow_exporter.network.quantise import nearest_4_bits, nearest_8_bits
+from bitflow_exporter.tasks import task_of
 from bitflow_exporter.training.optimiser import Optimiser, Tensors, unflattened
 from bitflow_host.model.config import Config
 from bitflow_host.model.tensors import shapes_of, tensors_of
@@ -34,7 +36,7 @@ def step(config: Config, rows: int, time: int, bits: int) -> Definition:
     ) -> Tensors:
         tensors = _split(config, weights)
         leaves = {name: tensor.detach().requires_grad_() for name, tensor in tensors.items()}
-        losses, imbalance, _ = call(leaves, "forward", tokens, positions, targets, noise)
+        losses, imbalance = call(leaves, task_of(config).losses, tokens, positions, targets, noise)
         count = scored.float().sum().clamp(min=1)
         found = torch.autograd.grad(
             training_loss(losses, imbalance, scored, count), list(leaves.values()), materialize_grads=True
@@ -55,7 +57,7 @@ def label_scores(config: Config, rows: int, time: int) -> Definition:
     call = _Caller(config)
 
     def function(weights: Tensor, tokens: Tensor, positions: Tensor) -> Tensors:
-        return {"scores": call(_split(config, weights), "label_scores", tokens, positions)}
+        return {"scores": call(_split(config, weights), Model.label_scores, tokens, positions)}
 
     batch = _batch(config, rows, time)
     return Definition(
@@ -68,11 +70,11 @@ def advance(config: Config) -> Definition:
     call = _Caller(config)
 
     def function(weights: Tensor, token: Tensor, **state: Tensor) -> Tensors:
-        logits, state = call(_split(config, weights), "advance", state, token)
+        logits, state = call(_split(config, weights), Model.advance, state, token)
         return _as_next(state) | {"logits": logits[0, 0]}
 
     weights, tokens = _weights(config), _batch(config, 1, config.recall_window + 20)["tokens"]
-    _, state = call(_split(config, weights), "advance", call.model.fresh_state(), tokens[:, :-1])
+    _, state = call(_split(config, weights), Model.advance, call.model.fresh_state(), tokens[:, :-1])
     return Definition(function, {"weights": weights, "token": tokens[:, -1:], **state})
 
 
@@ -99,7 +101,7 @@ class _Caller:
         self.model.rounds_to_4_bits = bits == 4
         self._holder = _Holder(self.model)
 
-    def __call__(self, tensors: Tensors, method: str, *inputs: object) -> Any:
+    def __call__(self, tensors: Tensors, method: Callable[..., Any], *inputs: object) -> Any:
         named = {f"model.tensors.{name}": tensor for name, tensor in tensors.items()}
         return torch.func.functional_call(self._holder, named, (method, *inputs))
 
@@ -109,8 +111,8 @@ class _Holder(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, method: str, *inputs: object) -> Any:
-        return getattr(self.model, method)(*inputs)
+    def forward(self, method: Callable[..., Any], *inputs: object) -> Any:
+        return method(self.model, *inputs)
 
 
 def _split(config: Config, weights: Tensor) -> Tensors:

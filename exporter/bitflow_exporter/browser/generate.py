@@ -8,12 +8,13 @@ from pathlib import Path
 import torch
 
 from bitflow_exporter.browser import definitions
-from bitflow_exporter.browser.graphs import GRAPH_FOLDER, graph_path, read_graph, roomy
+from bitflow_exporter.browser.graphs import GRAPH_FOLDER, graph_path, read_graph, with_spare_rows
 from bitflow_exporter.browser.tracing import Definition, disagreement, to_onnx
-from bitflow_exporter.labels.planning import SHAPE, SMALL_TABLE_ROWS, TIME
+from bitflow_exporter.labeller.planning import SHAPE, SMALL_TABLE_ROWS, TIME
 from bitflow_exporter.reading import Corpus
 from bitflow_exporter.training.plan import BASE, Options
-from bitflow_exporter.training.planning import LEAST_TEXT, make_plan
+from bitflow_exporter.writer.planning import LEAST_TEXT
+from bitflow_exporter.writer.task import WriterTask
 from bitflow_host.files import write_whole
 from bitflow_host.model.shipped import load_model, shipped_models
 
@@ -22,9 +23,9 @@ _TOLERANCE, _TRIES = 2e-4, 3
 
 def wanted_graphs() -> dict[Path, Callable[[], Definition]]:
     """Their shapes are those that `bitflow train` plans for a small text, and for a small table of labels."""
-    plan, _, _ = make_plan(Options(start_from=BASE), Corpus([("a " * LEAST_TEXT,)], ""))
-    writing, choosing = plan.config, roomy(SHAPE)
-    tried = {roomy(load_model(name).config) for name in shipped_models()}
+    plan = WriterTask().prepare(Options(start_from=BASE), Corpus([("a " * LEAST_TEXT,)], "")).plan
+    writing, choosing = plan.config, with_spare_rows(SHAPE)
+    tried = {with_spare_rows(load_model(name).config) for name in shipped_models()}
     return {
         graph_path("step_4_bits", writing): partial(definitions.step, writing, plan.rows, plan.time, 4),
         graph_path("integers_4_bits", writing): partial(definitions.integers, writing, 4),

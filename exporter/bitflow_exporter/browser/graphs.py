@@ -46,7 +46,7 @@ class Graphs:
         return self._opened[path]
 
 
-def roomy(config: Config) -> Config:
+def with_spare_rows(config: Config) -> Config:
     """With spare rows, which let one graph serve any count of tokens or labels."""
     tokens, labels = (_MOST_TOKENS_WITH_LABELS, MOST_LABELS) if config.labels else (_MOST_TOKENS, 0)
     return replace(config, vocabulary_size=max(config.vocabulary_size, tokens), labels=max(config.labels, labels))
@@ -68,7 +68,9 @@ def flattened(config: Config, tensors: Mapping[str, NDArray[np.float32]]) -> NDA
 
 @lru_cache(maxsize=3)
 def flat_weights(model: Weights) -> NDArray[np.float32]:
-    return flattened(roomy(model.config), {name: tensor.dequantise() for name, tensor in model.tensors.items()})
+    return flattened(
+        with_spare_rows(model.config), {name: tensor.dequantise() for name, tensor in model.tensors.items()}
+    )
 
 
 def carried_over(results: Arrays) -> Arrays:

@@ -5,12 +5,12 @@ import re
 from base64 import b64decode
 from typing import Any, get_args
 
-from bitflow_exporter.browser.course import course_for
-from bitflow_exporter.browser.task import Task
+from bitflow_exporter.browser.fitting import fitted_to_graphs
+from bitflow_exporter.browser.request import Request
 from bitflow_exporter.browser.trying import well_formed
 from bitflow_exporter.reading import Ambiguous, Corpus, Reading, Split, read_data, size_in_bytes
-from bitflow_exporter.training.plan import BASE
-from bitflow_exporter.training.planning import FEW_PAGES
+from bitflow_exporter.training.plan import BASE, Options
+from bitflow_exporter.writer.profile import FEW_PAGES
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.shipped import load_model
 from bitflow_host.model.vocabulary import Vocabulary
@@ -55,7 +55,7 @@ def read_source(source: Source) -> Corpus:
     return corpus
 
 
-async def show_tokens(_: Task, source: Source) -> dict[str, Any]:
+async def show_tokens(_: Request, source: Source) -> dict[str, Any]:
     """A text that is too short to train on is still shown, in the tokens of `base`."""
     try:
         corpus = read_source(source)
@@ -64,7 +64,7 @@ async def show_tokens(_: Task, source: Source) -> dict[str, Any]:
         return {"said": question.cause, "isProblem": True, "documents": [], **asking}
     labels: tuple[str, ...] = ()
     try:
-        plan = course_for(corpus).plan
+        plan = fitted_to_graphs(corpus, Options()).plan
     except BitFlowError as error:
         vocabulary, said, is_problem = load_model(BASE).vocabulary, str(error), True
         assert vocabulary

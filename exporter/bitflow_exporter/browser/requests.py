@@ -9,7 +9,7 @@ from typing import Any
 
 from bitflow_exporter.browser import reading, training, trying
 from bitflow_exporter.browser.graphs import Graphs
-from bitflow_exporter.browser.task import Task
+from bitflow_exporter.browser.request import Request
 from bitflow_host.build.firmware import Firmware
 from bitflow_host.build.hexfile import build_hex
 from bitflow_host.build.program import clean_program
@@ -25,24 +25,24 @@ FIRMWARE_FILE = Path(__file__).with_name("firmware.json")  # the site adds it, a
 class Requests:
     def __init__(self, graphs: Graphs, send: Callable[[Json], None]) -> None:
         self._graphs, self._send = graphs, send
-        self._tasks: dict[int, Task] = {}
+        self._open: dict[int, Request] = {}
 
     async def receive(self, text: str) -> None:
         message = json.loads(text)
         if "stop" in message:
-            if task := self._tasks.get(message["stop"]):
-                task.is_stopped = True
+            if request := self._open.get(message["stop"]):
+                request.is_stopped = True
             return
         number, given = message["id"], message["given"]
-        task = self._tasks[number] = Task(self._graphs, lambda news: self._send({"id": number, "news": news}))
+        request = self._open[number] = Request(self._graphs, lambda news: self._send({"id": number, "news": news}))
         try:
             if "model" in given:
                 given["model"] = _weights(**given["model"])
-            self._send({"id": number, "result": await _ANSWERS[message["request"]](task, **given)})
+            self._send({"id": number, "result": await _ANSWERS[message["request"]](request, **given)})
         except BitFlowError as error:
             self._send({"id": number, "problem": str(error)})
         finally:
-            del self._tasks[number]
+            del self._open[number]
 
 
 @lru_cache(maxsize=4)
@@ -57,13 +57,13 @@ def _weights(shipped: str | None = None, weights: str = "") -> Weights:
         raise BitFlowError("This project's model is damaged. Its text is safe, so train it again.") from error
 
 
-async def _hex(_: Task, model: Weights, name: str, program: dict[str, str] | None = None) -> str:
+async def _hex(_: Request, model: Weights, name: str, program: dict[str, str] | None = None) -> str:
     source = clean_program("Your program", program["text"].encode(errors="replace")) if program else None
     firmware = Firmware.from_json(FIRMWARE_FILE.read_text(encoding="utf-8")) if FIRMWARE_FILE.exists() else None
     return build_hex(with_name(model, name), source, firmware)
 
 
-async def _weights_file(_: Task, model: Weights, name: str) -> str:
+async def _weights_file(_: Request, model: Weights, name: str) -> str:
     return b64encode(pack(with_name(model, name))).decode()
 
 

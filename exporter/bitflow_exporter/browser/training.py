@@ -7,36 +7,42 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bitflow_exporter.browser.course import Course, course_for
+from bitflow_exporter.browser.fitting import Fitted, fitted_to_graphs
+from bitflow_exporter.browser.graph_runner import GraphRunner
 from bitflow_exporter.browser.graphs import Graphs, carried_over, flattened
 from bitflow_exporter.browser.reading import Source, read_source
-from bitflow_exporter.browser.showing import Marks, Writings
-from bitflow_exporter.browser.task import Task
+from bitflow_exporter.browser.request import Request
 from bitflow_exporter.reading import Ambiguous
+from bitflow_exporter.training.plan import Options
+from bitflow_exporter.training.task import Report
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.tensors import shapes_of
 from bitflow_host.model.weights import Quantised, Weights, pack
 
+_GLIMPSES = 6
 
-async def train(task: Task, source: Source) -> dict[str, Any]:
+
+async def train(request: Request, source: Source) -> dict[str, Any]:
     """Each step's loss goes to the page as news, and now and then a sample."""
     try:
         corpus = read_source(source)
     except Ambiguous as question:
         raise BitFlowError(f"{question.cause} Go back to Text, and choose how to read it.") from question
-    course = course_for(corpus)
-    plan, steps, graphs = course.plan, course.plan.most_steps, task.graphs
+    fitted = fitted_to_graphs(corpus, Options())
+    plan, steps, graphs = fitted.plan, fitted.plan.most_steps, request.graphs
     assert steps
-    shown = (Marks if plan.labels else Writings)(graphs, plan, corpus)
-    state, done = {"weights": flattened(course.graph_config, course.tensors)}, 0
+    task, runner = fitted.task, GraphRunner(graphs)
+    glimpse_steps = {steps * index // _GLIMPSES for index in range(_GLIMPSES)}
+    state, done = {"weights": flattened(fitted.graph_config, fitted.tensors)}, 0
 
-    for batch in course.batches():
-        if task.is_stopped or done == steps:
+    for batch in fitted.batches():
+        if request.is_stopped or done == steps:
             break
-        if done in shown.glimpse_steps:
-            sample = await shown.glimpse(await _quantised(graphs, course, state["weights"]))
-            task.report({"step": done, "steps": steps, "sample": sample})
-        graph = await graphs.get("step_4_bits" if plan.rounds_to_4_bits(done / steps) else "step", course.graph_config)
+        if done in glimpse_steps:
+            glimpse = await task.glimpse(runner, plan, corpus, await _quantised(graphs, fitted, state["weights"]))
+            for sample in _for_the_page(glimpse)["samples"]:
+                request.report({"step": done, "steps": steps, "sample": sample})
+        graph = await graphs.get("step_4_bits" if plan.rounds_to_4_bits(done / steps) else "step", fitted.graph_config)
         if not done:
             state = graph.zeros() | state
         rate = np.array(plan.learning_rate(done + 1, done / steps), np.float32)
@@ -45,25 +51,36 @@ async def train(task: Task, source: Source) -> dict[str, Any]:
         if not math.isfinite(loss := float(results["loss"])):
             raise BitFlowError("The loss stopped being a number, so nothing was kept. Change the text, and try again.")
         state, done = carried_over(results), done + 1
-        task.report({"step": done, "steps": steps, "loss": round(loss / math.log(2), 3)})
+        request.report({"step": done, "steps": steps, "loss": round(loss / math.log(2), 3)})
     if not done:
         raise BitFlowError("Stopped before the first step, so nothing has changed.")
 
-    model, samples, remark = await shown.ending(await _quantised(graphs, course, state["weights"]), done)
+    model = await task.finish(runner, plan, await _quantised(graphs, fitted, state["weights"]))
+    report = await task.report(runner, plan, corpus, model)
     extent = f"Trained for {steps:,} steps." if done == steps else f"Stopped at step {done:,} of {steps:,}, and kept."
     return {
         "weights": b64encode(pack(model)).decode(),
-        "samples": samples,
-        "summary": f"{extent} {remark}",
+        **_for_the_page(report),
+        "summary": " ".join([extent, *(each.message for each in report.remarks)]),
         "startedFrom": plan.options.start_from,
     }
 
 
-async def _quantised(graphs: Graphs, course: Course, weights: NDArray[np.float32]) -> Weights:
-    shapes = shapes_of(course.plan.config)
+def _for_the_page(report: Report) -> dict[str, Any]:
+    return {
+        "samples": [
+            {"prompt": each.prompt, "text": each.text + "…" * (not each.has_ended), "isCopied": each.is_copied}
+            for each in report.samples
+        ],
+        "remarks": [{"code": each.code, "facts": each.facts} for each in report.remarks],
+    }
+
+
+async def _quantised(graphs: Graphs, fitted: Fitted, weights: NDArray[np.float32]) -> Weights:
+    shapes = shapes_of(fitted.plan.config)
     # Spare rows must not count towards a tensor's scale.
-    is_used = flattened(course.graph_config, {name: np.ones(shape, np.float32) for name, shape in shapes.items()})
-    graph = await graphs.get("integers_4_bits" if course.plan.bits == 4 else "integers", course.graph_config)
+    is_used = flattened(fitted.graph_config, {name: np.ones(shape, np.float32) for name, shape in shapes.items()})
+    graph = await graphs.get("integers_4_bits" if fitted.plan.bits == 4 else "integers", fitted.graph_config)
     parts = await graph.run({"weights": weights * is_used})
 
     def tensor(name: str, rows: int) -> Quantised:
@@ -71,4 +88,4 @@ async def _quantised(graphs: Graphs, course: Course, weights: NDArray[np.float32
         row_bytes = None if row_scales is None else row_scales.ravel()[:rows].astype(np.uint8)
         return Quantised(parts[f"{name}/values"][:rows].astype(np.int8), float(parts[f"{name}/scale"]), row_bytes)
 
-    return course.plan.weights({name: tensor(name, shape[0]) for name, shape in shapes.items()})
+    return fitted.plan.weights({name: tensor(name, shape[0]) for name, shape in shapes.items()})

@@ -8,8 +8,17 @@ from typing import Any, Self
 import numpy as np
 
 from bitflow_exporter.browser.choosing import choose
-from bitflow_exporter.browser.graphs import Arrays, Graph, Graphs, Job, carried_over, flat_weights, graph_path, roomy
-from bitflow_exporter.browser.task import Task
+from bitflow_exporter.browser.graphs import (
+    Arrays,
+    Graph,
+    Graphs,
+    Job,
+    carried_over,
+    flat_weights,
+    graph_path,
+    with_spare_rows,
+)
+from bitflow_exporter.browser.request import Request
 from bitflow_exporter.text.sampling import Logits, Sampler, likeliest, probabilities
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.weights import Weights
@@ -25,32 +34,34 @@ _HINTS = {
 
 def can_try(model: Weights) -> bool:
     job: Job = "label_scores" if model.labels else "advance"
-    return model.vocabulary is not None and graph_path(job, roomy(model.config)).exists()
+    return model.vocabulary is not None and graph_path(job, with_spare_rows(model.config)).exists()
 
 
-async def predict(task: Task, model: Weights, prompt: str, reply: str, temperature: float | None) -> dict[str, Any]:
+async def predict(
+    request: Request, model: Weights, prompt: str, reply: str, temperature: float | None
+) -> dict[str, Any]:
     """`reply` is the start of a chat model's answer. With no temperature, the model's own is used."""
     if not can_try(model):
         raise BitFlowError("This model was made by another version of BitFlow, so it cannot be tried. Train it again.")
     if model.labels:
-        return await choose(task.graphs, model, well_formed(prompt))
+        return await choose(request.graphs, model, well_formed(prompt))
     temperature = model.temperature if temperature is None else temperature
-    text = await Text.of(task.graphs, model, prompt, reply)
+    text = await Text.of(request.graphs, model, prompt, reply)
     chances = probabilities(text.logits, temperature)
     tokens = likeliest(text.logits, text.writer, _BARS)
     guesses = [text.describe(token) | {"probability": float(chances[token])} for token in tokens]
     return {"kind": kind_of(model), "hint": _HINTS[kind_of(model)], "temperature": temperature, "guesses": guesses}
 
 
-async def write(task: Task, model: Weights, prompt: str, reply: str, temperature: float | None) -> None:
+async def write(request: Request, model: Weights, prompt: str, reply: str, temperature: float | None) -> None:
     """Each piece goes to the page as news."""
     if model.labels or not can_try(model):
         return
-    text = await Text.of(task.graphs, model, prompt, reply)
+    text = await Text.of(request.graphs, model, prompt, reply)
     async for piece in text.written(_LONGEST_WRITING, temperature):
-        if task.is_stopped:
+        if request.is_stopped:
             return
-        task.report(piece)
+        request.report(piece)
 
 
 class Text:
@@ -65,7 +76,7 @@ class Text:
 
     @classmethod
     async def of(cls, graphs: Graphs, model: Weights, prompt: str, reply: str = "") -> Self:
-        text = cls(await graphs.get("advance", roomy(model.config)), model)
+        text = cls(await graphs.get("advance", with_spare_rows(model.config)), model)
         ids = text.writer.read(well_formed(prompt))
         for token in text._vocabulary.encode(reply):
             text.writer.write(token)

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from bitflow_exporter.labels.scoring import label_scores
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.network.quantise import dequantised, to_4_bits, to_4_bits_compensated, to_8_bits
-from bitflow_exporter.training.evaluate import evaluate
+from bitflow_exporter.tasks import task_of
 from bitflow_exporter.training.plan import Plan
 from bitflow_host.model.tensors import Role, tensors_of
 from bitflow_host.model.weights import Quantised, Weights
@@ -20,8 +19,8 @@ from bitflow_host.model.weights import Quantised, Weights
 class Cost:
     """What quantising cost, on the text that the run was scored on."""
 
-    bits_per_byte_before: float
-    bits_per_byte_after: float
+    bits_before: float
+    bits_after: float
     errors: dict[str, float]  # each tensor's, as a share of its size; worst first
 
 
@@ -38,24 +37,14 @@ def quantise_model(plan: Plan, tensors: Mapping[str, Tensor], bits: int) -> Weig
 
 
 def measure_cost(plan: Plan, tensors: Mapping[str, Tensor], weights: Weights) -> Cost:
-    before = evaluate(Model(plan.config, tensors), plan.held_out, plan.vocabulary, plan.template)
-    assert weights.vocabulary
-    after = evaluate(Model.from_weights(weights), plan.held_out, weights.vocabulary, weights.template)
+    task = task_of(plan.config)
+    before = task.loss(Model(plan.config, tensors), plan.held_out, plan)
+    after = task.loss(Model.from_weights(weights), plan.held_out, weights)
     errors, declared = {}, tensors_of(plan.config)
     for name, rounded in dequantised(weights).items():
         exact = tensors[name][plan.exported_ids] if declared[name].role is Role.TOKEN_TABLE else tensors[name]
         errors[name] = ((rounded - exact).norm() / exact.norm().clamp(min=1e-12)).item()
-    return Cost(before.bits_per_byte, after.bits_per_byte, dict(sorted(errors.items(), key=lambda item: -item[1])))
-
-
-def label_agreement(plan: Plan, tensors: Mapping[str, Tensor], weights: Weights) -> float:
-    """The share of the run's scored lines whose best label quantising leaves as it was."""
-    assert weights.vocabulary
-    trained = Model(plan.config, tensors)
-    trained.rounds_to_4_bits = plan.bits == 4
-    before = label_scores(trained, plan.held_out, plan.vocabulary, plan.template)
-    after = label_scores(Model.from_weights(weights), plan.held_out, weights.vocabulary, weights.template)
-    return (before[:, :-1].argmax(1) == after[:, :-1].argmax(1)).float().mean().item()
+    return Cost(before.bits, after.bits, dict(sorted(errors.items(), key=lambda item: -item[1])))
 
 
 def _covariances(plan: Plan, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -68,5 +57,5 @@ def _covariances(plan: Plan, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]
         covariances[names[id(matrix)]] = covariances[names[id(matrix)]] + inputs.T @ inputs
 
     model.observe = observe
-    (label_scores if plan.labels else evaluate)(model, plan.calibration, plan.vocabulary, plan.template)
+    task_of(plan.config).loss(model, plan.calibration, plan)
     return {name: covariance for name, covariance in covariances.items() if name != "embedding"}

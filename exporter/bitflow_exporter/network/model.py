@@ -41,7 +41,7 @@ class Span(NamedTuple):
 
 @dataclass
 class Trunk:
-    hidden: Tensor  # (batch, time, width), normed
+    hidden: Tensor  # (batch, time, width), normed unless the config has mean_first
     choices: Tensor  # (routers, batch, time)
     imbalance: Tensor
     head: Shared
@@ -86,16 +86,13 @@ class Model(nn.Module):
     def forward(
         self, tokens: Tensor, positions: Tensor, targets: Tensor, noise: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Each target's loss in nats, the routers' imbalance, and their choices. With labels, a target is a label.
+        """Each target's loss in nats, the routers' imbalance, and their choices.
 
         `noise` is a (batch, time, width) mask for dropout. It comes from outside, so that a graph needs no chance.
         """
         trunk = self.trunk(tokens, positions, noise=noise)
-        if self.config.labels:
-            losses = -_label_scores(trunk, positions).log_softmax(-1).gather(-1, targets[..., None])[..., 0]
-        else:
-            score, parts = self._fastest(token_losses), self._for_the_head(trunk, trunk.hidden, tokens)
-            losses = torch.cat([score(trunk.head, own, recalled, targets[:, now]) for now, own, recalled in parts], 1)
+        score, parts = self._fastest(token_losses), self._for_the_head(trunk, trunk.hidden, tokens)
+        losses = torch.cat([score(trunk.head, own, recalled, targets[:, now]) for now, own, recalled in parts], 1)
         return losses, trunk.imbalance, trunk.choices
 
     def logits(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
@@ -104,9 +101,12 @@ class Model(nn.Module):
         trunk = self.trunk(tokens, positions)
         return self._logits(trunk, trunk.hidden, tokens), trunk.choices
 
-    def label_scores(self, tokens: Tensor, positions: Tensor) -> Tensor:
+    def label_scores(self, tokens: Tensor, positions: Tensor, noise: Tensor | None = None) -> Tensor:
         """For a line that ends at each token, the (batch, time, labels + 1) logits. The last stands for no label."""
-        return _label_scores(self.trunk(tokens, positions), positions)
+        trunk = self.trunk(tokens, positions, noise=noise)
+        mean = _running_mean(trunk.hidden, positions)
+        line = norm(trunk.head, "final", mean) if self.config.mean_first else mean
+        return functional.pad((trunk.head.project(line, "label") + trunk.head.vector("label_bias")).float(), (0, 1))
 
     def fresh_state(self, rows: int = 1) -> Kept:
         """All that the model keeps of a text. Its size is fixed, as on the board."""
@@ -172,7 +172,8 @@ class Model(nn.Module):
             # This adds zero. It gives the router a gradient, which its hard choice does not.
             x = x + (x - embedded).detach() * (whole.confidence - whole.confidence.detach())
         choices, imbalances = (torch.stack(parts) for parts in zip(*routings, strict=True))
-        return Trunk(with_dropout(norm(shared, "final", x), noise, turn=0), choices, imbalances.mean(), shared, spans)
+        hidden = x if config.mean_first else norm(shared, "final", x)
+        return Trunk(with_dropout(hidden, noise, turn=0), choices, imbalances.mean(), shared, spans)
 
     def _route_whole_blocks(self, shared: Shared, x: Tensor, positions: Tensor, kept: Kept | None) -> Routing:
         if kept is None:
@@ -232,11 +233,6 @@ def training_loss(losses: Tensor, imbalance: Tensor, scored: Tensor, scored_coun
 def initial(declared: Declared) -> Tensor:
     mean, spread = declared.first_values
     return mean + spread * torch.randn(declared.shape)
-
-
-def _label_scores(trunk: Trunk, positions: Tensor) -> Tensor:
-    scores = trunk.head.project(_running_mean(trunk.hidden, positions), "label") + trunk.head.vector("label_bias")
-    return functional.pad(scores.float(), (0, 1))
 
 
 def _running_mean(x: Tensor, positions: Tensor) -> Tensor:

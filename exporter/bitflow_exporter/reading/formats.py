@@ -1,4 +1,4 @@
-"""Telling a file's format from its name and its first bytes, and giving it to that format's reader."""
+"""ExampleMaker a file's format from its name and its first bytes, and giving it to that format's reader."""
 
 import codecs
 import re

@@ -1,4 +1,4 @@
-"""Telling a table's header and titles from its data."""
+"""ExampleMaker a table's header and titles from its data."""
 
 import unicodedata
 from collections.abc import Sequence

@@ -47,7 +47,7 @@ class Batch(NamedTuple):
 
 
 # Makes an example of a document, perhaps a different one each time that it is read.
-Telling = Callable[[Document, Random], Example]
+ExampleMaker = Callable[[Document, Random], Example]
 
 
 def example_of(document: Document, vocabulary: Vocabulary, template: Template) -> Example:
@@ -61,7 +61,7 @@ def example_of(document: Document, vocabulary: Vocabulary, template: Template) -
     return example
 
 
-def plain_telling(vocabulary: Vocabulary, template: Template) -> Telling:
+def plain_examples(vocabulary: Vocabulary, template: Template) -> ExampleMaker:
     def tell(document: Document, chance: Random) -> Example:
         # A model that sees a marker after every prompt must also meet one in the middle of plain text.
         if len(document) == 1 and template.after_prompt and chance.random() < 0.8:
@@ -72,7 +72,7 @@ def plain_telling(vocabulary: Vocabulary, template: Template) -> Telling:
     return tell
 
 
-def with_split_pieces(tell: Telling, vocabulary: Vocabulary, share: float) -> Telling:
+def with_split_pieces(tell: ExampleMaker, vocabulary: Vocabulary, share: float) -> ExampleMaker:
     """Now and then spell a piece in shorter ones, so that a model learns how its pieces are spelt."""
     pieces = set(vocabulary.pieces)
     splits: dict[int, list[int]] = {}
@@ -90,7 +90,7 @@ def with_split_pieces(tell: Telling, vocabulary: Vocabulary, share: float) -> Te
     return tell_split
 
 
-def shuffled_examples(documents: Sequence[Document], tell: Telling, seed: int) -> Iterator[Example]:
+def shuffled_examples(documents: Sequence[Document], tell: ExampleMaker, seed: int) -> Iterator[Example]:
     """Without end, in a new order each time round."""
     chance = Random(seed)
     while True:

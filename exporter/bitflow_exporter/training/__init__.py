@@ -1,1 +1,1 @@
-"""Planning a run, training and scoring."""
+"""What any run needs, whatever it learns: its plan, its folder, the loop and the optimiser."""

@@ -27,7 +27,7 @@ class Display:
         self.bar.update(self._task, completed=fraction, description=figures)
 
 
-def save_picture(path: Path, progress: Progress, scored_on: str, unit: str = "bits per byte") -> None:
+def save_picture(path: Path, progress: Progress, scored_on: str, unit: str) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 3.6), layout="constrained")

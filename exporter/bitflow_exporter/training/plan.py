@@ -1,12 +1,12 @@
 """What a run is asked for, and all that is settled before its first step. The browser uses this too: no torch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bitflow_exporter.reading import Document, Reading, Split
+from bitflow_exporter.reading import Document, Reading, Split, size_in_bytes
 from bitflow_exporter.text.learn_vocabulary import is_filler
 from bitflow_host.model.config import ORIGINAL, Config
 from bitflow_host.model.shipped import shipped_models
@@ -15,6 +15,8 @@ from bitflow_host.model.vocabulary import Vocabulary
 from bitflow_host.model.weights import Quantised, Template, Weights
 
 BASE, MULTILINGUAL_BASE, SCRATCH = "base", "base-multilingual", "scratch"  # for --from
+DEFAULT_MINUTES = 5.0
+_LONGEST_KEPT = 8_000  # characters of one held-out or calibration text
 _WARM_UP_STEPS = 20
 _DECAY_SHARE = 0.7  # the last part of the run, over which the rate falls to zero
 _ROUNDING_FROM = 0.3  # where quantisation-aware training starts, from scratch
@@ -42,10 +44,11 @@ class Options:
     verbatim: bool | None = None
     learning_rate: float | None = None  # times the rate that would be chosen
     labels: bool | None = None
+    otherwise: str | None = None
 
     @property
     def reading(self) -> Reading:
-        given = {option.name: getattr(self, option.name) for option in fields(Reading)}
+        given = {option.name: getattr(self, option.name, None) for option in fields(Reading)}
         return Reading(**{name: value for name, value in given.items() if value is not None})
 
     def with_paths(self, change: Callable[[str], str]) -> "Options":
@@ -81,6 +84,8 @@ class Plan:
     labels: tuple[str, ...] = ()
     threshold: float = 0.0
     allowed_words: tuple[str, ...] = ()
+    otherwise: str = ""
+    knows: tuple[str, ...] = ()
     dropout: float = 0.0
     practises_openings: bool = False
     pull: float = 0.0  # the share of the way back to the start that a step at the full rate goes
@@ -128,4 +133,15 @@ class Plan:
         template = Template(*(tuple(map(rows.index, ids)) for ids in (self.template.start, self.template.after_prompt)))
         config = replace(self.config, vocabulary_size=len(rows))
         described = (self.temperature, self.penalty, "model", self.labels, self.threshold, self.allowed_words)
-        return Weights(config, tensors, vocabulary, template, *described)
+        return Weights(config, tensors, vocabulary, template, *described, self.otherwise, self.knows)
+
+
+def first_bytes(documents: Iterable[Document], budget: int) -> list[Document]:
+    """The little of a text that a plan keeps."""
+    kept = []
+    for document in documents:
+        if budget <= 0:
+            break
+        kept.append(tuple(text[:_LONGEST_KEPT] for text in document))
+        budget -= size_in_bytes(kept[-1:])
+    return kept

@@ -77,7 +77,10 @@ def load_run(folder: Path) -> tuple[Plan, Checkpoint]:
     try:
         record = _read_record(folder)
         plan = _plan_from(record, folder)
-        return plan, _load_checkpoint(folder, record, plan)
+        checkpoint = _load_checkpoint(folder, record, plan)
+        if checkpoint.progress.history and "report" in checkpoint.progress.kept:  # a version 2 run of labels
+            plan = replace(plan, threshold=checkpoint.progress.kept["report"]["threshold"])
+        return plan, checkpoint
     except PermissionError:
         raise
     except _DAMAGE as error:
@@ -125,7 +128,7 @@ def _plan_from(record: dict[str, Any], folder: Path) -> Plan:
             "config": Config(**record["config"]),
             "vocabulary": Vocabulary.from_json(record),
             "template": Template.from_json(record["template"]),
-            **{name: tuple(record.get(name, ())) for name in ("labels", "allowed_words")},
+            **{name: tuple(record.get(name, ())) for name in ("labels", "allowed_words", "knows")},
             **{name: _documents(record, name) for name in ("held_out", "calibration")},
         }
     except BitFlowError as error:

@@ -11,7 +11,7 @@ from threading import Event
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from bitflow_exporter.network.model import Model, training_loss
 from bitflow_exporter.reading import size_in_bytes
@@ -21,6 +21,7 @@ from bitflow_exporter.training.display import Display
 from bitflow_exporter.training.optimiser import Optimiser
 from bitflow_exporter.training.plan import Plan
 from bitflow_exporter.training.run import Checkpoint, save_checkpoint
+from bitflow_exporter.training.task import Task
 from bitflow_host.errors import BitFlowError
 
 _CHECKS, _CHECKING_SHARE = 16, 0.08  # the most checks in a run, and the most of its time that they may take
@@ -30,15 +31,31 @@ _TOKENS_WORTH_COMPILING = 4_000_000
 _SECONDS_WORTH_COMPILING = 200
 _OVERFITTED = 1.02  # times the best held-out score
 
-# Scores a model as `training` and `held_out`, lower being better, with its `expert_shares`. Also gives a line to show.
-Check = Callable[[Model], tuple[dict[str, Any], str]]
+
+class _Losses(nn.Module):
+    """A task's losses as a module, which is what DDP shares among processes."""
+
+    def __init__(self, task: Task, model: Model) -> None:
+        super().__init__()
+        self._task, self.model = task, model
+
+    def forward(self, *batch: Tensor) -> tuple[Tensor, Tensor]:
+        return self._task.losses(self.model, *batch)
 
 
 class Trainer:
     def __init__(
-        self, folder: Path, plan: Plan, start: Checkpoint, worker: Worker, display: Display, check: Check
+        self,
+        folder: Path,
+        task: Task,
+        plan: Plan,
+        start: Checkpoint,
+        worker: Worker,
+        display: Display,
+        glimpse: Callable[[Model], str],
     ) -> None:
-        self._score = check
+        """`glimpse` gives what to show of the model at each check."""
+        self.task, self._glimpse = task, glimpse
         self.folder, self.plan, self.worker, self.display = folder, plan, worker, display
         self.progress, self.best = start.progress, start.best
         self.model = Model(plan.config, start.latest).to(worker.device)
@@ -46,7 +63,8 @@ class Trainer:
         self.optimiser = Optimiser(plan.config, pulls_back=plan.pull > 0)
         state = self.optimiser.restored(start.optimiser) or self.optimiser.fresh_state(start.latest)
         self.optimiser_state = {key: tensor.to(worker.device) for key, tensor in state.items()}
-        self._replica: nn.Module = self.model
+        self._losses = _Losses(task, self.model)
+        self._replica: nn.Module = self._losses
         self.has_stopped_learning = False
         self._check_seconds = self._next_check = 0.0
 
@@ -56,7 +74,7 @@ class Trainer:
         tokens_a_step = plan.rows * plan.time
         tokens_left = ((plan.most_steps or math.inf) - progress.steps) * tokens_a_step
         is_long = tokens_left > _TOKENS_WORTH_COMPILING and deadline - time.monotonic() > _SECONDS_WORTH_COMPILING
-        if is_long and not plan.labels and self.worker.can_compile():
+        if is_long and self.task.may_run_long and self.worker.can_compile():
             self.display.say("Compiling the model, which takes about a minute and doubles the speed.")
             self.model.compile_parts()
 
@@ -85,9 +103,8 @@ class Trainer:
                     is_check = is_due or progress.fraction == 1
                     if is_check:
                         self._check()
-                        self.has_stopped_learning = not (plan.options.steps or plan.labels) and _is_overfitted(
-                            progress.history
-                        )
+                        may_stop = self.task.may_run_long and not plan.options.steps
+                        self.has_stopped_learning = may_stop and _is_overfitted(progress.history)
                     if is_check or stop or now - last_saved > _SAVE_EVERY_SECONDS:
                         self.save()
                         last_saved = now
@@ -103,7 +120,7 @@ class Trainer:
             torch.from_numpy(array[worker.rank :: worker.count]).to(worker.device) for array in arrays
         )
         with torch.autocast(worker.device.type, torch.bfloat16, enabled=worker.has_fast_bfloat16):
-            losses, imbalance, _ = self._replica(tokens, positions, targets, *noise)
+            losses, imbalance = self._replica(tokens, positions, targets, *noise)
         # Scaled so that the mean over the workers is the loss of the whole batch.
         share = worker.count * len(losses) / plan.rows
         loss = training_loss(losses, imbalance * share, scored, max(int(batch.scored.sum()), 1) / worker.count)
@@ -125,6 +142,13 @@ class Trainer:
             tensor.copy_(updated[name])
             tensor.grad = None
 
+    def scores(self) -> dict[str, Any]:
+        plan = self.plan
+        held_out = training = self.task.loss(self.model, plan.held_out, plan)
+        if plan.holds_out:
+            training = self.task.loss(self.model, plan.calibration[: len(plan.calibration) // 3 + 1], plan)
+        return {"training": training.bits, "held_out": held_out.bits, "expert_shares": held_out.expert_shares}
+
     def save(self) -> None:
         latest = dict(self.model.tensors)
         best = latest if self.progress.best_bits_per_byte is None else self.best
@@ -133,23 +157,25 @@ class Trainer:
     @contextmanager
     def _replicated(self) -> Iterator[None]:
         if self.worker.count > 1:
-            self._replica = nn.parallel.DistributedDataParallel(self.model)
+            self._replica = nn.parallel.DistributedDataParallel(self._losses)
         try:
             yield
         finally:
             # DDP must not outlive its process group: it would end gloo's threads holding the GIL, and they may need it.
-            self._replica = self.model
+            self._replica = self._losses
 
     def _check(self) -> None:
         """Score the model as it would be exported, and keep it if it is the best so far."""
         plan, progress, started = self.plan, self.progress, time.monotonic()
         self.model.rounds_to_4_bits = plan.bits == 4
-        scores, line = self._score(self.model)
+        scores = self.scores()
         progress.history.append({"steps": progress.steps, "seconds": round(progress.seconds, 1), **scores})
         if progress.best_bits_per_byte is None or scores["held_out"] < progress.best_bits_per_byte:
             progress.best_bits_per_byte = scores["held_out"]
             self.best = {name: tensor.detach().clone() for name, tensor in self.model.tensors.items()}
-        self.display.say(f"step {progress.steps:,}: {line}")
+        self.display.say(
+            f"step {progress.steps:,}: {scores['held_out']:.3f} {self.task.unit}. {self._glimpse(self.model)}"
+        )
         self._check_seconds = time.monotonic() - started
         if not plan.options.steps:  # a run of so many steps must not depend on the clock
             self._next_check = time.monotonic() + self._check_seconds / _CHECKING_SHARE
@@ -157,7 +183,7 @@ class Trainer:
 
 def _checks_in(plan: Plan) -> int:
     """The clock does not thin out the checks of a run of so many steps, so they score about as much as it trains on."""
-    if not plan.options.steps or plan.labels:
+    if not plan.options.steps:
         return _CHECKS
     budget = max(plan.options.steps * plan.rows * plan.time, _BYTES_SCORED_IN_NO_TIME)
     return min(max(budget // size_in_bytes(plan.held_out), _FEWEST_CHECKS), _CHECKS)

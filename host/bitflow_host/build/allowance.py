@@ -14,8 +14,8 @@ class Allowance:
 
     def place(self, data: bytes) -> int:
         """Returns its address, a multiple of four, in the first region with room. Failing that, the last overflows."""
-        roomy = (region for region, room in zip(self._regions, self.rooms, strict=True) if len(data) <= room)
-        start = next(roomy, self._regions[-1]).start
+        with_spare_rows = (region for region, room in zip(self._regions, self.rooms, strict=True) if len(data) <= room)
+        start = next(with_spare_rows, self._regions[-1]).start
         address = start + len(self.contents[start])
         self.contents[start] += data + bytes(-len(data) % 4)
         return address

@@ -26,7 +26,7 @@ def bench(
 
     Example: bitflow bench --emulator
     """
-    from bitflow_exporter.labels.planning import SHAPE
+    from bitflow_exporter.labeller.planning import SHAPE
     from bitflow_host.bench.measure import measure_board, measure_emulated
     from bitflow_host.bench.shapes import label_shape, original_shape
     from bitflow_host.cli.bench_report import BASELINES, CAVEAT, print_report

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -26,48 +26,32 @@ def export(
     Example: bitflow export my-run -o weights.bin
     """
     require_torch()
-    from bitflow_exporter.export.integers import label_agreement, measure_cost, quantise_model
+    from bitflow_exporter.export.exporting import export_run
+    from bitflow_exporter.export.integers import measure_cost
     from bitflow_exporter.export.output import check_output
-    from bitflow_exporter.labels.scoring import threshold_of
-    from bitflow_exporter.training.run import load_run
+    from bitflow_exporter.tasks import task_of
     from bitflow_host.build.fit import require_fit
     from bitflow_host.files import as_argument, write_whole
-    from bitflow_host.model.weights import pack, with_name
+    from bitflow_host.model.weights import pack
 
-    plan, checkpoint = load_run(run)
+    weights, plan, checkpoint = export_run(run, int(bits) if bits else None)
     check_output(output, plan)
-    if plan.labels:
-        plan = replace(plan, threshold=threshold_of(checkpoint.progress) if threshold is None else threshold)
-    elif threshold is not None:
+    if threshold is not None and not weights.labels:
         raise BitFlowError(f"{run} writes text, and only a model trained with --labels has a threshold. Leave it out.")
     if checkpoint.progress.fraction < 1:
         typer.echo(f"This run is {checkpoint.progress.fraction:.0%} done. `train --resume` finishes it.", err=True)
-    plan = replace(
-        plan,
-        temperature=plan.temperature if temperature is None else temperature,
-        penalty=plan.penalty if penalty is None else penalty,
-    )
-    weights = with_name(quantise_model(plan, checkpoint.best, int(bits or plan.bits)), run.resolve().name)
-    fit, data = require_fit(weights), pack(weights)
-    if plan.labels:
-        summary = (
-            f"Quantising keeps the label of {label_agreement(plan, checkpoint.best, weights):.1%} of "
-            f"{len(plan.held_out):,} lines. Below a confidence of {plan.threshold:.2f} the answer is None."
-        )
-        caution, trial = "A model holds the words of its table, names included.", 'choose "a line"'
-    else:
-        cost = measure_cost(plan, checkpoint.best, weights)
-        worst = ", ".join(f"{name} {error:.1%}" for name, error in list(cost.errors.items())[:3])
-        summary = (
-            f"Bits per byte on {plan.scored_on}: {cost.bits_per_byte_before:.3f} before quantising, "
-            f"{cost.bits_per_byte_after:.3f} after. Largest rounding errors: {worst}."
-        )
-        caution, trial = "A model can repeat its text word for word, names and numbers included.", "generate"
+    settings: dict[str, Any] = {"temperature": temperature, "penalty": penalty, "threshold": threshold}
+    weights = replace(weights, **{name: value for name, value in settings.items() if value is not None})
+    task, fit, data = task_of(plan.config), require_fit(weights), pack(weights)
+    cost = measure_cost(plan, checkpoint.best, weights)
+    worst = ", ".join(f"{name} {error:.1%}" for name, error in list(cost.errors.items())[:3])
     write_whole(output, data)
     option = f"--model {as_argument(output)}"
     typer.echo(
-        f"{summary}\nWrote {output}, {len(data):,} bytes: {fit}.\n{caution} Share it as you would the text.\n"
+        f"{task.unit.capitalize()} on {plan.scored_on}: {cost.bits_before:.3f} before quantising, "
+        f"{cost.bits_after:.3f} after. Largest rounding errors: {worst}.\n"
+        f"Wrote {output}, {len(data):,} bytes: {fit}.\n{task.caution} Share it as you would the text.\n"
         f"For a file to drag onto any board: bitflow hex {option}\n"
-        f"Next: bitflow flash {option}, or bitflow {trial} --emulator {option}",
+        f"Next: bitflow flash {option}, or bitflow {task.trial} --emulator {option}",
         err=True,
     )

@@ -55,8 +55,8 @@ def train(
     if learning_rate is not None and not 0 < learning_rate <= 100:
         raise BitFlowError("--learning-rate must be above 0 and at most 100, such as 0.5 for half the usual rate.")
     require_torch()
+    from bitflow_exporter.train import train
     from bitflow_exporter.training.plan import Options
-    from bitflow_exporter.training.train import train
 
     options = Options(texts, preset, minutes, steps, seed, split, start_from, width, layers, vocabulary, experts)
     options = replace(

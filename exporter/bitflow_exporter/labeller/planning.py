@@ -3,19 +3,18 @@
 import string
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
 from random import Random
 
-from bitflow_exporter.labels.table import Table, is_label_table
-from bitflow_exporter.labels.variation import STEM_LETTERS, Variations, unrelated_lines, words_of
+from bitflow_exporter.labeller.table import Table
+from bitflow_exporter.labeller.variation import STEM_LETTERS, Variations, unrelated_lines, words_of
 from bitflow_exporter.reading import Corpus
 from bitflow_exporter.text.batches import Batch, Example, batch_of, full_batches
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
 from bitflow_exporter.training.plan import SCRATCH, Options, Plan
 from bitflow_exporter.training.presets import SHAPE_OPTIONS
 from bitflow_exporter.training.sizing import fit_to_board
-from bitflow_host.build.fit import Fit
-from bitflow_host.errors import BitFlowError
+from bitflow_exporter.training.task import Prepared
+from bitflow_host.errors import BitFlowError, remark
 from bitflow_host.model.config import Config
 from bitflow_host.model.vocabulary import Vocabulary
 from bitflow_host.model.weights import Template
@@ -28,29 +27,21 @@ SHAPE = Config(
 SMALL_TABLE_ROWS, TIME = 4, 128  # of a batch. A longer line is learnt from its first tokens
 _ROWS_FROM_LINES = {0: SMALL_TABLE_ROWS, 1000: 8, 4000: 24}
 _READINGS, _FEWEST_STEPS, _MOST_STEPS, _RATE = 80, 400, 5000, 2.0
-_JOINING_SHARE = 0.7  # how far through the run a small table's held-out lines join the others
 _FLASH_FOR_ROWS = 128_000  # what one layer leaves for the tokens and the labels
 _SCORED_TRAINING_LINES = 300
 _KEYBOARD = [letter.encode() for letter in string.ascii_lowercase + string.digits + string.punctuation]
 
 
-def wants_labels(options: Options, corpus: Corpus) -> bool:
-    if options.labels is not None:
-        return options.labels
-    return not options.preset and options.start_from in (None, SCRATCH) and is_label_table(corpus.documents)
-
-
-def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, None, Fit]:
-    """Returns the plan, no tensors to start from, and how the model will fit the board."""
+def plan_labeller(options: Options, corpus: Corpus) -> Prepared:
     if options.preset or options.experts or options.start_from not in (None, SCRATCH):
         raise BitFlowError("A model for labels starts from nothing. Leave out --preset, --experts and --from.")
     table = Table.of(corpus.documents)
     if table.problem:
         raise BitFlowError(table.problem)
-    learnt, held_out = table.split()
+    learnt, held_out = table.split() if table.can_spare_lines else (table, Table({}))
     changes = {name: value for name in SHAPE_OPTIONS if (value := getattr(options, name)) is not None}
     config = replace(SHAPE, **changes, labels=len(table.labels))
-    lines = [line for line, _ in (learnt if table.can_spare_lines else table).rows]
+    lines = [line for line, _ in learnt.rows]
     vocabulary = _vocabulary(lines, options.vocabulary_size or _room_for_tokens(config, table.labels, lines))
     rows = max(rows for fewest, rows in _ROWS_FROM_LINES.items() if len(lines) >= fewest)
     tokens = sum(min(len(vocabulary.encode(line)) + 3, TIME) for line in lines)
@@ -73,27 +64,20 @@ def make_plan(options: Options, corpus: Corpus) -> tuple[Plan, None, Fit]:
         labels=table.labels,
     )
     plan, fit = fit_to_board(plan, may_narrow=True)
-    return plan, None, fit
-
-
-def joining_step(plan: Plan, corpus: Corpus) -> int | None:
-    """The last step before the held-out lines are learnt too, if they ever are."""
-    assert plan.most_steps
-    is_kept_out = not plan.holds_out or Table.of(corpus.documents).can_spare_lines
-    return None if is_kept_out else int(plan.most_steps * _JOINING_SHARE)
+    message = (
+        f"{len(plan.labels)} replies cover the rows, so the model will learn to choose among them as labels. "
+        "For a model that writes its replies: --no-labels"
+    )
+    return Prepared(plan, None, fit, [remark(message, "learns_labels", labels=len(plan.labels))] * (not options.labels))
 
 
 def training_batches(plan: Plan, corpus: Corpus) -> Iterator[Batch]:
     """Without end, and the same each time for one plan. A line's last token is scored, with the label as target."""
     table, chance = Table.of(corpus.documents), Random(plan.options.seed or 0)
-
-    def batches(part: Table) -> Iterator[Batch]:
-        varied = Variations(part, chance)
-        examples = (_example(plan.vocabulary, plan.template, line, plan.time, label) for line, label in varied)
-        for batch in full_batches(examples, plan.rows, plan.time):
-            yield batch._replace(targets=batch.targets * batch.scored)
-
-    return chain(islice(batches(table.split()[0]), joining_step(plan, corpus)), batches(table))
+    varied = Variations(table.split()[0] if table.can_spare_lines else table, chance)
+    examples = (_example(plan.vocabulary, plan.template, line, plan.time, label) for line, label in varied)
+    for batch in full_batches(examples, plan.rows, plan.time):
+        yield batch._replace(targets=batch.targets * batch.scored)
 
 
 def scoring_batches(

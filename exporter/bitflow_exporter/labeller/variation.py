@@ -8,7 +8,7 @@ from functools import cache
 from importlib.resources import files
 from random import Random
 
-from bitflow_exporter.labels.table import Table
+from bitflow_exporter.labeller.table import Table
 
 Words = list[str]  # each with the space before it, if it has one
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bitflow_exporter.labels.table import plain
+from bitflow_exporter.labeller.table import plain
 from bitflow_exporter.reading import Document
 
 _RIGHT_ANSWERS_GIVEN_UP = 0.02
@@ -17,7 +17,7 @@ _MOST_CONFUSIONS = 5
 
 
 @dataclass(frozen=True)
-class Report:
+class Marks:
     lines: int
     accuracy: float  # of the best label, with no threshold
     rejected: float  # the share whose confidence is below the threshold
@@ -36,7 +36,7 @@ class Report:
 
 def judge(
     scores: NDArray[np.float32], rows: Sequence[Document], labels: Sequence[str], threshold: float | None = None
-) -> Report:
+) -> Marks:
     """`scores` is (rows, labels + 1), and its last column stands for no label. With no threshold, one is chosen."""
     odds = np.exp(scores - scores.max(1, keepdims=True))
     best, confidence = scores[:, :-1].argmax(1), odds[:, :-1].max(1) / odds.sum(1)
@@ -45,7 +45,7 @@ def judge(
     if threshold is None:
         threshold = _threshold(confidence[is_right])
     mistakes = Counter(answer for answer, right in zip(answers, is_right, strict=True) if not right)
-    return Report(
+    return Marks(
         lines=len(rows),
         accuracy=float(is_right.mean()),
         rejected=float((confidence < threshold).mean()),

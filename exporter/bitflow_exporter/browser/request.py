@@ -8,7 +8,7 @@ from bitflow_exporter.browser.graphs import Graphs
 
 
 @dataclass
-class Task:
+class Request:
     graphs: Graphs
     report: Callable[[Any], None]  # sends news to the page
     is_stopped: bool = False  # the page would like the result now

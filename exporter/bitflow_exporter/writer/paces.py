@@ -4,17 +4,10 @@ A few pages have too little to hold out, and the model that scores best on other
 writes like them. So the kind of text sets the number of readings, and the rate falls to zero at the last.
 """
 
-from collections import Counter
-from collections.abc import Sequence
-from statistics import median
 from typing import NamedTuple
 
-from bitflow_exporter.text.adapting import is_familiar, is_multilingual
-from bitflow_host.model.vocabulary import Vocabulary
-
-_LONGEST_ITEM = 250  # characters, of the middle document
-_LONGEST_NAME = 20  # bytes
-_OPENINGS = 4
+from bitflow_exporter.writer.fine_tuning import Trained
+from bitflow_exporter.writer.profile import Profile
 
 
 class Pace(NamedTuple):
@@ -47,22 +40,12 @@ UNFAMILIAR = Pace(readings=16, fewest_steps=90, rate=1.4, dropout=0.15, pull=0.0
 LIST = Pace(readings=24, fewest_steps=70, rate=0.55, dropout=0.14, pull=0.02)
 
 
-def for_fine_tuning(vocabulary: Vocabulary | None, texts: Sequence[str]) -> Pace:
-    if not vocabulary:
-        return UNFAMILIAR
-    if not is_familiar(vocabulary, texts):
-        return LIST if is_multilingual(vocabulary) and _are_names(texts) else UNFAMILIAR
-    are_short = median(map(len, texts)) <= _LONGEST_ITEM
-    if not is_multilingual(vocabulary):
-        return ITEMS if are_short else PROSE
-    return HALF_KNOWN_ITEMS if are_short and _open_alike(texts) else HALF_KNOWN_PROSE
-
-
-def _are_names(texts: Sequence[str]) -> bool:
-    return 2 * sum(text[:1].isalpha() and len(text.encode()) <= _LONGEST_NAME for text in texts) > len(texts)
-
-
-def _open_alike(texts: Sequence[str]) -> bool:
-    """Whether a few words open most of them, as they do jokes. Other lines would only be learnt by heart."""
-    openings = Counter(word for text in texts for word in text.split(maxsplit=1)[:1])
-    return 2 * sum(count for _, count in openings.most_common(_OPENINGS)) >= len(texts)
+def for_fine_tuning(trained: Trained, profile: Profile) -> Pace:
+    if profile.is_script:
+        return TUNED_SCRIPT
+    if not trained.knows_the_language(profile):
+        return LIST if "names" in trained.knows and profile.is_names else UNFAMILIAR
+    if not trained.is_multilingual:
+        return ITEMS if profile.has_short_items else PROSE
+    # Lines that do not open alike would only be learnt by heart.
+    return HALF_KNOWN_ITEMS if profile.has_short_items and profile.items_open_alike else HALF_KNOWN_PROSE

@@ -13,19 +13,18 @@ from typing import NamedTuple
 import torch
 from torch import distributed
 
+from bitflow_exporter.export.exporting import finished_model
+from bitflow_exporter.export.integers import quantise_model
 from bitflow_exporter.export.output import digest_of_model, unused_name
-from bitflow_exporter.labels import planning as label_planning
-from bitflow_exporter.labels.scoring import LabelChecks
 from bitflow_exporter.network.model import Model
-from bitflow_exporter.reading import Corpus
-from bitflow_exporter.text.batches import Telling
-from bitflow_exporter.training import reporting
+from bitflow_exporter.reading import Corpus, read_corpus
+from bitflow_exporter.tasks import task_for, task_of
+from bitflow_exporter.torch_runner import TorchRunner, result_of
 from bitflow_exporter.training.claiming import claimed, locked, require_unused
 from bitflow_exporter.training.devices import Worker, join_workers
 from bitflow_exporter.training.display import Display, save_picture
-from bitflow_exporter.training.fine_tuning import Arrays
-from bitflow_exporter.training.plan import BASE, MULTILINGUAL_BASE, Options, Plan
-from bitflow_exporter.training.planning import DEFAULT_MINUTES, make_plan, read_text, training_batches
+from bitflow_exporter.training.plan import DEFAULT_MINUTES, Options, Plan
+from bitflow_exporter.training.presets import find_preset
 from bitflow_exporter.training.run import (
     PICTURE_FILE,
     PLAN_FILE,
@@ -35,8 +34,8 @@ from bitflow_exporter.training.run import (
     save_checkpoint,
     save_plan,
 )
-from bitflow_exporter.training.trainer import Check, Trainer
-from bitflow_host.build.fit import Fit
+from bitflow_exporter.training.task import Report, Task
+from bitflow_exporter.training.trainer import Trainer
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import as_argument
 from bitflow_host.model.shipped import model_path
@@ -44,19 +43,32 @@ from bitflow_host.model.tensors import weight_count
 
 _REPORT_SECONDS = 2.5  # for the picture and the last samples
 _UNDERTRAINED = 0.8  # of the planned steps
-_BASES_KNOW = {BASE: "some English", MULTILINGUAL_BASE: "a little of 14 languages, and how names are spelt"}
 
 
-def _plan_for_text_or_labels(options: Options, corpus: Corpus) -> tuple[Plan, Arrays | None, Fit]:
-    return (label_planning.make_plan if label_planning.wants_labels(options, corpus) else make_plan)(options, corpus)
+class _Run(NamedTuple):
+    task: Task
+    plan: Plan
+    start: Checkpoint
+    corpus: Corpus
+
+
+def read_text(options: Options) -> Corpus:
+    corpus = read_corpus([Path(text) for text in options.texts or ()], options.reading)
+    grim = find_preset(options.preset or "auto").leave_out
+    if not grim:
+        return corpus
+    kept = [document for document in corpus.documents if not any(map(grim.search, document))]
+    if not kept:
+        raise BitFlowError("Every document has words that this preset leaves out for children. Train without --preset.")
+    left_out = f"Left out {len(corpus.documents) - len(kept):,} as grim."
+    return replace(corpus, documents=kept, description=f"{corpus.description} {left_out}")
 
 
 class Recipe(NamedTuple):
-    """The steps that the shipped models' recipes do in their own way."""
+    """What a shipped model's recipe does in its own way."""
 
     read: Callable[[Options], Corpus] = read_text
-    plan: Callable[[Options, Corpus], tuple[Plan, Arrays | None, Fit]] = _plan_for_text_or_labels
-    telling: Callable[[Plan, Corpus], Telling | None] = lambda _plan, _corpus: None
+    task: Task | None = None  # None is the one that suits the text
 
 
 def train(
@@ -72,7 +84,7 @@ def train(
     worker = join_workers(device)
     display = Display(quiet=worker.rank > 0)
     with ExitStack() as held:  # the first worker's lock on the folder, from when it is taken to the end
-        plan, start, corpus = (_resumed if resume else _begun)(folder, options, recipe, worker, display, held)
+        task, plan, start, corpus = (_resumed if resume else _begun)(folder, options, recipe, worker, display, held)
         if worker.count > plan.rows:
             raise BitFlowError(f"A batch has {plan.rows} rows, so torchrun can use at most {plan.rows} processes.")
         minutes = plan.options.minutes or (math.inf if plan.options.steps else DEFAULT_MINUTES)
@@ -81,14 +93,8 @@ def train(
             display.say("The text is too short to hold any out, so the scores below are on the training text.")
         display.say(f"Training on {worker.device} in {'bfloat16' if worker.has_fast_bfloat16 else 'float32'}.")
         try:
-            if plan.labels:
-                check: Check = LabelChecks(plan, corpus, start.progress)
-                batches = label_planning.training_batches(plan, corpus)
-            else:
-                check = partial(reporting.check, plan)
-                batches = training_batches(plan, corpus, recipe.telling(plan, corpus))
-            trainer = Trainer(folder, plan, start, worker, display, check)
-            is_finished = trainer.run(batches, started, deadline)
+            trainer = Trainer(folder, task, plan, start, worker, display, partial(_glimpse, task, plan, corpus))
+            is_finished = trainer.run(task.batches(plan, corpus), started, deadline)
             if distributed.is_available() and distributed.is_initialized():
                 distributed.destroy_process_group()
             if not is_finished:
@@ -99,21 +105,30 @@ def train(
             raise BitFlowError(f"Stopped. To go on: bitflow train --resume -o {as_argument(folder)}") from None
 
 
+def _glimpse(task: Task, plan: Plan, corpus: Corpus, model: Model) -> str:
+    tensors = {name: tensor.detach().cpu() for name, tensor in model.tensors.items()}
+    weights = quantise_model(plan, tensors, plan.bits)
+    return " ".join(_lines(result_of(task.glimpse(TorchRunner(), plan, corpus, weights)), indent=""))
+
+
+def _lines(report: Report, indent: str) -> list[str]:
+    samples = [f"{each.prompt!r} -> " * bool(each.prompt) + repr(each.text) for each in report.samples]
+    return [*(indent + sample for sample in samples), *(each.message for each in report.remarks)]
+
+
 def _report(trainer: Trainer, corpus: Corpus) -> None:
-    folder, plan, progress, say = trainer.folder, trainer.plan, trainer.progress, trainer.display.say
-    picture = folder / PICTURE_FILE
-    kept = f"Kept step {progress.kept['steps']:,} of {progress.steps:,}"
-    ending = f"after {progress.seconds:.0f} s. {picture} shows the run."
-    if plan.labels:
-        checks = LabelChecks(plan, corpus, progress)
-        save_picture(picture, progress, checks.scored_on, "bits per label")
-        say(f"{kept}, {ending}\n{checks.summary()}")
-    else:
-        save_picture(picture, progress, plan.scored_on)
-        if trainer.has_stopped_learning:
-            say("Stopped early, because the model had begun to learn its text by heart and to do worse on other text.")
-        say(f"{kept}: {progress.best_bits_per_byte:.3f} bits per byte on {plan.scored_on}, {ending}")
-        say(reporting.final_samples(plan, trainer.best, corpus))
+    folder, task, plan, progress = trainer.folder, trainer.task, trainer.plan, trainer.progress
+    say, picture = trainer.display.say, folder / PICTURE_FILE
+    save_picture(picture, progress, plan.scored_on, task.unit)
+    if trainer.has_stopped_learning:
+        say("Stopped early, because the model had begun to learn its text by heart and to do worse on other text.")
+    say(
+        f"Kept step {progress.kept['steps']:,} of {progress.steps:,}: {progress.best_bits_per_byte:.3f} {task.unit} "
+        f"on {plan.scored_on}, after {progress.seconds:.0f} s. {picture} shows the run."
+    )
+    weights = finished_model(plan, {name: tensor.cpu() for name, tensor in trainer.best.items()})
+    report = result_of(task.report(TorchRunner(), plan, corpus, weights))
+    say("\n".join(["That model, quantised, writes:"] * bool(report.samples) + _lines(report, indent="  ")))
     if plan.most_steps and progress.steps < _UNDERTRAINED * plan.most_steps and not trainer.has_stopped_learning:
         minutes = math.ceil(1.2 * progress.seconds / 60 * plan.most_steps / progress.steps)
         say(
@@ -127,24 +142,17 @@ def _report(trainer: Trainer, corpus: Corpus) -> None:
     )
 
 
-def _begun(
-    folder: Path, options: Options, recipe: Recipe, worker: Worker, display: Display, held: ExitStack
-) -> tuple[Plan, Checkpoint, Corpus]:
+def _begun(folder: Path, options: Options, recipe: Recipe, worker: Worker, display: Display, held: ExitStack) -> _Run:
     if not options.texts:
         raise BitFlowError("Name the text to train on, as in: bitflow train story.txt -o my-run")
     if worker.rank == 0:
         require_unused(folder)
     corpus = recipe.read(options)
     display.say(f"{corpus.description}\n{corpus.preview()}")
-    plan, arrays, fit = recipe.plan(options, corpus)
-    if (start_from := plan.options.start_from) in _BASES_KNOW and not options.start_from:
-        knows = _BASES_KNOW[start_from]
-        display.say(f"Starting from the {start_from} model, which knows {knows}. To start from nothing: --from scratch")
-    if plan.labels and not options.labels:
-        display.say(
-            f"{len(plan.labels)} replies cover the rows, so the model will learn to choose among them as labels. "
-            "For a model that writes its replies: --no-labels"
-        )
+    task = recipe.task or task_for(options, corpus)
+    plan, arrays, fit, remarks = task.prepare(options, corpus)
+    for each in remarks:
+        display.say(each.message)
     start_digest = digest_of_model(model_path(plan.options.start_from or "")) if plan.is_fine_tuning else None
     plan = replace(plan, options=plan.options.with_paths(os.path.realpath), start_digest=start_digest)
     config = plan.config
@@ -159,12 +167,10 @@ def _begun(
         held.enter_context(claimed(folder))
         save_plan(folder, plan)
         save_checkpoint(folder, start)
-    return plan, start, corpus
+    return _Run(task, plan, start, corpus)
 
 
-def _resumed(
-    folder: Path, options: Options, recipe: Recipe, worker: Worker, display: Display, held: ExitStack
-) -> tuple[Plan, Checkpoint, Corpus]:
+def _resumed(folder: Path, options: Options, recipe: Recipe, worker: Worker, display: Display, held: ExitStack) -> _Run:
     if worker.rank == 0 and (folder / PLAN_FILE).is_file():
         held.enter_context(locked(folder))
     plan, start = load_run(folder)
@@ -187,4 +193,4 @@ def _resumed(
             f"To go on with it as it is now, use: --from {as_argument(folder)}"
         )
     display.say(f"Going on from step {start.progress.steps:,}, {start.progress.fraction:.0%} of the way.")
-    return plan, start, corpus
+    return _Run(recipe.task or task_of(plan.config), plan, start, corpus)
