@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bitflow_exporter.reading import read_corpus
-from bitflow_exporter.reading.splitting import PASSAGE_BYTES, split_text
+from bitflow_exporter.reading.lines import PASSAGE_BYTES, passages
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
 
 NAMES = [f"name{letter}" for letter in "abcdefghijklmnop"]
@@ -38,9 +38,9 @@ def test_each_kind_of_file_however_it_was_saved(tmp_path, name, saved):
 @given(st.lists(st.sampled_from(["word ", "end. ", "\n", "\n\n", "月", "🙂" * 150, "x" * 500]), max_size=60))
 def test_passages_are_bounded_and_lose_only_the_space_between_them(parts):
     text = "".join(parts)
-    passages, _ = split_text(text, "passages")
-    assert all(0 < len(passage.encode()) <= PASSAGE_BYTES for passage in passages)
-    assert "".join("".join(passages).split()) == "".join(text.split())
+    cut = [passage for [passage] in passages(text).documents]
+    assert all(0 < len(passage.encode()) <= PASSAGE_BYTES for passage in cut)
+    assert "".join("".join(cut).split()) == "".join(text.split())
 
 
 @given(st.lists(st.text(min_size=1), min_size=1, max_size=5), st.integers(4, 300))

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -209,7 +210,7 @@ def test_each_shape_however_it_was_saved(name):
         ("a.csv", SHAPES["basque.csv"][0], "Took line 1, 'Galdera, Erantzuna', for a header"),
         ("a.csv", SHAPES["words.csv"][0], "as data (--header"),
         ("a.csv", SHAPES["joined.csv"][0], "line 3, where the header comes again"),
-        ("a.csv", SHAPES["stories.csv"][0], "Did not use 'title'"),
+        ("a.csv", SHAPES["stories.csv"][0], "Did not use the column(s) 'title'"),
         ("a.csv", table([*CHAT, ("Why?", "")]), "Left out line 4"),
         ("a.jsonl", json_lines([*RECORDS, {"query": "Why?", "response": None}]), "Left out line 4"),
         ("a.jsonl", json_lines([{"messages": messages("abc")}]), "no reply, or a reply with no prompt, at line 1"),
@@ -276,7 +277,7 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(tmp_path, name, text
         read(name, text)
     assert read(name, text, **{option: doubt.value.choices[0][1]}).documents == first_choice
     (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    as_typed = shlex.split(str(doubt.value).partition(" Give ")[2].partition(" for ")[0])
+    as_typed = shlex.split(re.search(r" Give (.*?)(?: to |, or )", str(doubt.value))[1])
     shown = CliRunner().invoke(app, ["read", str(tmp_path / name), *as_typed, "--json"]).stdout
     assert json.loads(shown) == {"kind": "conversations", "documents": [[list(pair)] for pair in first_choice]}
 

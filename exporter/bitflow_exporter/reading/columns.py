@@ -1,4 +1,4 @@
-"""Choosing which columns of a table, or keys of JSON records, are the text or the prompt and the reply."""
+"""What the names and the values of a table's columns say about which of them to learn."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from string import ascii_lowercase
 
-from bitflow_exporter.reading.names import Kind, meaning, plain
-from bitflow_exporter.reading.options import Ambiguous, Document, quoted
-from bitflow_host.errors import BitFlowError
+from bitflow_exporter.reading.names import Role, meaning, plain, side_of
+from bitflow_exporter.reading.options import Ambiguous, Document, not_used, quoted
+from bitflow_exporter.reading.turns import is_aside
+from bitflow_host.errors import BitFlowError, Remark
 
 Column = int | str  # a table's columns count from 0, and a record's are its keys
 Cells = Mapping[Column, str]  # only those that are filled
 Names = Mapping[Column, str]  # of every column, in order. Without a header each is ""
 
-SAMPLE_ROWS = 1000
 NUMBER = re.compile(r"[-+]?\d[\d.,]*%?")
 # A date, an address on the web or for mail, or a long hexadecimal id.
 STAMP = re.compile(
@@ -41,27 +41,127 @@ class Choice:
             del turns[-2:]
         return tuple(turns) if all(turns) else None
 
-    def describe(self, names: Names) -> str:
-        turns = (" + ".join(title(column, names) for column in turn) for turn in self.turns)
-        return " -> ".join(turns) + ", as the option that it names" * bool(self.quiz)
 
-    def notes(self, names: Names) -> list[str]:
-        used = {column for turn in self.turns for column in turn} | set(self.quiz.values())
-        unused = [title(column, names) for column in names if column not in used]
-        return [f"Did not use {', '.join(unused[:30])} (--columns chooses others)."] if unused else []
+class Columns:
+    def __init__(self, names: Names, sample: Sequence[Cells]) -> None:
+        self.names, self.sample = names, sample
+        self.values: dict[Column, list[str]] = {column: [] for column in names}
+        for cells in sample:
+            for column, cell in cells.items():
+                self.values.setdefault(column, []).append(cell)
+        self.roles = {column: meaning(name)[0] for column, name in names.items() if self.values[column]}
 
+    def length(self, column: Column) -> float:
+        return sum(map(len, self.values[column])) / len(self.values[column])
 
-def title(column: Column, names: Names) -> str:
-    return quoted(names[column], 30) if names[column] else f"column {_number(column, names)}"
+    def of_speakers(self) -> Column | None:
+        """In a log of a chat, the column that says who speaks."""
 
+        def says_who(column: Column) -> bool:
+            speakers = {cells.get(column, "") for cells in self.sample}
+            return len(speakers) <= 4 and {side_of(each) for each in speakers if not is_aside(each)} == {0, 1}
 
-def choose_columns(names: Names, sample: Sequence[Cells], wanted: str | None) -> Choice:
-    if wanted is not None:
-        choice = _as_asked(names, wanted)
-    else:
-        filled = {column: name for column, name in names.items() if any(column in cells for cells in sample)}
-        choice = named_pair(names) or _by_content(filled, sample)
-    return replace(choice, quiz=_quiz(choice, names, sample)) if len(choice.turns) == 2 else choice
+        speaker = next((each for each in self.roles if side_of(self.names[each]) is None and says_who(each)), None)
+        return None if speaker is None or len(self.names) < 2 or self.roles[speaker] == "label" else speaker
+
+    def worth_learning(self) -> tuple[list[Column], bool]:
+        """Returns those that do more than number or date a row, and whether they were over two at first."""
+        roles, values = self.roles, self.values
+        if not roles:
+            raise BitFlowError("it has no text below its names. Add some rows.", "no_text")
+        left = [column for column in roles if roles[column] != "about"] or list(roles)
+        if len(left) == 1 < len(roles) and (roles[left[0]] == "reply" or not any(map(_has_words, values[left[0]]))):
+            left = list(roles)  # as in source,target or comment,stars
+        may_count = len(roles) > 2 or any(map(self.names.get, roles))  # or the last of two may be the answers to sums
+        left = [
+            column
+            for column in left
+            if roles[column] not in (None, "about")
+            or not _only_identifies(values[column], may_count or column == next(iter(roles)))
+        ] or left
+        if had_more := len(left) > 2:
+            left = [each for each in left if any(map(_has_words, values[each])) and _varies(values[each])] or left
+        if len(left) == 1 < len(roles) and len(self.sample) == 1 and side_of(self.names[left[0]]) is not None:
+            raise BitFlowError(
+                "it has a prompt or a reply, but not both. Give each its other half.", "no_pairs", line=0
+            )
+        return left, had_more
+
+    def of_text(self, left: Sequence[Column]) -> Column | None:
+        """The one that is named as text, if no other is named as a part of a pair."""
+        texts = _best({column: self.names[column] for column in left}, "text")
+        is_paired = {"prompt", "user", "reply", "bot", "label"} & {self.roles[column] for column in left}
+        return texts[0] if len(texts) == 1 and not is_paired else None
+
+    def is_longest(self, text: Column, left: Sequence[Column]) -> bool:
+        return all(self.length(text) > self.length(column) for column in left if column != text)
+
+    def are_only_about(self, text: Column, left: Sequence[Column]) -> bool:
+        """Beside the text proper, a title or a source is only about it. Beside a name, more may be its reply."""
+        other = next(column for column in left if column != text)
+        is_plain = len(left) > 2 or self.roles[other] == "text" or not _varies(self.values[other])
+        return text == "text" or (is_plain and self.is_longest(text, left))  # in JSON, that key is the usual one
+
+    def in_order(self, pair: Sequence[Column]) -> tuple[Column, Column]:
+        first, second = pair
+        asks = second in _best({column: self.names[column] for column in pair}, "prompt")
+        is_reversed = asks or self.roles[second] == "user" or self.roles[first] in ("reply", "bot", "label")
+        return (second, first) if is_reversed else (first, second)
+
+    def make_a_pair(self, prompt: Column, reply: Column, had_more: bool) -> bool:
+        first, second = self.roles[prompt], self.roles[reply]
+        may_be_reversed = second == "text" or self._look_reversed(prompt, reply)
+        return not (
+            first == second is not None
+            or (first, second) == ("user", "text")
+            or (second not in ("reply", "bot", "label") and first is None and may_be_reversed)
+            or (had_more and not {first, second} - {None, "text"})
+        )
+
+    def _look_reversed(self, prompt: Column, reply: Column) -> bool:
+        """Whether only the second column has questions, or the first has a few labels for many lines."""
+        first, second = self.values[prompt], self.values[reply]
+        if len(second) >= 3 and all(value.endswith("?") for value in second) and "?" not in "".join(first):
+            return True
+        is_few = len(first) >= 6 and len(set(first)) <= min(len(first), len(set(second))) / 3
+        return is_few and self.length(prompt) < self.length(reply) and all(len(each.split()) <= 2 for each in first)
+
+    def with_quiz(self, choice: Choice) -> Choice:
+        """If each answer is the letter or number of an option, with the options by those."""
+        if len(choice.turns) != 2:
+            return choice
+        found = {each: match[1] for each, name in self.names.items() if (match := _QUIZ_OPTION.fullmatch(plain(name)))}
+        options = sorted(found, key=found.__getitem__)
+        reply = choice.turns[1][0]
+        rows = [cells for cells in self.sample if reply in cells]
+        if len(options) < 2 or reply in options or all(cells[reply] in map(cells.get, options) for cells in rows):
+            return choice
+        answers = {_quiz_key(cells[reply]) for cells in rows}
+        for keys in (ascii_lowercase, "12345678", "01234567"):
+            if answers <= set(keys[: len(options)]):
+                return replace(choice, quiz=dict(zip(keys, options, strict=False)))
+        return choice
+
+    def title(self, column: Column) -> str:
+        return quoted(self.names[column], 30) if self.names[column] else f"column {_number(column, self.names)}"
+
+    def describe(self, choice: Choice) -> str:
+        turns = (" + ".join(map(self.title, turn)) for turn in choice.turns)
+        return " -> ".join(turns) + ", as the option that it names" * bool(choice.quiz)
+
+    def unused(self, choice: Choice) -> list[Remark]:
+        used = {column for turn in choice.turns for column in turn} | set(choice.quiz.values())
+        names = [name or str(_number(column, self.names)) for column, name in self.names.items() if column not in used]
+        return not_used("the column(s)", names, "--columns chooses others")
+
+    def question(self, choices: Sequence[Choice]) -> Ambiguous:
+        def offer(choice: Choice) -> tuple[str, str]:
+            example = " → ".join(self.values[column][0][:30] for [column] in choice.turns)
+            return example, ",".join(_argument(column, self.names) for [column] in choice.turns)
+
+        titles = ", ".join(map(self.title, list(self.roles)[:12]))
+        cause = BitFlowError(f"it is not clear which of its columns to learn: {titles}.", "which_columns")
+        return Ambiguous(cause, "columns", list(map(offer, choices)))
 
 
 def named_pair(names: Names) -> Choice | None:
@@ -78,58 +178,31 @@ def named_pair(names: Names) -> Choice | None:
     return Choice([prompt, reply])
 
 
-def _best(names: Names, *kinds: Kind) -> list[Column]:
-    """The columns with the best claim to the first of these kinds that any column has."""
-    for kind in kinds:
-        if ranks := {column: meaning(name)[1] for column, name in names.items() if meaning(name)[0] == kind}:
+def _best(names: Names, *roles: Role) -> list[Column]:
+    """The columns with the best claim to the first of these roles that any column has."""
+    for role in roles:
+        if ranks := {column: meaning(name)[1] for column, name in names.items() if meaning(name)[0] == role}:
             best = min(ranks.values())
             return [column for column, rank in ranks.items() if rank == best]
     return []
 
 
-def _by_content(names: Names, sample: Sequence[Cells]) -> Choice:
-    values = {column: [cells[column] for cells in sample if column in cells] for column in names}
-    kinds = {column: meaning(name)[0] for column, name in names.items()}
-    left = [column for column in names if kinds[column] != "about"] or list(names)
-    if len(left) == 1 < len(names) and (kinds[left[0]] == "reply" or not any(map(_has_words, values[left[0]]))):
-        left = list(names)  # as in source,target or comment,stars
-    may_count = len(names) > 2 or any(names.values())  # or the last of two columns may be the answers to sums
-    left = [
-        column
-        for column in left
-        if kinds[column] not in (None, "about")
-        or not _only_identifies(values[column], may_count or column == next(iter(names)))
-    ] or left
-    if has_more := len(left) > 2:
-        left = [column for column in left if any(map(_has_words, values[column])) and _varies(values[column])] or left
-    prompts, texts = (_best({column: names[column] for column in left}, kind) for kind in ("prompt", "text"))
-    if len(left) == 1:
-        if kinds[left[0]] in ("prompt", "reply", "user", "bot") and len(names) > 1 and len(sample) == 1:
-            raise BitFlowError("it has a prompt or a reply, but not both. Give each prompt its reply.")
-        return Choice([left])
-    if len(texts) == 1 and not {"prompt", "user", "reply", "bot", "label"} & {kinds[column] for column in left}:
-        # Beside the text proper, a title or a source is only about it. Beside a name or a word, more may be its reply.
-        others = [column for column in left if column not in texts]
-        is_longest = all(_length(values[texts[0]]) > _length(values[column]) for column in others)
-        is_plain = len(left) > 2 or kinds[others[0]] == "text" or not _varies(values[others[0]])
-        if texts == ["text"] or (is_longest and is_plain):  # in JSON, that key is how documents are handed round
-            return Choice([texts])
-        if is_longest:
-            raise _which_columns(names, left, values)
-    if len(left) == 2:
-        first, second = left
-        if second in prompts or kinds[second] == "user" or kinds[first] in ("reply", "bot", "label"):
-            first, second = second, first
-        may_be_reversed = kinds[second] == "text" or _look_reversed(values[first], values[second])
-        is_unsure = (
-            kinds[first] == kinds[second] is not None
-            or (kinds[first], kinds[second]) == ("user", "text")
-            or (kinds[second] not in ("reply", "bot", "label") and kinds[first] is None and may_be_reversed)
-            or (has_more and not {kinds[first], kinds[second]} - {None, "text"})
+def as_asked(names: Names, wanted: str) -> Choice:
+    def find(word: str) -> Column:
+        word = word.strip().casefold()
+        by_name = (column for column, name in names.items() if word and name.casefold() == word)
+        by_number = (column for column in names if word == str(_number(column, names)))
+        for column in (*by_name, *by_number):
+            return column
+        there = ", ".join(
+            f"{_number(column, names)} {quoted(name) if name else ''}".strip() for column, name in names.items()
         )
-        if not is_unsure:
-            return Choice([[first], [second]])
-    raise _which_columns(names, left, values)
+        raise BitFlowError(f"it has no column {quoted(word)}. Give --columns names or numbers from these: {there}.")
+
+    turns = [[find(word) for word in turn.split("+")] for turn in wanted.split(",")]
+    if len(turns) > 1 and len(turns) % 2:
+        raise BitFlowError("--columns takes one column of text, or a prompt and a reply. Join two with +, as in 1+2,3.")
+    return Choice(turns)
 
 
 def _only_identifies(values: Sequence[str], may_count: bool) -> bool:
@@ -148,35 +221,6 @@ def _varies(values: Sequence[str]) -> bool:
     return len(values) < 3 or len(set(values)) > 1
 
 
-def _length(values: Sequence[str]) -> float:
-    return sum(map(len, values)) / len(values)
-
-
-def _look_reversed(first: Sequence[str], second: Sequence[str]) -> bool:
-    """Whether only the second column has questions, or the first has a few labels for many lines."""
-    if len(second) >= 3 and all(value.endswith("?") for value in second) and "?" not in "".join(first):
-        return True
-    is_few = len(first) >= 6 and len(set(first)) <= min(len(first), len(set(second))) / 3
-    return is_few and _length(first) < _length(second) and all(len(value.split()) <= 2 for value in first)
-
-
-def _which_columns(names: Names, left: Sequence[Column], values: Mapping[Column, Sequence[str]]) -> BitFlowError:
-    if not left:
-        return BitFlowError("it has no text below its names. Add some rows.")
-    shown = "; ".join(f"{title(column, names)} holds {quoted(values[column][0], 30)}" for column in left[:8])
-    longest = max(left, key=lambda column: _length(values[column]))
-    pairs = [left[:2], [left[0], left[-1]] if len(left) > 2 else left[::-1]]
-    ways = [Choice([[column] for column in columns]) for columns in (*pairs, [longest])]
-    choices = [
-        (
-            way.describe(names) + (" as prompt and reply" if len(way.turns) == 2 else " alone"),
-            ",".join(_argument(column, names) for [column] in way.turns),
-        )
-        for way in ways
-    ]
-    return Ambiguous(f"it is not clear which columns to learn from: {shown}.", "columns", choices)
-
-
 def _number(column: Column, names: Names) -> int:
     return (column if isinstance(column, int) else list(names).index(column)) + 1
 
@@ -185,39 +229,6 @@ def _argument(column: Column, names: Names) -> str:
     name = names[column]
     is_usable = re.fullmatch(r"[^\W\d][\w .]{,30}", name) and list(names.values()).count(name) == 1
     return name if is_usable else str(_number(column, names))
-
-
-def _as_asked(names: Names, wanted: str) -> Choice:
-    def find(word: str) -> Column:
-        word = word.strip().casefold()
-        by_name = (column for column, name in names.items() if word and name.casefold() == word)
-        by_number = (column for column in names if word == str(_number(column, names)))
-        for column in (*by_name, *by_number):
-            return column
-        there = ", ".join(
-            f"{_number(column, names)} {quoted(name) if name else ''}".strip() for column, name in names.items()
-        )
-        raise BitFlowError(f"it has no column {quoted(word)}. Give --columns names or numbers from these: {there}.")
-
-    turns = [[find(word) for word in turn.split("+")] for turn in wanted.split(",")]
-    if len(turns) > 1 and len(turns) % 2:
-        raise BitFlowError("--columns takes one column of text, or a prompt and a reply. Join two with +, as in 1+2,3.")
-    return Choice(turns)
-
-
-def _quiz(choice: Choice, names: Names, sample: Sequence[Cells]) -> dict[str, Column]:
-    """If each answer is the letter or number of an option, the options by those."""
-    found = {column: match[1] for column, name in names.items() if (match := _QUIZ_OPTION.fullmatch(plain(name)))}
-    options = sorted(found, key=found.__getitem__)
-    reply = choice.turns[1][0]
-    rows = [cells for cells in sample if reply in cells]
-    if len(options) < 2 or reply in options or all(cells[reply] in map(cells.get, options) for cells in rows):
-        return {}
-    answers = {_quiz_key(cells[reply]) for cells in rows}
-    for keys in (ascii_lowercase, "12345678", "01234567"):
-        if answers <= set(keys[: len(options)]):
-            return dict(zip(keys, options, strict=False))
-    return {}
 
 
 def _quiz_key(answer: str) -> str:

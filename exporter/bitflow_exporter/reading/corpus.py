@@ -1,24 +1,39 @@
-"""Reading users' files as documents."""
+"""The documents of all the user's files together."""
 
 import hashlib
+import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bitflow_exporter.reading.folders import files_in
-from bitflow_exporter.reading.formats import read_file
-from bitflow_exporter.reading.options import Ambiguous, Document, Reading, Split, quoted
-from bitflow_host.errors import BitFlowError, explain_os_error
+from bitflow_exporter.reading.formats import SUFFIXES, contents_of
+from bitflow_exporter.reading.options import Ambiguous, Document, Found, Kind, Reading, Split, not_used, quoted
+from bitflow_exporter.reading.ways import read_best_way
+from bitflow_host.errors import BitFlowError, Remark, explain_os_error, remark
 
 LARGEST_CORPUS = 1_000_000_000
-_TOO_LARGE = "The text is over 1 GB, far more than a model of this size can use. Give a part of it."
+_LONGEST_ITEM = 400  # characters. Where marks or rows part the documents, longer ones than this are prose
+_MOST_NAMED = 10
+_FINAL_PUNCTUATION = ".!?,;:。、؟। "
 
 
 @dataclass(frozen=True)
 class Corpus:
     documents: list[Document]
-    description: str  # a line on what was read and how, then a line for each thing that was left out or guessed
+    description: str  # for the command line: what was read and how, then a line for each remark
+    remarks: tuple[Remark, ...] = ()  # on whatever was left out or guessed
+    rival: Kind | None = None  # another reading, which was nearly as likely
+    is_list: bool = False
+    is_labelled: bool = False
+
+    @property
+    def kind(self) -> Kind:
+        if not self.is_conversation:
+            return "list" if self.is_list else "prose"
+        if self.is_labelled:
+            return "labels"
+        return "conversations" if max(map(len, self.documents)) > 2 else "pairs"
 
     @property
     def is_conversation(self) -> bool:
@@ -42,6 +57,46 @@ class Corpus:
             digest.update(text.encode() + b"\xff")
         return digest.hexdigest()
 
+    def as_labels(self) -> "Corpus":
+        """With the second of each pair as a label, in the spelling that it has most often."""
+        if self.is_labelled:
+            return self
+        if other := next((document for document in self.documents if len(document) != 2), None):
+            kind = "plain text" if len(other) == 1 else "a conversation of several turns"
+            advice = "Give a .csv file with a line and its label in each row."
+            raise BitFlowError(f"Labels need a table, and this is {kind}. {advice}", "no_pairs", file="", line=0)
+        commonest: dict[str, str] = {}
+        counts = Counter(label for _, label in self.documents)
+        spelling = {label: commonest.setdefault(comparable(label), label) for label, _ in counts.most_common()}
+        documents: list[Document] = [(line, spelling[label]) for line, label in self.documents]
+        remarks = [
+            remark(f"Took {quoted(other)} for the label {quoted(label)}.", "labels_joined", label=label, other=other)
+            for other, label in spelling.items()
+            if other != label
+        ][:_MOST_NAMED] + _clashes(documents)[:_MOST_NAMED]
+        description = "\n".join([self.description, *(each.message for each in remarks)])
+        return Corpus(documents, description, (*self.remarks, *remarks), self.rival, is_labelled=True)
+
+
+def comparable(text: str) -> str:
+    """The same for labels, or lines, that differ only in capitals, spacing, final punctuation or Unicode's form."""
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return text.rstrip(_FINAL_PUNCTUATION).lstrip("¿¡") or text
+
+
+def _clashes(documents: Sequence[Document]) -> list[Remark]:
+    first: dict[str, str] = {}
+    clashes = {
+        (key, other): (line, label)
+        for line, other in documents
+        if (label := first.setdefault(key := comparable(line), other)) != other
+    }
+    message = "The line {} has two labels, {} and {}. Keep one."
+    return [
+        remark(message.format(*map(quoted, (line, label, other))), "two_labels", text=line, label=label, other=other)
+        for (_, other), (line, label) in clashes.items()
+    ]
+
 
 def size_in_bytes(documents: Sequence[Document]) -> int:
     return sum(len(text.encode()) for document in documents for text in document)
@@ -49,56 +104,130 @@ def size_in_bytes(documents: Sequence[Document]) -> int:
 
 def read_corpus(paths: Sequence[Path], reading: Reading | Split | None = None) -> Corpus:
     """From files and folders. A bare `Split` stands for a `Reading` with only that option."""
-    reading = reading if isinstance(reading, Reading) else Reading(reading)
+    remarks: list[Remark] = []
     try:
-        listings = [files_in(path) for path in paths]
-        files = [file for found, _ in listings for file in found]
-        if sum(file.stat().st_size for file in files) > LARGEST_CORPUS:
-            raise BitFlowError(_TOO_LARGE)
+        files = [file for path in paths for file in _files_in(path, remarks)]
+        _refuse_too_much(sum(file.stat().st_size for file in files))
         contents = ((str(file), _bytes_of(file)) for file in files)
-        return read_data(contents, reading, [note for _, notes in listings for note in notes])
+        return read_data(contents, reading if isinstance(reading, Reading) else Reading(reading), remarks)
     except OSError as error:
         raise explain_os_error(error, "read") from error
 
 
-def read_data(files: Iterable[tuple[str, bytes]], reading: Reading, notes: Sequence[str] = ()) -> Corpus:
+def read_data(files: Iterable[tuple[str, bytes]], reading: Reading, remarks: Sequence[Remark] = ()) -> Corpus:
     """From each file's name and its bytes, with no use of a disk."""
-    documents: list[Document] = []
-    names: list[str] = []
-    ways: Counter[str] = Counter()
-    noted: dict[str, list[str]] = defaultdict(list)
-    first_of_kind: dict[str, str] = {}
-    for name, data in files:
-        try:
-            found = read_file(name, data, reading)
-        except Ambiguous as doubt:
-            raise Ambiguous(f"Cannot use {name}: {doubt.cause}", doubt.option, doubt.choices) from doubt
-        except BitFlowError as error:
-            raise BitFlowError(f"Cannot use {name}: {error}") from error
-        names.append(name)
-        for note in found.notes if found.documents else ["It has no text."]:
-            noted[note].append(name)
-        if found.documents:
-            kind = "conversations" if len(found.documents[0]) > 1 else "documents"
-            first_of_kind.setdefault(kind, name)
-            ways[f"{kind} ({found.how})"] += len(found.documents)
-            documents += found.documents
-        if len(first_of_kind) > 1:
-            raise BitFlowError(
-                f"These files mix conversations, in {first_of_kind['conversations']}, with plain text, in "
-                f"{first_of_kind['documents']}. Give one kind."
-            )
+    # A file's name need not be UTF-8.
+    named = ((name.encode(errors="replace").decode(), data) for name, data in files)
+    return _gathered([(name, _read_file(name, data, reading)) for name, data in named], remarks)
+
+
+def _read_file(name: str, data: bytes, reading: Reading) -> Found:
+    remarks: list[Remark] = []
+    try:
+        parts = {
+            sheet: read_best_way(each, reading) for sheet, each in contents_of(name, data, reading, remarks).items()
+        }
+    except RecursionError as error:
+        message = f"Cannot use {name}: its parts are nested too deeply. Give a plain list or table."
+        raise BitFlowError(message, "damaged_file", file=name) from error
+    except BitFlowError as error:
+        error.args, error.facts["file"] = (f"Cannot use {name}: {error}",), name
+        if isinstance(error, Ambiguous):
+            error.cause = f"Cannot use {name}: {error.cause}"
+        raise
+    for sheet, part in parts.items():
+        remarks += [_about(f"Sheet {quoted(sheet)}", each) if len(parts) > 1 else each for each in part.remarks]
+    documents = [document for part in parts.values() for document in part.documents]
     if not documents:
-        raise BitFlowError(f"There is no text in {', '.join(names)}: it is empty. Give a file with text.")
-    how = "; ".join(f"{count:,} {way}" for way, count in ways.items())
-    lines = [f"Read {size_in_bytes(documents):,} bytes from {len(names)} file(s): {how}.", *notes]
-    lines += [f"{', '.join(where)}: {note}" if len(names) > 1 else note for note, where in noted.items()]
-    return Corpus(documents, "\n".join(lines).encode(errors="replace").decode())  # a file's name need not be UTF-8
+        return Found([], not_used("the empty file", [name], "it has no text"))
+    return replace(next(iter(parts.values())), documents=documents, remarks=remarks)
+
+
+def _gathered(files: Sequence[tuple[str, Found]], earlier: Sequence[Remark]) -> Corpus:
+    filled = [(name, found) for name, found in files if found.documents]
+    if not filled:
+        names = ", ".join(name for name, _ in files)
+        raise BitFlowError(f"There is no text in {names}: it is empty. Give a file with text.", "no_text", file=names)
+    first = {len(found.documents[0]) > 1: name for name, found in reversed(filled)}
+    if len(first) > 1:
+        mix = f"conversations, in {first[True]}, with plain text, in {first[False]}"
+        raise BitFlowError(f"These files mix {mix}. Give one kind.", "mixed_kinds", file=first[False])
+
+    documents = [document for _, found in filled for document in found.documents]
+    ways: Counter[str] = Counter()
+    said: dict[str, list[tuple[str, Remark]]] = defaultdict(list)  # once, of however many files it is true
+    for name, found in files:
+        ways[found.how] += len(found.documents)
+        for each in found.remarks:
+            said[each.message].append((name, each))
+    remarks = [*earlier] + [
+        _about(", ".join(name for name, _ in same), same[0][1]) if len(files) > 1 else same[0][1]
+        for same in said.values()
+    ]
+    unit = "conversations" if True in first else "documents"
+    how = "; ".join(f"{count:,} {unit} ({way})" for way, count in ways.items() if count)
+    summary = f"Read {size_in_bytes(documents):,} bytes from {len(files)} file(s): {how}."
+    description = "\n".join([summary, *(each.message for each in remarks)])
+    is_list = sum(len(found.documents) for _, found in filled if _is_list(found)) > len(documents) / 2
+    return Corpus(documents, description, tuple(remarks), filled[0][1].rival, is_list)
+
+
+def _is_list(found: Found) -> bool:
+    lengths = sorted(len(document[0]) for document in found.documents[:1000])
+    return found.kind == "list" if found.kind else lengths[len(lengths) // 2] <= _LONGEST_ITEM
+
+
+def _about(place: str, said: Remark) -> Remark:
+    return said._replace(message=f"{place}: {said.message}")
+
+
+def _files_in(path: Path, remarks: list[Remark]) -> list[Path]:
+    """The files to read, in order. A remark names whatever else a folder holds."""
+    if not path.exists():
+        if " " in path.name and not path.suffix[1:].isalnum():
+            raise BitFlowError(
+                f"There is no file or folder {quoted(str(path), 80)}. Check its name or, if this is the text itself, "
+                "save it in a file and name that."
+            )
+        raise BitFlowError(f"There is no file or folder {path}. Check its name.")
+    if not path.is_dir():
+        return [path]
+    files, skipped = [], []
+    for entry in _entries(path):
+        # Word and Excel keep a file named ~$... beside one that is open.
+        if entry.suffix.lower() in SUFFIXES and entry.is_file() and not entry.name.startswith("~$"):
+            files.append(entry)
+        else:
+            skipped.append(entry.relative_to(path).as_posix() + "/" * entry.is_dir())
+    kinds, others = ", ".join(SUFFIXES), ", ".join(quoted(name, 300) for name in skipped)
+    if not files:
+        has = f"It has only {others}. Name one of those to see how to convert it." if others else "Put your text in it."
+        raise BitFlowError(f"The folder {path} has no {kinds} files. {has}")
+    if skipped:
+        message = f"Skipped in {quoted(str(path), 300)}: {others}. A folder means its {kinds} files."
+        remarks.append(remark(message, "not_used", names=others))
+    return files
+
+
+def _entries(folder: Path) -> Iterator[Path]:
+    """All that is not hidden. A training run, or a link to a folder, is one entry."""
+    for entry in sorted(folder.iterdir()):
+        if entry.name.startswith("."):
+            continue
+        is_run = entry.is_dir() and (entry / "run.json").exists()
+        if entry.is_dir() and not entry.is_symlink() and not is_run:
+            yield from _entries(entry)
+        else:
+            yield entry
 
 
 def _bytes_of(file: Path) -> bytes:
     with file.open("rb") as stream:
         data = stream.read() if file.is_file() else stream.read(LARGEST_CORPUS + 1)  # a pipe has no size to check
-    if len(data) > LARGEST_CORPUS:
-        raise BitFlowError(_TOO_LARGE)
+    _refuse_too_much(len(data))
     return data
+
+
+def _refuse_too_much(size: int) -> None:
+    if size > LARGEST_CORPUS:
+        raise BitFlowError("The text is over 1 GB, far more than a model of this size can use. Give a part of it.")

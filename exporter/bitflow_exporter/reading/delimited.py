@@ -7,20 +7,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import dropwhile, islice
 
-from bitflow_exporter.reading.headers import MOST_TITLES, names_its_columns
-from bitflow_exporter.reading.options import Found, Reading
-from bitflow_exporter.reading.tables import filled_rows, read_table
+from bitflow_exporter.reading.lines import BULLET
+from bitflow_exporter.reading.options import Reading
+from bitflow_exporter.reading.tables import MOST_TITLES, Table, filled_rows, names_its_columns, table_of
 from bitflow_host.errors import BitFlowError
 
 _NONE = "\0"  # as a separator. No text has it, so each line is one cell
 _SPELT = {"tab": "\t", "\\t": "\t", "none": _NONE, "comma": ",", "semicolon": ";", "pipe": "|"}
+_PAIR_MARKS = ("\t", "|||", "||", "|", "=>", "->", "→", "::")
+_TIGHT_MARK = r'^(?:"[^"]*"|[^{0}]*[A-Za-z?!.]){0}"?[A-Za-z]'  # prose has a space after a comma or a semicolon
 _SAMPLE_LINES = 300
 _MARKDOWN_RULE = re.compile(r"^[ |:]*---[-| :]*$", re.MULTILINE)
 
 csv.field_size_limit(2**31 - 1)  # a cell may hold a whole story
 
 
-def read_delimited(text: str, reading: Reading, separator: str | None = None) -> Found:
+def delimited_table(text: str, reading: Reading, separator: str | None = None) -> Table:
     """`separator` is what the file's name or its look suggests. The user's comes first."""
     if declared := re.match(r'\s*"?sep=(.)"?.*', text, re.IGNORECASE):  # for Excel
         separator, text = declared[1], "\n" * declared[0].count("\n") + text[declared.end() :]
@@ -32,7 +34,25 @@ def read_delimited(text: str, reading: Reading, separator: str | None = None) ->
     mark = separator
     if len(separator) > 1 or separator in '"\n\r':
         text, mark = text.replace(separator, "\x1f"), "\x1f"  # the csv module takes only one ordinary character
-    return read_table(filled_rows(_rows(text.split("\n"), mark)), reading, separator)
+    return table_of(filled_rows(_rows(text.split("\n"), mark)), reading, separator)
+
+
+def separator_of_pairs(text: str) -> str | None:
+    """What parts the cells, if a file of plain text turns out to be a table."""
+    lines = [stripped for line in text.split("\n") if (stripped := line.strip())][:_SAMPLE_LINES]
+    for mark in _PAIR_MARKS:
+        others = [line for line in lines if mark not in BULLET.sub("", line).strip("|")]
+        inside = len(lines) - len(others)
+        has_prose = len(others) > 2 and sum(map(len, others)) > 0.2 * sum(map(len, lines))  # around a table
+        if inside >= max(2, 0.6 * len(lines)) and not has_prose:
+            return mark
+    for mark in ";,":
+        cells = [cell.strip('" ') for line in lines[:1] for cell in line.split(mark)]
+        has_header = len(cells) > 1 and max(map(len, cells)) <= 30 and names_its_columns(dict(enumerate(cells)))
+        shown_by = re.escape(mark) if has_header else _TIGHT_MARK.format(mark)
+        if sum(bool(re.search(shown_by, line)) for line in lines) >= max(2, 0.9 * len(lines)):
+            return mark
+    return None
 
 
 def _find_separator(text: str) -> str:
@@ -90,7 +110,9 @@ def _rows(lines: Sequence[str], mark: str) -> Iterator[tuple[int, list[str]]]:
         except csv.Error as error:
             if lines[done].count('"') % 2:
                 raise BitFlowError(
-                    f'line {done + 1} opens a quote (") that is not closed where its cell ends. Close or remove it.'
+                    f'line {done + 1} opens a quote (") that is not closed where its cell ends. Close or remove it.',
+                    "bad_line",
+                    line=done + 1,
                 ) from error
             done += 1
             yield done, _cells_with_speech(lines[done - 1], mark)

@@ -1,23 +1,29 @@
-"""ExampleMaker a file's format from its name and its first bytes, and giving it to that format's reader."""
+"""Telling a file's format from its name and its first bytes, and turning it into plain text or tables."""
 
 import codecs
+import io
 import re
+import warnings
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import PurePath
 
-from bitflow_exporter.reading.delimited import read_delimited
-from bitflow_exporter.reading.office import read_docx, read_xlsx
-from bitflow_exporter.reading.options import Found, Reading
-from bitflow_exporter.reading.plain import read_plain
-from bitflow_exporter.reading.records import read_json
-from bitflow_host.errors import BitFlowError
+from bitflow_exporter.reading.delimited import delimited_table
+from bitflow_exporter.reading.excel import excel_tables
+from bitflow_exporter.reading.options import Ambiguous, Reading
+from bitflow_exporter.reading.records import json_table
+from bitflow_exporter.reading.tables import Table
+from bitflow_exporter.reading.word import word_content
+from bitflow_host.errors import BitFlowError, Remark
 
+_LARGEST_WORD_XML, _LARGEST_EXCEL_XML = 30_000_000, 200_000_000  # a long novel has about 10 MB
 _TABLES, _JSON = (".csv", ".tsv"), (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".txt", ".md", ".docx", *_TABLES, ".xlsx", *_JSON)
 
 _AS_TEXT = "Save it as .docx or as plain text in UTF-8, or paste its words into a .txt file."
 _AS_TABLE = "Save it as .xlsx, or as CSV in UTF-8."
 _AS_DATA = "Convert it to CSV or JSON Lines."
-_OR_VERBATIM = " To learn it as it is, markup included, give --verbatim."
 # What the format is called, the next step, its suffixes, and how its bytes begin.
 _MARKUP = [
     ("Rich Text (RTF)", _AS_TEXT + " In TextEdit, choose Format > Make Plain Text.", ".rtf", rb"\{\\rtf"),
@@ -55,41 +61,64 @@ _SAVE_AS_UTF_8 = (
 _CODE_FENCE = re.compile(r"\s*```\w*\n")
 
 
-def read_file(name: str, data: bytes, reading: Reading) -> Found:
+def contents_of(name: str, data: bytes, reading: Reading, remarks: list[Remark]) -> Mapping[str, str | Table]:
+    """By the name of each sheet. Any other file has one content, with no name."""
     suffix = PurePath(name).suffix.lower()
     _refuse_other_formats(suffix, data, reading.verbatim)
     if data.startswith(b"PK\3\4") or (data and suffix in (".docx", ".xlsx")):
-        is_workbook = b"xl/workbook" in data if b"word/document" not in data else False
-        return (read_xlsx if is_workbook or suffix == ".xlsx" else read_docx)(data, reading)
-    text = _decoded(data)
-    if not reading.verbatim:
-        text = _without_code_fence(text)
+        if suffix == ".xlsx" or (b"xl/workbook" in data and b"word/document" not in data):
+            with _unpacking(data, ".xlsx", _LARGEST_EXCEL_XML):
+                return excel_tables(data, reading, remarks)
+        with _unpacking(data, ".docx", _LARGEST_WORD_XML):
+            return {"": word_content(data, reading, remarks)}
+    text = _decoded(data) if reading.verbatim else _without_code_fence(_decoded(data))
     if suffix in _JSON:
-        return read_json(text, reading)
+        return {"": json_table(text, reading)}
     if suffix in _TABLES:
-        return read_delimited(text, reading, "\t" if suffix == ".tsv" and "\t" in text else None)
-    return read_plain(text, reading)
+        return {"": delimited_table(text, reading, "\t" if suffix == ".tsv" and "\t" in text else None)}
+    return {"": text}
+
+
+@contextmanager
+def _unpacking(data: bytes, suffix: str, largest: int) -> Iterator[None]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            size = sum(part.file_size for part in archive.infolist() if part.filename.endswith((".xml", ".rels")))
+        if size > largest:
+            message = f"it unpacks to over {largest // 10**6} MB. Save it as plain text or CSV, in UTF-8."
+            raise BitFlowError(message, "file_too_large", megabytes=largest // 10**6)
+        with warnings.catch_warnings(action="ignore"):  # of styles and such, which we do not use
+            yield
+    except (BitFlowError, MemoryError):
+        raise
+    except Exception as error:  # the libraries raise whatever their parsers meet
+        message = f"it is damaged, or is no {suffix} file. Open it, and save it again as {suffix}."
+        raise BitFlowError(message, "damaged_file") from error
 
 
 def _refuse_other_formats(suffix: str, data: bytes, verbatim: bool) -> None:
     start = data[:200].removeprefix(codecs.BOM_UTF8)
-    for formats, hint in ((_BINARY, ""), ([] if verbatim else _MARKUP, _OR_VERBATIM)):
-        for called, next_step, suffixes, signature in formats:
-            if suffix in suffixes.split() or (signature and re.match(signature, start)):
-                raise BitFlowError(f"it is {called}, which BitFlow does not read. {next_step}{hint}")
+    for known in _BINARY + ([] if verbatim else _MARKUP):
+        called, next_step, suffixes, signature = known
+        if suffix in suffixes.split() or (signature and re.match(signature, start)):
+            message = f"it is {called}, which BitFlow does not read. {next_step}"
+            save_as = ".xlsx, .csv" if next_step in (_AS_TABLE, _AS_DATA) else ".docx, .txt"
+            error = BitFlowError(message, "other_format", save_as=save_as)
+            raise Ambiguous(error, "verbatim", [("", True)]) if known in _MARKUP else error
 
 
 def _decoded(data: bytes) -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise BitFlowError(f'it is in UTF-16, which Windows calls "Unicode". {_SAVE_AS_UTF_8}')
+        raise BitFlowError(f'it is in UTF-16, which Windows calls "Unicode". {_SAVE_AS_UTF_8}', "not_utf8")
     if b"\0" in data:
-        raise BitFlowError(f"it has zero bytes, so it is binary or UTF-16. {_SAVE_AS_UTF_8}")
+        raise BitFlowError(f"it has zero bytes, so it is binary or UTF-16. {_SAVE_AS_UTF_8}", "not_utf8")
     try:
         return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise BitFlowError(
-            f'line {line} is not UTF-8, so it is in another encoding, such as Windows-1252 ("ANSI"). {_SAVE_AS_UTF_8}'
+            f'line {line} is not UTF-8, so it is in another encoding, such as Windows-1252 ("ANSI"). {_SAVE_AS_UTF_8}',
+            "not_utf8",
         ) from error
 
 

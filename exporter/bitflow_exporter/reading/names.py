@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import Literal
 
 # A prompt or a reply; one side of a chat, which gives either; text by itself; its label; and what is only about a row.
-Kind = Literal["prompt", "reply", "user", "bot", "text", "label", "about"]
+Role = Literal["prompt", "reply", "user", "bot", "text", "label", "about"]
 
-# Within a kind, an earlier name is the better claim. A _ stands for a space.
-_NAMES: dict[Kind, str] = {
+# Within a role, an earlier name is the better claim. A _ stands for a space.
+_NAMES: dict[Role, str] = {
     "prompt": """instruction prompt question query queries request utterance pattern setup riddle clue front problem
         trigger input frage fragen eingabe pregunta entrada pergunta domanda domande vraag vragen fråga spørsmål
         spørgsmål kysymys pytanie otázka kérdés întrebare pitanje soru cwestiwn ceist swali pertanyaan soalan tanong
@@ -58,28 +58,28 @@ def plain(name: str) -> str:
     return " ".join(re.sub("[\u0300-\u036f]", "", name).casefold().split())
 
 
-_KNOWN = {plain(name): (kind, rank) for kind, names in _NAMES.items() for rank, name in enumerate(names.split())}
+_KNOWN = {plain(name): (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}
 
 
 @lru_cache(4096)
-def meaning(name: str) -> tuple[Kind | None, int]:
-    """The kind of a name, and its rank among that kind, where lower is better."""
+def meaning(name: str) -> tuple[Role | None, int]:
+    """The role of a name, and its rank among that role, where lower is better."""
     words = plain(name).split()
     if whole := _look_up(" ".join(words)):
         return whole
     known = [_look_up(word) for word in words if word not in _PLAIN_WORDS]
-    kinds = [each[0] for each in known if each]
+    roles = [each[0] for each in known if each]
     if len(words) == 2 and (
         words[1] in ("id", "idx", "date", "url") or (words[1] == "no" and words[0] in ("question", "row"))
     ):
         return "about", _WEAKEST
-    if not kinds or len(kinds) < len(known) or not _EVERYDAY_WORDS.isdisjoint(words):
+    if not roles or len(roles) < len(known) or not _EVERYDAY_WORDS.isdisjoint(words):
         return None, _WEAKEST
     # "bot message" is a reply, and "question text" a prompt.
-    sides: dict[Kind, Kind] = {"user": "prompt", "bot": "reply"}
-    order: tuple[Kind, ...] = ("about", "label", "user", "bot", "reply", "prompt", "text")
-    kind = min(kinds, key=order.index)
-    return sides.get(kind, kind), _WEAKEST
+    sides: dict[Role, Role] = {"user": "prompt", "bot": "reply"}
+    order: tuple[Role, ...] = ("about", "label", "user", "bot", "reply", "prompt", "text")
+    role = min(roles, key=order.index)
+    return sides.get(role, role), _WEAKEST
 
 
 def side_of(name: str) -> int | None:
@@ -98,5 +98,5 @@ def is_greeting(cell: str) -> bool:
     return plain(cell).partition(" ")[0] in map(plain, _GREETINGS.split())
 
 
-def _look_up(name: str) -> tuple[Kind, int] | None:
+def _look_up(name: str) -> tuple[Role, int] | None:
     return _KNOWN.get(name) or (_KNOWN.get(name.removesuffix("s")) if len(name) > 3 else None)

@@ -1,16 +1,24 @@
-"""What every reader of a format is given, and what it gives back."""
+"""What each step of reading is given, and what it gives back."""
 
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from bitflow_host.errors import BitFlowError
+from bitflow_host.errors import BitFlowError, Remark, remark
 
 Split = Literal["lines", "paragraphs", "passages"]
+Kind = Literal["list", "prose", "pairs", "labels", "conversations"]
 
 # A plain text is one string. A conversation is its turns: a prompt, a reply, and so on.
 Document = tuple[str, ...]
+
+_OFFERS = {
+    "columns": "{} to learn {!r}",
+    "header": "{} to start from {!r}",
+    "sheet": "{}",
+    "verbatim": "{} to learn it as plain text, just as it is",
+}
 
 
 @dataclass(frozen=True)
@@ -27,26 +35,40 @@ class Reading:
 
 @dataclass
 class Found:
-    """One file's documents."""
+    """The documents of one text or table."""
 
     documents: list[Document]
-    how: str
-    # What was left out or guessed. A note that names an option does so last, in brackets.
-    notes: list[str] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)  # one that names an option does so last, in brackets
+    how: str = ""
+    kind: Kind | None = None  # None if only the documents themselves can tell
+    rival: Kind | None = None
 
 
 class Ambiguous(BitFlowError):
-    """The file can be read in several ways. `choices` are labelled values for `option`, a field of `Reading`."""
+    """An error that one option settles. `choices` are its values, each after a piece of the file that shows it."""
 
-    def __init__(self, cause: str, option: str, choices: Sequence[tuple[str, str | bool]]) -> None:
-        self.cause, self.option, self.choices = cause, option, list(choices)
-        ways = (f"{self._flag(value)} for {label}" for label, value in choices)
-        super().__init__(f"{cause} Give {', or '.join(ways)}.")
+    def __init__(self, cause: BitFlowError, option: str, choices: Sequence[tuple[str, str | bool]]) -> None:
+        self.cause, self.option, self.choices = str(cause), option, list(choices)
+        offers = (_OFFERS[option].format(flag(option, value), shown) for shown, value in choices)
+        super().__init__(f"{cause} Give {', or '.join(offers)}.", cause.code, **cause.facts)
 
-    def _flag(self, value: str | bool) -> str:
-        if isinstance(value, bool):
-            return f"--{'' if value else 'no-'}{self.option}"
-        return f"--{self.option} {shlex.quote(value)}"
+
+def flag(option: str, value: str | bool) -> str:
+    """As it is typed on the command line."""
+    if isinstance(value, bool):
+        return f"--{'' if value else 'no-'}{option}"
+    return f"--{option} {shlex.quote(value)}"
+
+
+def left_out(what: str, count: int, first: str = "") -> list[Remark]:
+    """No remark if the count is 0."""
+    return [remark(f"Left out {what}.", "left_out", count=count, text=first[:80])] if count else []
+
+
+def not_used(what: str, names: Sequence[str], advice: str) -> list[Remark]:
+    """No remark if there are no names."""
+    shown = ", ".join(map(quoted, names[:30]))
+    return [remark(f"Did not use {what} {shown} ({advice}).", "not_used", names=", ".join(names[:30]))] if names else []
 
 
 def quoted(text: str, room: int = 50) -> str:

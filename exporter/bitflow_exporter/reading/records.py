@@ -3,40 +3,41 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import chain, cycle, islice
 from typing import Any
 
-from bitflow_exporter.reading.columns import SAMPLE_ROWS, Cells, Choice, Column, Names, choose_columns, named_pair
+from bitflow_exporter.reading.columns import Cells, Column, Columns, Names, named_pair
 from bitflow_exporter.reading.names import meaning, side_of
-from bitflow_exporter.reading.options import Ambiguous, Document, Found, Reading, quoted
-from bitflow_exporter.reading.splitting import without_markers
-from bitflow_exporter.reading.tables import checked_for_gaps, filled_rows, read_table
-from bitflow_exporter.reading.turns import Conversations, Turn
-from bitflow_host.errors import BitFlowError
+from bitflow_exporter.reading.options import Ambiguous, Reading, not_used
+from bitflow_exporter.reading.tables import SAMPLE_ROWS, Row, Table, filled_rows, table_of
+from bitflow_exporter.reading.turns import Turn
+from bitflow_host.errors import BitFlowError, Remark
 
 _TURN_LISTS = ("messages", "conversations", "conversation", "dialog", "dialogue", "turns", "chat", "contents")
 _SPEAKER_KEYS = ("role", "from", "speaker", "sender")
 _SAID_KEYS = ("content", "value", "text", "message", "parts", "utterance")
+_JSON_START = re.compile(r'\s*(?:\[\s*)?[{\[]\s*"')
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _HALF_A_CHARACTER = re.compile(r"\\u[dD][89a-fA-F]")
 
 Item = tuple[int, Any]  # a line number or a place in a list, and the value there
 
 
-def read_json(text: str, reading: Reading) -> Found:
+def is_json(text: str) -> bool:
+    return bool(_JSON_START.match(text))
+
+
+def json_table(text: str, reading: Reading) -> Table:
     values = _values(text)
     items: Iterable[Item] = (top := list(islice(values, 2)))
-    unit, notes = "line", list[str]()
-    try:
-        if len(top) > 1:
-            items = chain(top, values)
-        elif top and (inner := _unwrapped(top[0][1], reading, notes)) is not None:
-            items, unit = enumerate(inner, 1), "item"
-        found = _read_items(iter(items), reading, unit)
-    except RecursionError as error:
-        raise BitFlowError("its brackets are nested too deeply. Give a list of records.") from error
-    return Found(found.documents, found.how, notes + found.notes)
+    unit, remarks = "line", list[Remark]()
+    if len(top) > 1:
+        items = chain(top, values)
+    elif top and (inner := _unwrapped(top[0][1], reading, remarks)) is not None:
+        items, unit = enumerate(inner, 1), "item"
+    table = _table_of_items(iter(items), reading, unit)
+    table.remarks[:0] = remarks
+    return table
 
 
 def _values(text: str) -> Iterator[Item]:
@@ -54,15 +55,18 @@ def _values(text: str) -> Iterator[Item]:
             where = (
                 f"line {error.lineno}" if error.lineno == line else f"line {error.lineno}, in what line {line} opens,"
             )
-            raise BitFlowError(f"{where} is not JSON ({error.msg}). Mend it there, or just before.") from error
+            message = f"{where} is not JSON ({error.msg}). Mend it there, or just before."
+            raise BitFlowError(message, "bad_line", line=error.lineno) from error
         except UnicodeEncodeError as error:
-            raise BitFlowError(f"what line {line} opens has half a character, such as \\ud83d. Remove it.") from error
+            message = f"what line {line} opens has half a character, such as \\ud83d. Remove it."
+            raise BitFlowError(message, "bad_line", line=line) from error
         except (ValueError, RecursionError) as error:
-            raise BitFlowError(f"line {line} has too long a number or too many brackets. Mend it.") from error
+            message = f"line {line} has too long a number or too many brackets. Mend it."
+            raise BitFlowError(message, "bad_line", line=line) from error
         yield line, value
 
 
-def _unwrapped(value: Any, reading: Reading, notes: list[str]) -> list[Any] | None:
+def _unwrapped(value: Any, reading: Reading, remarks: list[Remark]) -> list[Any] | None:
     """The items of a file that is one value, or None if that value is itself the only item."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else None
@@ -85,82 +89,55 @@ def _unwrapped(value: Any, reading: Reading, notes: list[str]) -> list[Any] | No
             return list(parts.values())  # records by their ids
         if len(parts) == len(value) and all(_is_strings(part) for part in parts.values()):
             if reading.columns is None:
-                ways = {
-                    "the names as labels": "item,list",
-                    "the names as prompts": "list,item",
-                    "the items alone": "item",
-                }
-                raise Ambiguous("it holds several lists of text, each with a name.", "columns", list(ways.items()))
+                name, item = next((key[:30], _text(part[0])[:30]) for key, part in parts.items())
+                cause = BitFlowError("it holds several lists of text, each with a name.", "which_columns")
+                offers = [(f"{item} → {name}", "item,list"), (f"{name} → {item}", "list,item"), (item, "item")]
+                raise Ambiguous(cause, "columns", offers)
             return [{"list": key, "item": item} for key, part in parts.items() for item in part]
     lists = [key for key, part in parts.items() if isinstance(part, list)] or list(parts)
     lists = [key for key in lists if isinstance(_first(parts[key]), list | dict)] or lists
     if reading.sheet in parts:
         lists = [reading.sheet]
     if len(lists) > 1:
-        raise Ambiguous("it holds several lists.", "sheet", [(f"the list {quoted(key)}", key) for key in lists[:8]])
-    if others := [quoted(key) for key in value if key != lists[0]]:
-        notes.append(f"Read the list {quoted(lists[0])}, and not {', '.join(others[:30])}.")
-    return _unwrapped(parts[lists[0]], reading, notes) or [parts[lists[0]]]
+        cause = BitFlowError("it holds several lists.", "which_sheet")
+        raise Ambiguous(cause, "sheet", [(key, key) for key in lists[:8]])
+    remarks += not_used("the key(s)", [key for key in value if key != lists[0]], "--sheet chooses another")
+    return _unwrapped(parts[lists[0]], reading, remarks) or [parts[lists[0]]]
 
 
-def _read_items(rest: Iterator[Item], reading: Reading, unit: str) -> Found:
+def _table_of_items(rest: Iterator[Item], reading: Reading, unit: str) -> Table:
     top = list(islice(rest, SAMPLE_ROWS))
-    items = chain(top, rest)
-    conversations = Conversations(unit)
-    if top and all(_is_strings(value) for _, value in top):
-        widths = {len(value) for _, value in top}
-        if reading.columns or widths in ({1}, {2}, {3}):
-            rows = ((place, map(_text, value if isinstance(value, list) else [value])) for place, value in items)
-            return read_table(filled_rows(rows), reading)
-    if reading.columns is None and _is_one_log([value for _, value in top]):
-        conversations.add([turn for place, value in items for turn in _turns(place, [value])], as_one=False)
-        return conversations.found("one turn in each record")
+    items, values = chain(top, rest), [value for _, value in top]
+    if top and all(map(_is_strings, values)) and (reading.columns or set(map(len, values)) in ({1}, {2}, {3})):
+        rows = ((place, map(_text, value if isinstance(value, list) else [value])) for place, value in items)
+        return table_of(filled_rows(rows), reading)
+    if reading.columns is None and _is_one_log(values):
+        log = Row(0, {}, [turn for place, value in items for turn in _turns(place, [value])])
+        return Table(Columns({}, []), [log], unit, is_one_log=True)
+    sample = [row.cells for row in _rows(top, reading) if row.cells or not row.turns]
+    names: Names = {key: str(key) for cells in sample for key in cells}
+    return Table(Columns(names, sample), _rows(items, reading), unit, is_records=True)
 
-    sample = [cells for _, value in top if not _turns_of(value, reading) for cells in _rows_of(value)]
-    names: dict[Column, str] = {key: str(key) for cells in sample for key in cells}
-    choice = choose_columns(names, sample, reading.columns) if names else None
-    documents, empty = conversations.documents, []
+
+def _rows(items: Iterable[Item], reading: Reading) -> Iterator[Row]:
     for place, value in items:
-        if turns := _turns_of(value, reading):
-            conversations.add(_turns(place, turns))
+        if messages := _turns_of(value, reading):
+            yield Row(place, {}, _turns(place, messages))
             continue
+        earlier = _history(place, value["history"]) if isinstance(value, dict) and "history" in value else ()
         for cells in _rows_of(value):
-            document = choice.document(cells) if choice else None
-            # Records need not all have the same keys.
-            is_new = not document or not cells.keys() <= names.keys()
-            if is_new and not reading.columns and (own := _own_pair(tuple(cells))):
-                document = own.document(cells)
-            if document:
-                documents.append(_with_history(document, value))
-            else:
-                empty.append(place)
-    if len({len(document) > 1 for document in documents}) > 1:
-        raise BitFlowError(
-            "it mixes conversations with records of plain text. Give one kind, or choose with --columns."
-        )
-    how = choice.describe(names) if choice else "lists of turns"
-    notes = conversations.notes() + (choice.notes(names) if choice else [])
-    return checked_for_gaps(Found(documents, how, notes), unit, empty)
+            yield Row(place, cells, earlier)
+
+
+def _history(place: int, history: Any) -> list[Turn]:
+    """In Alpaca's format, the earlier exchanges."""
+    pairs = history if isinstance(history, list) else []
+    return _turns(place, [pair for pair in pairs if _is_strings(pair) and len(pair) == 2 and all(map(_text, pair))])
 
 
 def _is_one_log(values: list[Any]) -> bool:
     """Whether each record is one turn of a chat, and not a text with its author."""
     return all(map(_is_message, values)) and {0, 1} <= {side_of(speaker) for _, speaker, _ in _turns(0, values)}
-
-
-@lru_cache(256)
-def _own_pair(keys: tuple[Column, ...]) -> Choice | None:
-    return named_pair({key: str(key) for key in keys})
-
-
-def _with_history(document: Document, value: Any) -> Document:
-    if len(document) == 1:
-        return (without_markers(document[0]) or document[0],)
-    history = value.get("history")  # in Alpaca's format, the earlier exchanges
-    if not isinstance(history, list):
-        return document
-    earlier = (tuple(map(_text, pair)) for pair in history if _is_strings(pair) and len(pair) == 2)
-    return (*(text for pair in earlier if all(pair) for text in pair), *document)
 
 
 def _rows_of(value: Any) -> list[Cells]:

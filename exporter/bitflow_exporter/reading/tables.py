@@ -1,14 +1,42 @@
-"""From the rows of a table, whatever file held them, to documents."""
+"""A table, whatever file held it: telling its header from its data, and making documents of its rows."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, groupby, islice
+from statistics import median
+from typing import NamedTuple
 
-from bitflow_exporter.reading.columns import SAMPLE_ROWS, Cells, Column, Names, choose_columns, title
-from bitflow_exporter.reading.headers import Row, could_be_names, count_titles, is_header, names_its_columns
-from bitflow_exporter.reading.names import meaning, plain, side_of
-from bitflow_exporter.reading.options import Found, Reading, places
-from bitflow_exporter.reading.turns import Conversations, is_aside
-from bitflow_host.errors import BitFlowError
+from bitflow_exporter.reading.columns import NUMBER, STAMP, Cells, Choice, Column, Columns, named_pair
+from bitflow_exporter.reading.lines import without_markers
+from bitflow_exporter.reading.names import is_greeting, is_heading, plain
+from bitflow_exporter.reading.options import Ambiguous, Found, Reading, left_out, places, quoted
+from bitflow_exporter.reading.turns import Conversations, Turn
+from bitflow_host.errors import BitFlowError, Remark, remark
+
+SAMPLE_ROWS, MOST_TITLES = 1000, 10
+_ENDINGS = tuple(".!?。！？؟।")
+
+
+class Row(NamedTuple):
+    number: int  # of its first line
+    cells: Cells
+    turns: Sequence[Turn] = ()  # a record may hold a conversation, or the part of one that leads up to its cells
+
+    @property
+    def text(self) -> str:
+        return ", ".join(self.cells.values())[:80]
+
+
+@dataclass
+class Table:
+    columns: Columns
+    rows: Iterable[Row]  # below the header. They can be gone through once
+    unit: str  # what a row is called in a message
+    remarks: list[Remark] = field(default_factory=list)
+    is_records: bool = False  # which need not all have the same keys
+    is_one_log: bool = False  # in which each prompt and its reply stand alone
 
 
 def filled_rows(rows: Iterable[tuple[int, Iterable[str]]]) -> Iterator[Row]:
@@ -18,74 +46,100 @@ def filled_rows(rows: Iterable[tuple[int, Iterable[str]]]) -> Iterator[Row]:
             yield Row(number, cells)
 
 
-def read_table(rows: Iterable[Row], reading: Reading, separator: str | None = None) -> Found:
+def table_of(rows: Iterable[Row], reading: Reading, separator: str | None = None) -> Table:
     """`separator` is what stood between the cells, if they come from text, where one too many can split a cell."""
     rest, unit = iter(rows), "line" if separator else "row"
     top = list(islice(rest, SAMPLE_ROWS))
     if not top:
-        return Found([], "")
-    header, top, notes = _take_header(top, reading, unit)
+        return Table(Columns({}, []), [], unit)
+    header, top, remarks = _take_header(top, reading, unit)
     if not top:
-        raise BitFlowError("it has the names of its columns, and no rows below them. Add some.")
+        raise BitFlowError("it has the names of its columns, and no rows below them. Add some.", "no_text")
     sample = [row.cells for row in top if row.cells != header]
-    data = _without_repeats_of(header, chain(top, rest), unit, notes)
+    data = _without_repeats_of(header, chain(top, rest), unit, remarks)
     columns = sorted({column for cells in (header, *sample) for column in cells}, key=int)
     if separator:
         last = _last_column(header, sample)
         columns = [column for column in columns if int(column) <= last]
         data = _no_wider_than(last, data, separator)
-    names = {column: header.get(column, "") for column in columns}
-    if reading.columns is None and (found := _one_turn_a_row(names, sample, data, unit)):
-        return Found(found.documents, found.how, notes + found.notes)
+    return Table(Columns({column: header.get(column, "") for column in columns}, sample), data, unit, remarks)
 
-    choice = choose_columns(names, sample, reading.columns)
-    documents, empty = [], []
-    for row in data:
-        if document := choice.document(row.cells):
-            documents.append(document)
+
+def documents(table: Table, choice: Choice, reading: Reading) -> Found:
+    conversations, empty = Conversations(table.unit), []
+    found, names = conversations.documents, table.columns.names.keys()
+    may_differ = table.is_records and not reading.columns
+    for number, cells, turns in table.rows:
+        if turns and not cells:
+            conversations.add(turns, as_one=not table.is_one_log)
+            continue
+        document = choice.document(cells)
+        if may_differ and not (document and cells.keys() <= names) and (own := _own_pair(tuple(cells))):
+            document = own.document(cells)
+        if not document:
+            empty.append(number)
+        elif len(document) == 1 and table.is_records:
+            found.append((without_markers(document[0]) or document[0],))
         else:
-            empty.append(row.number)
-    return checked_for_gaps(Found(documents, choice.describe(names), notes + choice.notes(names)), unit, empty)
+            found.append((*(text for _, _, text in turns), *document) if turns else document)
+    if table.is_records and len({len(document) > 1 for document in found}) > 1:
+        advice = "Give one kind, or choose with --columns."
+        raise BitFlowError(f"it mixes conversations with records of plain text. {advice}", "mixed_kinds")
+
+    remarks = conversations.found().remarks + table.columns.unused(choice)
+    where, how = places(table.unit, empty), table.columns.describe(choice) or "its text"
+    if len(empty) > len(found):  # then the columns are the wrong ones
+        advice = "Fill those in, or choose other columns with --columns."
+        raise BitFlowError(f"most of it lacks a part of {how}: see {where}. {advice}", "no_pairs", line=empty[0])
+    return Found(found, table.remarks + remarks + left_out(f"{where}, where a part of {how} is empty", len(empty)))
 
 
-def checked_for_gaps(found: Found, unit: str, empty: Sequence[int]) -> Found:
-    """A few rows with an empty cell are left out, and said to be. If most have one, the columns are the wrong ones."""
-    if len(empty) > len(found.documents):
-        raise BitFlowError(
-            f"most of it lacks a part of {found.how}: see {places(unit, empty)}. "
-            "Fill those in, or choose other columns with --columns."
-        )
-    if empty:
-        found.notes.append(f"Left out {places(unit, empty)}, where a part of {found.how} is empty.")
-    return found
+@lru_cache(256)
+def _own_pair(keys: tuple[Column, ...]) -> Choice | None:
+    return named_pair({key: str(key) for key in keys})
 
 
-def _take_header(rows: list[Row], reading: Reading, unit: str) -> tuple[Cells, list[Row], list[str]]:
-    """Returns the header, which is empty if there is none, the rows below it, and notes."""
-    titles = count_titles(rows, reading.header)
-    notes = [f"Left out {unit} {row.number}, {row}, which stands above the table." for row in rows[:titles]]
+def one_turn_a_row(table: Table, speaker: Column) -> Found:
+    """A log of a chat: one column says who speaks, another what they say, and a third may number the conversations."""
+    names, values = table.columns.names, table.columns.values
+    others = [column for column in names if column != speaker]
+    said = max(others, key=lambda column: sum(len(cell.split()) for cell in values[column]))
+    groups = [column for column in others if plain(names[column]).startswith(("conv", "dialog", "chat", "session"))]
+    conversations = Conversations(table.unit)
+    for _, group in groupby(table.rows, lambda row: [row.cells.get(column) for column in groups if column != said]):
+        turns = [(row.number, row.cells.get(speaker, ""), row.cells.get(said, "")) for row in group]
+        conversations.add(turns, as_one=bool(groups))
+    found = conversations.found()
+    return Found(found.documents, table.remarks + found.remarks, f"the turns in {table.columns.title(said)}")
+
+
+def _take_header(rows: list[Row], reading: Reading, unit: str) -> tuple[Cells, list[Row], list[Remark]]:
+    """Returns the header, which is empty if there is none, the rows below it, and remarks."""
+    titles, remarks = _count_titles(rows, reading.header), []
+    for row in rows[:titles]:
+        remarks += left_out(f"{unit} {row.number}, {quoted(row.text)}, which stands above the table", 1, row.text)
     first, *below = rows[titles:]
-    has_header = reading.header
+    has_header, shown = reading.header, f"{unit} {first.number}, {quoted(first.text)},"
     if has_header is None:
         asked = (reading.columns or "").casefold().replace("+", ",").split(",")
         is_asked = any(cell.casefold() in asked and not cell.isdigit() for cell in first.cells.values())
-        has_header = is_asked or is_header(first.cells, [row.cells for row in below])
+        has_header = is_asked or _is_header(first.cells, [row.cells for row in below])
         if has_header and not is_asked and not (len(first.cells) > 1 and names_its_columns(first.cells)):
-            notes.append(f"Took {unit} {first.number}, {first}, for a header (--no-header reads it as data).")
-        elif not has_header and could_be_names(first.cells):
-            notes.append(f"Read {unit} {first.number}, {first}, as data (--header leaves it out).")
-    return (first.cells, below, notes) if has_header else ({}, [first, *below], notes)
+            message = f"Took {shown} for a header (--no-header reads it as data)."
+            remarks.append(remark(message, "header_guessed", text=first.text))
+        elif not has_header and _could_be_names(first.cells):
+            remarks.append(remark(f"Read {shown} as data (--header leaves it out).", "data_guessed", text=first.text))
+    return (first.cells, below, remarks) if has_header else ({}, [first, *below], remarks)
 
 
-def _without_repeats_of(header: Cells, rows: Iterable[Row], unit: str, notes: list[str]) -> Iterator[Row]:
+def _without_repeats_of(header: Cells, rows: Iterable[Row], unit: str, remarks: list[Remark]) -> Iterator[Row]:
     repeats = []
     for row in rows:
         if row.cells == header:
             repeats.append(row.number)
         else:
             yield row
-    if repeats:
-        notes.append(f"Left out {places(unit, repeats)}, where the header comes again.")
+    remarks += left_out(f"{places(unit, repeats)}, where the header comes again", len(repeats))
 
 
 def _last_column(header: Cells, sample: Sequence[Cells]) -> int:
@@ -100,26 +154,107 @@ def _no_wider_than(last: int, rows: Iterable[Row], separator: str) -> Iterator[R
             raise BitFlowError(
                 f"line {row.number} has {len(row.cells)} filled cells, and runs past the table's last column. "
                 f"Put quotes around any cell that holds {separator!r}. If each whole line is one item, "
-                "give --separator none."
+                "give --separator none.",
+                "bad_line",
+                line=row.number,
             )
         yield row
 
 
-def _one_turn_a_row(names: Names, sample: Sequence[Cells], rows: Iterable[Row], unit: str) -> Found | None:
-    """A log of a chat: one column says who speaks, another what they say, and a third may number the conversations."""
+def _count_titles(rows: Sequence[Row], header: bool | None) -> int:
+    """How many rows stand above the table."""
+    width = median(len(row.cells) for row in rows)
+    top = rows[:MOST_TITLES]
+    count = next((at for at, row in enumerate(top) if not _is_title(row, width)), 0)
+    if header is False or names_its_columns(rows[count].cells):
+        return count
+    for at, row in enumerate(top[count + 1 :], count + 1):
+        # Single letters such as Q and A may well be data.
+        if not names_its_columns(row.cells) or all(len(cell) == 1 for cell in row.cells.values()):
+            continue
+        is_apart = row.number > rows[at - 1].number + 1 and rows[min(at + 1, len(rows) - 1)].number <= row.number + 1
+        if header or is_apart or all(len(above.cells) < len(row.cells) for above in rows[:at]):
+            return at
+        if named_pair(row.cells):
+            message = f"row {row.number}, {quoted(row.text)}, looks like a header, but there are rows above it."
+            cause = BitFlowError(message, "which_header", line=row.number, text=row.text)
+            raise Ambiguous(cause, "header", [(row.text, True), (rows[count].text, False)])
+    return count
 
-    def says_who(column: Column) -> bool:
-        roles = {cells.get(column, "") for cells in sample}
-        return len(roles) <= 4 and {side_of(role) for role in roles if not is_aside(role)} == {0, 1}
 
-    speaker = next((column for column in names if side_of(names[column]) is None and says_who(column)), None)
-    if speaker is None or len(names) < 2 or meaning(names[speaker])[0] == "label":
-        return None
-    others = [column for column in names if column != speaker]
-    said = max(others, key=lambda column: sum(len(cells.get(column, "").split()) for cells in sample))
-    groups = [column for column in others if plain(names[column]).startswith(("conv", "dialog", "chat", "session"))]
-    conversations = Conversations(unit)
-    for _, group in groupby(rows, lambda row: [row.cells.get(column) for column in groups if column != said]):
-        turns = [(row.number, row.cells.get(speaker, ""), row.cells.get(said, "")) for row in group]
-        conversations.add(turns, as_one=bool(groups))
-    return conversations.found(f"the turns in {title(said, names)}")
+def _is_title(row: Row, width: float) -> bool:
+    first = next(iter(row.cells.values()))
+    is_remark = first.startswith("# ") and not first[2:].isdigit()
+    return is_remark or (len(row.cells) == 1 < width and not (0 not in row.cells and names_its_columns(row.cells)))
+
+
+def names_its_columns(cells: Cells) -> bool:
+    """Whether the words alone show that this row is a header."""
+    if len(cells) == 1:
+        return all(len(cell) > 1 and is_heading(cell) for cell in cells.values())
+    is_pair = named_pair(cells) is not None and sum(map(is_heading, cells.values())) >= 2
+    return is_pair or all(map(is_heading, cells.values()))
+
+
+def known_header(rows: Sequence[Row]) -> frozenset[str]:
+    """The names in a header that is known by its words, if there is one."""
+    headers = (row.cells for row in rows[:MOST_TITLES] if len(row.cells) > 1 and names_its_columns(row.cells))
+    return frozenset(cell.casefold() for cell in next(headers, {}).values())
+
+
+def _could_be_names(cells: Cells) -> bool:
+    return all(map(_could_be_a_name, cells.values())) and not any(map(is_greeting, cells.values()))
+
+
+def _is_header(first: Cells, below: Sequence[Cells]) -> bool:
+    """In a language that we do not know, a header shows by being unlike the rows below it."""
+    if names_its_columns(first) or list(first.values()) == [str(number) for number in range(max(len(first), 2))]:
+        return True
+    others = [cells for cells in below if cells != first]
+    columns = [(cell, values) for at, cell in first.items() if (values := [row[at] for row in others if at in row])]
+    if not columns or any(cell in values or is_greeting(cell) for cell, values in columns):
+        return False
+    if any(_could_be_a_name(cell) and all(map(_is_figure, values)) for cell, values in columns):
+        return True
+    if not _could_be_names(first):
+        return False
+    is_short = all(_words(cell) <= 2 for cell in first.values())
+    last_words = [cell.split()[-1] if len(first) == 1 else cell for cell in first.values()]  # as in "Dinosaur names"
+    if is_short and any(len(word) > 3 and is_heading(word) for word in last_words):
+        return True
+    unlike = [_stands_out(cell, values) for cell, values in columns]
+    return len(others) >= 2 and (all(unlike) or (is_short and any(unlike)))
+
+
+def _could_be_a_name(cell: str) -> bool:
+    is_prose = cell.endswith(_ENDINGS) or ", " in cell or "\n" in cell
+    return len(cell) <= 40 and _words(cell) <= 5 and not is_prose and not _is_figure(cell)
+
+
+def _words(cell: str) -> float:
+    """Chinese and Japanese have no spaces, and about two characters to a word."""
+    return max(len(cell.split()), sum("\u3040" <= letter <= "\u9fff" for letter in cell[:200]) / 2)
+
+
+def _script(cell: str) -> str:
+    return next((unicodedata.name(letter, "").partition(" ")[0] for letter in cell if letter.isalpha()), "LATIN")
+
+
+def _is_figure(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell) or STAMP.fullmatch(cell))
+
+
+def _stands_out(cell: str, values: Sequence[str]) -> bool:
+    def share(flags: Sequence[bool]) -> float:
+        return sum(flags) / len(flags)
+
+    words = _words(cell)
+    return (
+        share([value.rstrip("\"'”’»)").endswith(_ENDINGS) for value in values]) >= 0.8
+        or (words <= 3 and share([_words(value) >= 2 * words + 1 for value in values]) >= 0.9)
+        or share([len(value) >= 3 * len(cell) for value in values]) >= 0.9
+        or (cell[0].isupper() and share([value[0].islower() for value in values]) >= 0.9)
+        or (cell.isupper() and len(cell) > 3 and not any(map(str.isupper, values)))
+        or share([_script(value) != _script(cell) for value in values]) >= 0.9
+        or (len(values) >= 6 and len(set(values)) <= len(values) / 3)
+    )
