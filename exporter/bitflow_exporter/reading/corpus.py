@@ -118,7 +118,8 @@ def read_data(files: Iterable[tuple[str, bytes]], reading: Reading, remarks: Seq
     """From each file's name and its bytes, with no use of a disk."""
     # A file's name need not be UTF-8.
     named = ((name.encode(errors="replace").decode(), data) for name, data in files)
-    return _gathered([(name, _read_file(name, data, reading)) for name, data in named], remarks)
+    corpus = _gathered([(name, _read_file(name, data, reading)) for name, data in named], remarks)
+    return corpus.as_labels() if reading.wanted == "labels" else corpus
 
 
 def _read_file(name: str, data: bytes, reading: Reading) -> Found:

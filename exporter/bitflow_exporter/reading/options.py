@@ -31,6 +31,12 @@ class Reading:
     separator: str | None = None
     sheet: str | None = None
     verbatim: bool = False  # plain text is only cut up: it is neither tidied nor searched for pairs
+    labels: bool | None = None  # whether the second of each pair is a label
+    kind: Kind | None = None  # what the user wants the text to be
+
+    @property
+    def wanted(self) -> Kind | None:
+        return "labels" if self.labels else self.kind
 
 
 @dataclass
