@@ -7,27 +7,15 @@ import pytest
 
 from bitflow_host.build.assembler import layout
 from bitflow_host.client import Board, Disconnected, NotServing, PortShared, Refused, ReplyLost, Sampling
-from bitflow_host.errors import BitFlowError
 from faulty_port import STORY_MODEL, VOCABULARY, FaultyPort
 
 PROMPT = "the cat"
-# Says what release 0.2.0 says to a request with a check, and repeats any other as a token.
+# Says what release 0.2.0 says to a request with a check.
 OLD_SERVER = b"""from microbit import *
-line = b""
 while True:
-    byte = uart.read(1)
-    if not byte:
-        sleep(1)
-    elif byte not in b"\\r\\n":
-        line = b"" if byte == b"\\x18" else line + byte
-    else:
-        if line == b"INFO":
-            print("INFO:firmware=0.2.0 model=old checksum=00000000 vocabulary=9 free=1")
-        elif line.startswith(b"ASK:"):
-            print("S:7\\nT:1 0ms E0 %s\\nO:1" % line.replace(b"|", b" ").decode())
-        else:
-            print("ERR:unknown request: send GEN:, ASK: or INFO")
-        line = b""
+    if uart.read(1) == b"\\r":
+        print("ERR:unknown request: send GEN:, ASK: or INFO")
+    sleep(1)
 """
 
 
@@ -85,7 +73,7 @@ def test_a_character_split_over_two_tokens_arrives_with_the_second(board, story)
 def test_the_drawn_seed_repeats_the_reply(board):
     first = board.ask(PROMPT, 20).read()
     assert board.ask(PROMPT, 20, Sampling(seed=first.seed)).read().ids == first.ids
-    assert len({board.ask(PROMPT, 0).read().seed for _ in range(3)}) > 1
+    assert len({board.ask(PROMPT, 0).read().seed for _ in range(3)}) == 3
 
 
 def test_a_reply_stops_at_the_end_token(board):
@@ -254,7 +242,7 @@ def test_a_new_request_ends_the_one_in_progress(board, story):
 def test_stale_lines_are_not_taken_for_answers(board, story):
     board.port.stale_lines = [
         b"ms E1 cat\r\n",
-        b"INFO:firmware=0.0.1 model=old checksum=00000000 vocabulary=9 free=1\r\n",
+        b"INFO:firmware=0.0.1 model=old checksum=00000000 vocabulary=9 free=1 kind=text\r\n",
         b"ERR:weights missing or damaged\r\n",
         b"S:1,2\r\n",
         b"T:1<DAPLink:Overflow>\n",
@@ -316,12 +304,9 @@ def test_answers_with_holes_are_blamed_on_another_reader(board):
     assert board.info().model == "random"
 
 
-def test_a_board_flashed_with_release_0_2_0_still_writes_and_says_what_it_cannot_do():
-    with Board(FaultyPort(program=OLD_SERVER), patience=2) as board:
-        assert (board.info().firmware, board.info().kind) == ("0.2.0", None)
-        assert board.ask("hi", 1, Sampling(seed=1)).read().text == f"ASK:hi 1 seed=1 sum={sum(b'ASK:hi')}"
-        with pytest.raises(BitFlowError, match=r"0\.2\.0.*too old for `predict`.*bitflow flash"):
-            board.predict("hi")
+def test_a_board_flashed_with_release_0_2_0_is_told_to_flash_again():
+    with pytest.raises(NotServing, match=r"0\.2\.0.*bitflow flash"):
+        Board(FaultyPort(program=OLD_SERVER), patience=2).info()
 
 
 def test_a_real_board_never_loads_the_emulator():

@@ -65,8 +65,8 @@ def escaped(piece):
         (b"free=26176", Started()),
         (b"ERR:bad \x1b[2J\xff", Refusal("bad \ufffd[2J\ufffd")),
         (
-            "INFO:firmware=0.1.0 model=märchen checksum=90f611cf vocabulary=1024 free=5".encode(),
-            Info("0.1.0", "märchen", "90f611cf", 1024, 5),
+            "INFO:firmware=0.1.0 model=märchen checksum=90f611cf vocabulary=1024 free=5 kind=text".encode(),
+            Info("0.1.0", "märchen", "90f611cf", 1024, 5, "text"),
         ),
     ],
 )

@@ -73,8 +73,6 @@ def generate(
     with open_board(port, emulator, model) as board:
         meter = Speedometer(board)
         if isinstance(request, str):
-            if _note_if_old(board):
-                request = request.rstrip(" ")  # it would take the space for a token
             reply = board.ask(request, tokens, sampling, keep=keep)
             _note_unknown_characters(reply)
             start, texts = request + "\n" * reply.is_answer, (token.text for token in meter.watch(reply))
@@ -123,7 +121,6 @@ def chat(
     is_interactive = sys.stdin.isatty()
     try:
         _note(f"Model {conversation.board.info().model}{', on an emulated board' * emulator}. {_CHAT_HELP}")
-        _note_if_old(conversation.board)
         for line in _typed_lines(is_interactive):
             try:
                 if not conversation.board.port.is_open:
@@ -188,14 +185,6 @@ def forget(model: BoardModel = None, port: Port = None, emulator: Emulator = Fal
 def _require_lasting_board(is_emulated: bool, wanted_for: str) -> None:
     if is_emulated:
         raise BitFlowError(f"--emulator starts a new board, which holds no text for {wanted_for}. {_LASTING_BOARD}")
-
-
-def _note_if_old(board: "Board") -> bool:
-    """Returns whether it is."""
-    info = board.latest_info
-    if info and not info.kind:
-        _note(f"The board has BitFlow {info.firmware}, which lets rude words through. Run `bitflow flash`.")
-    return bool(info and not info.kind)
 
 
 def _take_turn(conversation: "Conversation", line: str) -> None:

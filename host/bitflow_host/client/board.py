@@ -108,12 +108,12 @@ class Board:
 
     def predict(self, text: str = "", count: int = 5) -> list[Guess]:
         """The likeliest next pieces, at temperature 1 with no penalty. The end of the text is an empty piece."""
-        lines = self._fetch("predict", format_predict(text, count), Guess | Output, readings=1)
+        lines = self._fetch(format_predict(text, count), Guess | Output, readings=1)
         return [line for line in lines if isinstance(line, Guess)]
 
     def choose(self, text: str, options: Sequence[str] | None = None) -> Choice:
         """The option that is likeliest to follow the text or, with no options, the model's label for it."""
-        (choice,) = self._fetch("choose", format_choose(text, options), Choice, readings=len(options or [text]))
+        (choice,) = self._fetch(format_choose(text, options), Choice, readings=len(options or [text]))
         assert isinstance(choice, Choice)
         return choice
 
@@ -121,12 +121,12 @@ class Board:
         """A whole answer. The board goes on with the same conversation until `forget`, or until it restarts."""
         sampling = sampling.seeded()
         request = format_reply(text, tokens, sampling)
-        with self._stream(request, sampling, tokens, is_text=True, keep=True, new_call="reply") as answer:
+        with self._stream(request, sampling, tokens, is_text=True, keep=True) as answer:
             return answer.read().text
 
     def forget(self) -> None:
         """Have the board drop its conversation, and the text that `keep` would go on from."""
-        self._fetch("forget", FORGET_REQUEST, Done, readings=0)
+        self._fetch(FORGET_REQUEST, Done, readings=0)
 
     def close(self) -> None:
         try:
@@ -141,10 +141,8 @@ class Board:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _stream(
-        self, request: bytes, sampling: Sampling, tokens: int, *, is_text: bool, keep: bool, new_call: str = ""
-    ) -> Reply:
-        tries = self._tries(request, Context | Token | Output, self._patience, new_call, is_repeatable=not keep)
+    def _stream(self, request: bytes, sampling: Sampling, tokens: int, *, is_text: bool, keep: bool) -> Reply:
+        tries = self._tries(request, Context | Token | Output, self._patience, is_repeatable=not keep)
         for exchange, info, line in tries:
             if isinstance(line, Context):
                 self.latest_reply = Reply(
@@ -155,11 +153,11 @@ class Board:
                 break
         raise exchange.lost(UNDELIVERED)
 
-    def _fetch(self, call: str, request: bytes, wanted: type | UnionType, *, readings: int) -> list[Line]:
+    def _fetch(self, request: bytes, wanted: type | UnionType, *, readings: int) -> list[Line]:
         """The lines of a short reply, to a request that may be repeated. The board reads its text so many times."""
         wait = self._patience + SECONDS_A_PROMPT_TOKEN * len(request) * readings
         problem = UNDELIVERED
-        for exchange, _, line in self._tries(request, wanted, wait, call, is_repeatable=True):
+        for exchange, _, line in self._tries(request, wanted, wait, is_repeatable=True):
             lines = []
             while isinstance(line, Guess):
                 lines.append(line)
@@ -171,7 +169,7 @@ class Board:
         raise exchange.lost(problem)
 
     def _tries(
-        self, request: bytes, wanted: type | UnionType, seconds: float, new_call: str, *, is_repeatable: bool
+        self, request: bytes, wanted: type | UnionType, seconds: float, *, is_repeatable: bool
     ) -> Iterator[tuple[Exchange, Info, Line | None]]:
         """Send the request again for as long as the caller asks, and yield the first line of each reply."""
         causes = []
@@ -179,13 +177,9 @@ class Board:
             # Only an idle board empties its UART as fast as a request arrives. Making sure of that takes 20 ms.
             is_worth_a_try = is_repeatable and not attempt and len(request) <= _UART_BYTES and self._was_just_idle()
             info = self.latest_info if self.latest_info and is_worth_a_try else self.info()
-            if new_call and not info.kind:
-                raise BitFlowError(
-                    f"The board has BitFlow {info.firmware}, which is too old for `{new_call}`. Run `bitflow flash`."
-                )
             earlier, self.latest_reply = self.latest_reply, None  # until the board says what became of the request
             try:
-                exchange = Exchange(self._link, request, is_paced=attempt > 0, has_old_firmware=not info.kind)
+                exchange = Exchange(self._link, request, is_paced=attempt > 0)
                 line = exchange.first_line(wanted | Refusal, seconds)
             except KeyboardInterrupt:
                 discard_stale_lines(self._link)  # which also stops the board

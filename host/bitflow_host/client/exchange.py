@@ -4,7 +4,7 @@ from types import UnionType
 
 from bitflow_host.client.link import Link
 from bitflow_host.client.ports import explain_silence
-from bitflow_host.client.protocol import Line, Started, check_of, for_old_firmware, parse_line
+from bitflow_host.client.protocol import Line, Started, check_of, parse_line
 from bitflow_host.errors import BitFlowError
 
 SECONDS_A_PROMPT_TOKEN = 0.03  # several times what the largest model takes
@@ -21,12 +21,12 @@ class ReplyLost(BitFlowError):
 
 
 class Exchange:
-    def __init__(self, link: Link, request: bytes, *, is_paced: bool, has_old_firmware: bool) -> None:
+    def __init__(self, link: Link, request: bytes, *, is_paced: bool) -> None:
         self.link = link
-        self._request, self._has_old_firmware = request, has_old_firmware
+        self._request = request
         self._lines: list[bytes] = []
         self._line_ahead: bytes | None = None
-        (link.write_paced if is_paced else link.write)(for_old_firmware(request) if has_old_firmware else request)
+        (link.write_paced if is_paced else link.write)(request)
 
     def next_line(self, seconds: float) -> Line | None:
         line, self._line_ahead = self._line_ahead or self.link.read_line(seconds), None
@@ -54,9 +54,9 @@ class Exchange:
         return line
 
     def is_whole(self) -> bool:
-        """Call it after the reply's last line. Old firmware sends no check."""
+        """Call it after the reply's last line."""
         expected = check_of(self._request, self._lines)
-        is_whole = self._has_old_firmware or self.next_line(_NEXT_LINE_SECONDS) == expected
+        is_whole = self.next_line(_NEXT_LINE_SECONDS) == expected
         self.link.idle_since = self.link.now() if is_whole else None
         return is_whole
 

@@ -106,18 +106,18 @@ def greet(link: Link, patience: float) -> Info:
 def _probe(link: Link) -> Info | _Heard:
     link.write(_PROBE)
     heard: list[bytes] = []
-    is_old = False
     for line in link.lines(_PROBE_SECONDS):
         heard.append(line)
         match parse_line(line):
             case Info() as info:
-                if is_old or parse_line(link.read_line(_QUIET_SECONDS) or b"") == check_of(INFO_REQUEST, [line]):
+                if parse_line(link.read_line(_QUIET_SECONDS) or b"") == check_of(INFO_REQUEST, [line]):
                     return info
             case Refusal(cause) if cause.startswith("weights"):  # most others are for an earlier or a damaged line
                 raise Refused(cause)
             case Refusal(cause) if cause == UNKNOWN_TO_OLD_FIRMWARE:
-                link.write(b"INFO\r")
-                is_old = True
+                raise NotServing(
+                    "The board has BitFlow 0.2.0 or earlier. Run `bitflow flash`, with --model if it has your own."
+                )
             case Started():
                 break  # the probe may have come too early, so send the next at once
     # Without the echo, a program's progress dots would look like a prompt too.

@@ -37,7 +37,7 @@ _TOKEN = re.compile(rb"T:(\d{1,5}) (\d{1,10})ms E(\d{1,2})(?: %s)?" % _TEXT)
 _GUESS = re.compile(rb"P:\d{1,5} %s %s" % (_SHARE, _TEXT))
 _CHOICE = re.compile(rb"C:%s(?: %s)?" % (_SHARE, _TEXT))
 _INFO = re.compile(
-    rb"INFO:firmware=(\S+) model=(\S+) checksum=([0-9a-f]{8}) vocabulary=(\d{1,5}) free=(\d{1,10})(?: kind=([a-z]+))?"
+    rb"INFO:firmware=(\S+) model=(\S+) checksum=([0-9a-f]{8}) vocabulary=(\d{1,5}) free=(\d{1,10}) kind=([a-z]+)"
 )
 _CHECK = re.compile(rb"#([0-9a-f]{8})")
 _FREE = re.compile(rb"free=\d+")
@@ -84,7 +84,7 @@ class Info:
     checksum: str
     vocabulary_size: int
     free_bytes: int
-    kind: str | None = None  # text, chat, labels or ids. None from firmware that is too old to say
+    kind: str  # text, chat, labels or ids
 
 
 @dataclass(frozen=True)
@@ -163,8 +163,8 @@ def parse_line(line: bytes) -> Line:
     if match := _CHOICE.fullmatch(line):
         return Choice(unquote_to_bytes(match[2]).decode(errors="replace") if match[2] else None, float(match[1]))
     if match := _INFO.fullmatch(line):
-        firmware, model, checksum, size, free, kind = (_readable(field or b"") for field in match.groups())
-        return Info(firmware, model, checksum, vocabulary_size=int(size), free_bytes=int(free), kind=kind or None)
+        firmware, model, checksum, size, free, kind = map(_readable, match.groups())
+        return Info(firmware, model, checksum, vocabulary_size=int(size), free_bytes=int(free), kind=kind)
     if match := _CHECK.fullmatch(line):
         return Check(int(match[1], 16))
     if line.startswith(b"ERR:"):
@@ -186,12 +186,6 @@ def with_check(line: bytes) -> bytes:
             f"{LONGEST_REQUEST:,}. Shorten it by {excess:,}."
         )
     return b"#%08x %s\n" % (zlib.crc32(line), line)
-
-
-def for_old_firmware(request: bytes) -> bytes:
-    """With the only check that it knows, which covers the verb and the prompt."""
-    line = request[_CHECK_SIZE:-1]
-    return b"%s|sum=%d\n" % (line, sum(line.partition(b"|")[0]))
 
 
 def format_request(prompt: str | Iterable[int], tokens: int, sampling: Sampling, keep: bool = False) -> bytes:

@@ -54,11 +54,7 @@ class Reply:
     @property
     def is_answer(self) -> bool:
         """Whether the model answered the prompt, as a chat model does, and did not continue it."""
-        around = self.context[:1] + self.context[-1:]
-        is_chat = (
-            self._info.kind == "chat" if self._info.kind else around == (self._markers.end, self._markers.prompt_end)
-        )
-        return self._is_text and is_chat
+        return self._is_text and self._info.kind == "chat"
 
     @property
     def has_ended(self) -> bool:

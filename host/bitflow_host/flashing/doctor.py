@@ -34,11 +34,9 @@ def describe(board: Board, options: str) -> list[str]:
     """What a board that answers runs, and what to try. `options` is how a command reaches this board."""
     info = board.info()
     shipped = shipped_name(info)
-    command = _FIRST_COMMANDS.get(info.kind or "")
-    update = "flash, to update its BitFlow. That replaces the model too, so name your own with --model."
     return [
         f"Runs BitFlow {info.firmware}, with {info.free_bytes:,} bytes free.",
         f"Model: {info.model} ({'as shipped' if shipped else 'not one that this BitFlow ships'}), "
         f"checksum {info.checksum}, {info.vocabulary_size:,} tokens.",
-        f"Next: bitflow {command} {options}" if command else f"Next: bitflow {update}",
+        f"Next: bitflow {_FIRST_COMMANDS[info.kind]} {options}",
     ]
