@@ -45,6 +45,8 @@ class Options:
     learning_rate: float | None = None  # times the rate that would be chosen
     labels: bool | None = None
     otherwise: str | None = None
+    heads: int | None = None
+    closeness: float | None = None
 
     @property
     def reading(self) -> Reading:

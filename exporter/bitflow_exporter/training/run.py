@@ -22,7 +22,7 @@ from bitflow_host.model.tensors import shapes_of
 from bitflow_host.model.vocabulary import Vocabulary
 from bitflow_host.model.weights import Template
 
-VERSION = 2
+VERSION = 3
 PLAN_FILE, CHECKPOINT_FILE, PICTURE_FILE = "run.json", "checkpoint.safetensors", "training.png"
 LOCK_FILE = ".lock"
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError, safetensors.SafetensorError)

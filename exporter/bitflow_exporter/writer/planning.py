@@ -30,6 +30,11 @@ _LONG_RUN_RATE = 0.6
 
 
 def plan_writer(options: Options, profile: Profile) -> Prepared:
+    if options.otherwise is not None:
+        raise BitFlowError(
+            "--otherwise is for a model that picks a stored answer, and this one will write its own text. "
+            "Leave it out or, for a table of questions and answers, add --labels."
+        )
     preset = find_preset(options.preset or "auto")
     changes = {name: value for name in SHAPE_OPTIONS if (value := getattr(options, name)) is not None}
     asked = options.start_from or (SCRATCH if changes or preset.config == ORIGINAL else None)

@@ -1,7 +1,6 @@
 """`bitflow train`."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +28,13 @@ def train(
         bool | None,
         Option(help="Learn to choose one of a table's replies. [default: if a few replies cover many rows]"),
     ] = None,
+    otherwise: Annotated[
+        str | None, Option(metavar="TEXT", help="What a model of answers says when none fits. [default: I don't know.]")
+    ] = None,
+    closeness: Annotated[
+        float | None,
+        Option(help="From 0, its own words, to 1, just like your text. [default: chosen from what it writes]"),
+    ] = None,
     start_from: Annotated[
         str | None,
         Option(
@@ -40,8 +46,9 @@ def train(
     learning_rate: Annotated[float | None, Option(help="Times the rate that would be chosen. [default: 1]")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with a run that was stopped.")] = False,
     device: Annotated[str | None, Option(help="A torch device. By default, the fastest that there is.")] = None,
-    width: Annotated[int | None, Option(help="This and the next three shape a model trained from scratch.")] = None,
+    width: Annotated[int | None, Option(help="This and the next four shape a model trained from scratch.")] = None,
     layers: int | None = None,
+    heads: int | None = None,
     experts: int | None = None,
     vocabulary: int | None = None,
 ) -> None:
@@ -54,19 +61,33 @@ def train(
         raise BitFlowError("--minutes must be a number above 0, such as 5 or 0.5.")
     if learning_rate is not None and not 0 < learning_rate <= 100:
         raise BitFlowError("--learning-rate must be above 0 and at most 100, such as 0.5 for half the usual rate.")
+    if closeness is not None and not 0 <= closeness <= 1:
+        raise BitFlowError("--closeness must be from 0, for its own words, to 1, for just like your text.")
     require_torch()
     from bitflow_exporter.train import train
     from bitflow_exporter.training.plan import Options
 
-    options = Options(texts, preset, minutes, steps, seed, split, start_from, width, layers, vocabulary, experts)
-    options = replace(
-        options,
+    options = Options(
+        texts=texts,
+        preset=preset,
+        minutes=minutes,
+        steps=steps,
+        seed=seed,
+        split=split,
         columns=columns,
         header=header,
         separator=separator,
         sheet=sheet,
         verbatim=verbatim or None,
-        learning_rate=learning_rate,
         labels=labels,
+        otherwise=otherwise,
+        closeness=closeness,
+        start_from=start_from,
+        learning_rate=learning_rate,
+        width=width,
+        layers=layers,
+        heads=heads,
+        experts=experts,
+        vocabulary_size=vocabulary,
     )
     train(output, options, resume, device, started)
