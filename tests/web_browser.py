@@ -1,4 +1,4 @@
-"""What the page's tests share: headless Chromium, `bitflow web` as a user starts it, and a stand-in for Web Serial."""
+"""What the page's tests share: headless Chromium, `bitflow web` as a user starts it, and stand-ins for a board."""
 
 import shutil
 import subprocess
@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
+
+from bitflow_host.emulator import Microbit
+from faulty_port import FaultyPort
 
 CHROMEBOOK, PHONE = {"width": 1024, "height": 600}, {"width": 360, "height": 640}
 expect.set_options(timeout=60_000)  # only a failing test waits this long
@@ -119,11 +122,16 @@ class WebSerialStandIn:
 
     def __init__(self, page, port):
         self.port = port
-        self.writes = []
+        self.writes, self.resets = [], 0
         self.write_faults = []  # (part, edit): edits the next write that has that part
         port.timeout = 0.02
         page.expose_function("exchangeWithBoard", self._exchange)
+        page.expose_function("resetBoard", self._reset)
         page.add_init_script(path=Path(__file__).with_name("web_serial_stand_in.js"))
+
+    def _reset(self):
+        self.resets += 1
+        self.port.board.reset()
 
     def _exchange(self, writes):
         if not self.port.is_plugged_in:
@@ -138,3 +146,18 @@ class WebSerialStandIn:
         while line.endswith(b"\n") and self.port.board.seconds - started < self.port.timeout:
             arrived += (line := self.port.read_until(b"\n"))
         return {"bytes": list(arrived), "milliseconds": 1000 * (self.port.board.seconds - started)}
+
+
+class WebUsbStandIn(WebSerialStandIn):
+    """Gives it a `navigator.usb` as well. `spoil` changes what the board gets when it is flashed."""
+
+    def __init__(self, page, port):
+        super().__init__(page, port)
+        self.flashed, self.spoil = [], None
+        page.expose_function("flashBoard", self._flash)
+        page.add_init_script(path=Path(__file__).with_name("web_usb_stand_in.js"))
+
+    def _flash(self, hex_text):
+        self.flashed.append(hex_text)
+        self.port = FaultyPort(board=Microbit(self.spoil(hex_text) if self.spoil else hex_text, seed=1))
+        self.port.timeout = 0.02

@@ -27,6 +27,9 @@ class MockBoard:
         lines = [f"{line}\r\n".encode() for line in self._answer(request.decode())]
         return [*lines, b"#%08x\r\n" % zlib.crc32(request + b"".join(lines))]
 
+    def reset(self):
+        self.lines = []
+
     def read_until(self, _):
         if self.lines and self.hold_at and self.lines[0].startswith(self.hold_at):
             return b""
@@ -37,6 +40,8 @@ class MockBoard:
         if request == "INFO":
             checksum = zlib.crc32(self.kind.encode())
             return [f"INFO:firmware=1 model=mock checksum={checksum:08x} vocabulary={_SIZE} free=1 kind={self.kind}"]
+        if not request.startswith(("ASK:", "CHOOSE:")):
+            return ["ERR:unknown request"]
         text, *options = request.partition(":")[2].split("|")
         self.asked.append({"text": unquote(text), **dict(option.split("=") for option in options[1:])})
         if request.startswith("CHOOSE:"):

@@ -34,6 +34,10 @@
       this.#isOpen = false;
     }
 
+    async setSignals(signals) {
+      if (signals.break) await resetBoard();
+    }
+
     /** An error that the port survives. */
     overrun() {
       this.#incoming.error(new DOMException("A buffer overrun has been detected.", "BufferOverrunError"));
@@ -77,6 +81,7 @@
     }
   }
 
+  delete Navigator.prototype.usb;
   window.standInPort = new Port();
   async function requestPort({ filters }) {
     if (!navigator.userActivation.isActive) throw new DOMException("Must be handling a user gesture.", "SecurityError");

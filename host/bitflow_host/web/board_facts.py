@@ -4,13 +4,15 @@ import ast
 from typing import Any
 
 from bitflow_host import hardware
+from bitflow_host.build.assembler import layout
 from bitflow_host.build.program import LOOK_ALIKES
 from bitflow_host.build.shrink import firmware_files
-from bitflow_host.client import handshake, ports, protocol
+from bitflow_host.client import handshake, protocol
 from bitflow_host.files import FIRMWARE_FOLDER
 from bitflow_host.flashing import snippets
 from bitflow_host.model.config import LARGEST_SETTING
 
+_IDENTITY_BYTES = 256  # its length is one byte
 _EXAMPLES_FOLDER = FIRMWARE_FOLDER.parent / "examples"
 
 
@@ -38,12 +40,11 @@ def board_facts() -> dict[str, Any]:
             "defineFileTools": snippets.DEFINE_FILE_TOOLS,
             "listFiles": snippets.LIST_FILES,
             "findDataLog": snippets.FIND_DATA_LOG,
+            "readIdentity": "import bitflow\n" + snippets.READ_FLASH.format(layout().IDENTITY_START, _IDENTITY_BYTES),
             "stop": snippets.STOP,
             "defineInput": snippets.DEFINE_INPUT,
             "wantsLine": snippets.WANTS_LINE.decode(),
         },
-        "oldFirmwareSays": protocol.UNKNOWN_TO_OLD_FIRMWARE,
-        "otherReaders": ports.OTHER_READERS,
         "lookAlikes": [
             {"name": name, "characters": characters, "plain": plain} for characters, name, plain, _ in LOOK_ALIKES
         ],

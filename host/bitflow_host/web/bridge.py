@@ -1,8 +1,8 @@
 """A WebSocket that moves bytes between one page and a board.
 
 Binary messages are the board's bytes. The page's text messages are paces, or controls for an emulated board. Ours are
-{"error": null} once the line is open, {"error": "why"} before hanging up, and from an emulated board {"seconds": how
-long it has run since the last one, "leds": 25 digits}.
+{"error": null} once the line is open, {"error": "why", "code": its code} before hanging up, and from an emulated board
+{"seconds": how long it has run since the last one, "leds": 25 digits}.
 """
 
 import asyncio
@@ -32,7 +32,7 @@ class Bridge:
             try:
                 await self._lend_board(socket)
             except BitFlowError as error:
-                await socket.send_json({"error": str(error)})
+                await socket.send_json({"error": str(error), "code": error.code})
         await socket.close()
         return socket
 
@@ -42,7 +42,7 @@ class Bridge:
 
     async def _lend_board(self, socket: web.WebSocketResponse) -> None:
         if self._owner is not None:
-            raise BitFlowError(_TAKEN)
+            raise BitFlowError(_TAKEN, "board_taken")
         with self._line:
             self._owner, self._pace = socket, Pace.IDLE
             ways = [asyncio.create_task(way(socket)) for way in (self._to_page, self._to_board)]

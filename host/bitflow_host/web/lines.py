@@ -64,13 +64,15 @@ class SerialLine:
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         self._port.close()
         if isinstance(error, serial.SerialException):
-            raise BitFlowError("The board was unplugged. Check its cable, then connect again.") from error
+            raise BitFlowError("The board was unplugged.", "board_unplugged") from error
 
     async def write(self, data: bytes) -> None:
         await asyncio.to_thread(self._port.write, data)
 
     async def control(self, action: str) -> None:
-        raise BitFlowError(_NOT_UNDERSTOOD)
+        if action != "halt":
+            raise BitFlowError(_NOT_UNDERSTOOD, "not_understood")
+        await asyncio.to_thread(self._port.send_break)  # the board's USB chip then resets it
 
     async def read(self, pace: Pace) -> Turn:
         await asyncio.sleep(_IDLE_TURN_SECONDS if pace is Pace.IDLE else _TURN_SECONDS)
@@ -78,10 +80,10 @@ class SerialLine:
 
 
 class EmulatedLine:
-    """The board keeps its files from page to page. It runs no faster than a real one, and stands still when idle."""
+    """The board keeps its files until another desk uses it. It is never faster than a real one, and rests when idle."""
 
     def __init__(self, hex_text: str) -> None:
-        self._first_hex = hex_text
+        self._first_hex, self._desk = hex_text, ""
         self._flash(hex_text)
         self._port.read_until(b"free=")
         self._thread = ThreadPoolExecutor(1)  # one, so that a write never lands in the middle of a turn
@@ -107,8 +109,10 @@ class EmulatedLine:
             "halt": self._halt,
             "wipe": lambda: self._flash(self._first_hex),
         }
+        if action.startswith("desk "):
+            actions[action] = lambda: self._change_desk(action)
         if action not in actions and not action.startswith(":"):
-            raise BitFlowError(_NOT_UNDERSTOOD)
+            raise BitFlowError(_NOT_UNDERSTOOD, "not_understood")
         await asyncio.wrap_future(self._thread.submit(actions.get(action, lambda: self._flash(action))))
         self._restless_until = self.board.seconds + _RESTLESS_SECONDS
 
@@ -125,6 +129,11 @@ class EmulatedLine:
         self._port = EmulatedSerial(self.board, _BOOT_SECONDS)
         self._leds = self._read_leds()
         self._restless_until = 0.0  # it runs on after a job or a button, until its LEDs are at rest
+
+    def _change_desk(self, desk: str) -> None:
+        if self._desk not in ("", desk):
+            self._flash(self._first_hex)
+        self._desk = desk
 
     def _halt(self) -> None:
         """Restart with main.py hidden under another name, for a program that swallows Ctrl-C. No file is lost."""
@@ -152,7 +161,7 @@ class EmulatedLine:
             arrived = self._port.read(self._port.in_waiting)
         except BitFlowError as error:
             self.board.reset()
-            raise BitFlowError(f"{error} It has been reset: connect again.") from error
+            raise BitFlowError(f"{error} It has been reset: connect again.", "emulator_crashed") from error
         if (leds := self._read_leds()) != self._leds:
             self._leds, self._restless_until = leds, self.board.seconds + _RESTLESS_SECONDS
         seconds = self.board.seconds - board_start

@@ -2,6 +2,7 @@
 
 import { Damaged, Problem, Stopped } from "../problems.js";
 import { site } from "../site.js";
+import { t } from "../words.js";
 import { FLASH, LOST_BYTES, RESET } from "./advice.js";
 import { crc32 } from "./bytes.js";
 import { CANCEL, checked, parseLine } from "./protocol.js";
@@ -20,18 +21,19 @@ const SECONDS_A_PROMPT_BYTE = 0.03;
 const LINE = /^([^\n]*)\n/;
 // A REPL echoes the request and prompts again. Without the echo, a program's dots would look like a prompt.
 const AT_PROMPT = String.raw`INFO\r\n.*(?:>>>|\.\.\.|===) $`;
+const FROM_RELEASE_0_2 = "unknown request: send GEN:, ASK: or INFO";
 const AFTER_PROBE = new RegExp(
-  String.raw`(?:^|\n)(?:(INFO:.*)\r\n(#.*)|ERR:(weights.*|${site.oldFirmwareSays}))\r\n|${AT_PROMPT}`,
+  String.raw`(?:^|\n)(?:(INFO:.*)\r\n(#.*)|ERR:(weights.*|${FROM_RELEASE_0_2}))\r\n|${AT_PROMPT}`,
 );
 const AFTER_START = /(?:^|\n)(?:free=\d+|ERR:.*|(Traceback).*)\r\n/;
 
-export const NO_SERVER = `BitFlow is not on this board, or not all of it. ${FLASH}`;
+export const NO_SERVER = `${t("BitFlow is not on this board, or not all of it.")} ${FLASH}`;
 
 /** The board answered `ERR:`. */
 export class Refused extends Problem {
   /** @param {string} cause */
   constructor(cause) {
-    super(`The board says: ${cause}.${cause.startsWith("weights") ? ` ${FLASH}` : ""}`);
+    super(t("The board says: {cause}.", { cause }) + (cause.startsWith("weights") ? ` ${FLASH}` : ""));
     this.isStateLost = cause.startsWith("keep");
   }
 }
@@ -92,7 +94,7 @@ async function probe(link) {
     if (!match) continue;
     const [, answer, check, refusal] = match;
     if (refusal?.startsWith("weights")) throw new Refused(refusal);
-    if (refusal) throw new Problem(`This board has an older BitFlow. ${FLASH}`);
+    if (refusal) throw new Problem(`${t("This board has an older BitFlow.")} ${FLASH}`);
     if (!answer) return "prompt";
     const info = parseLine(answer);
     if (info.type !== "info" || check !== `#${crc32(`INFO${answer}\r\n`)}`) continue;
@@ -133,7 +135,7 @@ async function send(link, line, isPaced) {
 
 /** @type {(link: Link, request: string, onLine: (line: Line) => void) => Promise<boolean>} */
 async function readReply(link, request, onLine) {
-  const lost = new Damaged(`Some words were lost on the way. ${LOST_BYTES}`);
+  const lost = new Damaged(`${t("Some words were lost on the way.")} ${LOST_BYTES}`);
   let heard = request;
   let seconds = LINE_SECONDS + SECONDS_A_PROMPT_BYTE * request.length;
   let refusal = null;
@@ -155,8 +157,8 @@ async function readReply(link, request, onLine) {
     }
     if (!match || !line || ["check", "noise", "started"].includes(line.type)) {
       if (wasStopped) throw new Stopped(); // or the next attempt would start the reply again
-      if (!line) throw new Damaged(`The board fell silent. ${RESET}`);
-      throw line.type === "started" ? new Damaged(`The board restarted while it was writing. ${RESET}`) : lost;
+      if (!line) throw new Damaged(`${t("The board fell silent.")} ${RESET}`);
+      throw line.type === "started" ? new Damaged(`${t("The board restarted while it was writing.")} ${RESET}`) : lost;
     }
     if (line.type === "refusal") {
       if (line.cause.startsWith("check")) throw lost;

@@ -1,24 +1,37 @@
 // The page's one board, and the bar that shows it. Jobs take turns with the board.
 
-import { buttonById, byId, tell } from "../dom.js";
+import { buttonById, byId, download, tell } from "../dom.js";
 import { Problem, Stopped } from "../problems.js";
 import { isEmulated } from "../site.js";
+import { t } from "../words.js";
+import { toArray } from "./bytes.js";
 import { identify } from "./client.js";
 import { Link } from "./link.js";
-import { canReachBoard, NO_WEB_SERIAL } from "./transports.js";
+import { canReachBoard, UNREACHABLE } from "./transports.js";
 
 /**
  * @typedef {"board" | "talk" | "program"} Area The part of the page that a job belongs to.
- * @typedef {{area: Area, waits: boolean, isStopped: boolean, isDropped: boolean}} Ticket
+ * @typedef {(link: Link) => Promise<unknown>} Job
+ * @typedef {{waits?: boolean, mustFlash?: boolean, status?: HTMLElement}} Options
+ * @typedef {Options & {area: Area, isStopped: boolean, isDropped: boolean}} Ticket
  */
 
-const NOT_CONNECTED = "Not connected.";
+const NOT_CONNECTED = t("Not connected.");
+const CONNECTED = t("Connected.");
 const status = byId("board-status");
 const button = buttonById("connect");
 
 export class Connection {
   /** @type {Link | null} */
   link = null;
+  /** Whose work this is. The emulated board starts afresh for each desk. */
+  deskId = "";
+  /** @type {() => string[] | Promise<string[]>} The programs that need not be saved from a board. */
+  keptPrograms = () => [];
+  /** @type {(bytes: string) => unknown} Saves a board's program before it is erased. */
+  keepProgram = (bytes) => download("main.py", toArray(bytes));
+  /** @type {(info: import("./protocol.js").Info | null) => void} Null means that the hex had its own program. */
+  onFlashed = () => {};
   /** @type {(info: import("./protocol.js").Info) => void} */
   onModel = () => {};
   /** @type {(leds: string) => void} */
@@ -39,7 +52,7 @@ export class Connection {
       else this.perform("board", (link) => this.greet(link));
     };
     button.hidden = !canReachBoard;
-    if (!canReachBoard) tell(status, NO_WEB_SERIAL, true);
+    if (!canReachBoard) tell(status, UNREACHABLE, true);
     navigator.serial?.addEventListener("connect", () => !this.link && this.#setLink(null, NOT_CONNECTED));
   }
 
@@ -52,18 +65,27 @@ export class Connection {
    * Runs a job, connecting first if need be, and gives whether it got to its end. What goes wrong is told in its
    * area. It stops the jobs before it, unless it `waits` and they are its own area's.
    * @param {Area} area
-   * @param {(link: Link) => Promise<unknown>} job
+   * @param {Job} job
+   * @param {Options} options
    */
-  perform(area, job, { waits = false } = {}) {
-    if (!(waits && this.isBusyWith(area))) this.stop();
-    const ticket = { area, waits, isStopped: false, isDropped: false };
+  async perform(area, job, options = {}) {
+    return !(await this.attempt(area, job, options));
+  }
+
+  /**
+   * As `perform`, but gives what ended the job early, or null.
+   * @type {(area: Area, job: Job, options: Options) => Promise<Error | null>}
+   */
+  attempt(area, job, options) {
+    if (!(options.waits && this.isBusyWith(area))) this.stop();
+    const ticket = { ...options, area, isStopped: false, isDropped: false };
     this.#tickets.add(ticket);
     this.onBusy(area);
     const outcome = this.#queue.then(async () => {
-      const hasEnded = await this.#run(job, ticket);
+      const failure = await this.#run(job, ticket);
       this.#tickets.delete(ticket);
       if (!this.#tickets.size) this.onBusy(null);
-      return hasEnded;
+      return failure;
     });
     this.#queue = outcome;
     return outcome;
@@ -79,16 +101,21 @@ export class Connection {
    * @param {Link} link
    */
   async greet(link) {
-    tell(status, "Saying hello to the board…");
+    tell(status, t("Saying hello to the board…"));
     const info = await identify(link);
     if (info) this.meet(info);
-    else this.say("Connected. The board is running another program. Talk stops it, without erasing it.");
+    else this.say(t("Connected. The board is running another program. Talk stops it, without erasing it."));
     return info;
   }
 
   /** @param {import("./protocol.js").Info} info */
   meet(info) {
-    this.say(`Connected to ${isEmulated ? "an emulated" : "a"} micro:bit with the ${info.model} model.`);
+    const { model } = info;
+    this.say(
+      isEmulated
+        ? t("Connected to an emulated micro:bit with the {model} model.", { model })
+        : t("Connected to a micro:bit with the {model} model.", { model }),
+    );
     this.onModel(info);
   }
 
@@ -102,38 +129,43 @@ export class Connection {
 
   #disconnect() {
     this.stop();
-    this.#queue = this.#queue.then(async () => {
-      await this.link?.close();
-      this.#setLink(null, NOT_CONNECTED);
-    });
+    this.#queue = this.#queue.then(() => this.#close());
   }
 
-  /** @type {(job: (link: Link) => Promise<unknown>, ticket: Ticket) => Promise<boolean>} */
+  async #close() {
+    await this.link?.close();
+    this.#setLink(null, NOT_CONNECTED);
+  }
+
+  /** @type {(job: Job, ticket: Ticket) => Promise<Error | null>} */
   async #run(job, ticket) {
-    if (ticket.isDropped) return false;
-    const own = byId(`${ticket.area}-status`);
+    if (ticket.isDropped) return new Stopped();
+    const own = ticket.status ?? byId(`${ticket.area}-status`);
     try {
+      if (ticket.mustFlash && this.link && !this.link.canFlash) await this.#close(); // two readers would share the bytes
       if (!this.link && !ticket.isStopped) {
-        tell(own, "Connecting…");
-        const link = await Link.open((why) => this.#setLink(null, why, true), this.onLeds);
-        this.#setLink(link, "Connected.");
+        tell(own, t("Connecting…"));
+        const link = await Link.open((why) => this.#setLink(null, why, true), this.onLeds, ticket.mustFlash);
+        if (isEmulated && this.deskId) link.control(`desk ${this.deskId}`);
+        this.#setLink(link, CONNECTED);
       }
       if (!this.link || ticket.isStopped) throw new Stopped();
       this.link.forgetStop();
       this.link.control("busy");
       await job(this.link);
-      return true;
+      return null;
     } catch (error) {
       if (error instanceof Stopped) {
-        tell(own, own !== status ? "Stopped." : this.link ? "Connected." : NOT_CONNECTED);
-        return false;
+        tell(own, own !== status ? t("Stopped.") : this.link ? CONNECTED : NOT_CONNECTED);
+        return error;
       }
       if (!(error instanceof Problem)) reportError(error);
-      tell(own, error instanceof Problem ? error.message : `The page has a fault (${error}). Reload it.`, true);
+      const fault = t("The page has a fault ({error}). Reload it.", { error: String(error) });
+      tell(own, error instanceof Problem ? error.message : fault, true);
       if (own.firstChild) this.#complaints.add(own.firstChild);
       // What waits behind it would fail in the same way, or answer a line that was never heard.
-      for (const other of this.#tickets) other.isDropped = other.waits && !ticket.isStopped;
-      return false;
+      for (const other of this.#tickets) other.isDropped = Boolean(other.waits) && !ticket.isStopped;
+      return /** @type {Error} */ (error);
     } finally {
       this.link?.control("idle");
     }
@@ -142,7 +174,7 @@ export class Connection {
   /** @type {(link: Link | null, message: string, isProblem?: boolean) => void} */
   #setLink(link, message, isProblem = false) {
     this.link = link;
-    button.textContent = link ? "Disconnect" : "Connect";
+    button.textContent = link ? t("Disconnect") : t("Connect");
     button.classList.toggle("primary", !link);
     byId("board-bar").classList.toggle("connected", Boolean(link));
     if (isProblem) tell(status, message, true);

@@ -1,12 +1,17 @@
 // Waiting for bytes from a board. Every wait ends with the bytes, a timeout, Stop, or the loss of the board.
 
 import { Problem, Stopped } from "../problems.js";
-import { fromArray, toArray } from "./bytes.js";
 import { openTransport } from "./transports.js";
 
 const MOST_UNREAD = 131_072; // the longest answer is a full file system, with every byte escaped
 const QUIET_SECONDS = 0.1;
 const LONGEST_DRAIN_TURNS = 10;
+
+/** @type {NonNullable<import("./transports.js").Transport["after"]>} */
+function afterRealTime(seconds, ring) {
+  const timer = setTimeout(ring, 1000 * seconds);
+  return () => clearTimeout(timer);
+}
 
 export class Link {
   /** @type {import("./transports.js").Transport | undefined} */
@@ -21,12 +26,13 @@ export class Link {
    * @param {(why: string) => void} onLost Is not called after `close`.
    * @param {(leds: string) => void} onLeds
    */
-  static async open(onLost, onLeds) {
+  static async open(onLost, onLeds, mustFlash = false) {
     const link = new Link();
-    link.#transport = await openTransport({
+    /** @type {import("./transports.js").Listeners} */
+    const listeners = {
       onLeds,
-      onBytes(data) {
-        link.#unread += fromArray(data);
+      onBytes(bytes) {
+        link.#unread += bytes;
         if (link.#unread.length > 2 * MOST_UNREAD) link.#unread = link.#unread.slice(-MOST_UNREAD);
         link.#wake();
       },
@@ -35,7 +41,8 @@ export class Link {
         link.close(new Problem(why));
         onLost(why);
       },
-    });
+    };
+    link.#transport = await openTransport(listeners, mustFlash);
     return link;
   }
 
@@ -46,7 +53,27 @@ export class Link {
 
   /** @param {string} bytes */
   write(bytes) {
-    if (!this.#loss) this.#transport?.write(toArray(bytes));
+    if (!this.#loss) this.#transport?.write(bytes);
+  }
+
+  get canFlash() {
+    return Boolean(this.#transport?.flash);
+  }
+
+  /**
+   * Stop cannot cut it short, as that would leave half a model.
+   * @param {string} hex
+   * @param {(share: number) => void} onProgress
+   */
+  async flash(hex, onProgress) {
+    this.requireOpen();
+    this.#unread = "";
+    await this.#transport?.flash?.(hex, onProgress);
+    this.forgetStop();
+  }
+
+  requireOpen() {
+    if (this.#loss) throw this.#loss;
   }
 
   /** Makes the current or next wait throw Stopped, once. */
@@ -77,10 +104,10 @@ export class Link {
       isLate = true;
       this.#wake();
     };
-    const callOff = seconds === Infinity ? undefined : this.#transport?.after(seconds, expire);
+    const callOff = seconds === Infinity ? undefined : (this.#transport?.after ?? afterRealTime)(seconds, expire);
     try {
       for (;;) {
-        if (this.#loss) throw this.#loss;
+        this.requireOpen();
         if (this.#isStopping && canStop) {
           this.#isStopping = false;
           throw new Stopped();

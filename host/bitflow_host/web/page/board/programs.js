@@ -2,8 +2,9 @@
 
 import { Damaged, Problem } from "../problems.js";
 import { site } from "../site.js";
+import { t } from "../words.js";
 import { LOST_BYTES } from "./advice.js";
-import { fromHex, toArray, toHex } from "./bytes.js";
+import { fromHex, readable, toArray, toHex } from "./bytes.js";
 import { NO_SERVER } from "./client.js";
 import * as repl from "./repl.js";
 
@@ -19,7 +20,7 @@ const ATTEMPTS = 3;
 const MAIN = "main.py";
 const { snippets, limits } = site;
 
-const damaged = () => new Damaged(`The program did not reach the board whole. ${LOST_BYTES}`);
+const damaged = () => new Damaged(`${t("The program did not reach the board whole.")} ${LOST_BYTES}`);
 /** @param {string} bytes */
 const checksum = (bytes) =>
   toArray(bytes).reduce((sum, byte) => ((sum << 8n) | BigInt(byte)) % BigInt(snippets.prime), 0n);
@@ -39,37 +40,61 @@ export class Rejected extends Problem {
  * @param {string} program As bytes.
  * @param {Care} care
  */
-export async function install(link, program, care) {
+export const install = (link, program, care) => inRawRepl(link, () => replaceMain(link, program, care));
+
+/**
+ * What flashing would erase. It leaves the board in the raw REPL.
+ * @param {Link} link
+ * @param {string[]} kept Programs that need not be read back.
+ */
+export const takeStock = (link, kept) =>
+  inRawRepl(link, async () => {
+    const files = await listFiles(link);
+    return {
+      program: await unkeptMain(link, files, kept),
+      otherFiles: [...files.keys()].filter((name) => name !== MAIN && !/^bitflow\w*\.py$/.test(name)).map(readable),
+      hasLog: await findLog(link),
+    };
+  });
+
+/**
+ * @template Result
+ * @param {Link} link
+ * @param {() => Promise<Result>} work It is tried again if bytes are lost.
+ */
+async function inRawRepl(link, work) {
   for (let attempt = 1; ; attempt++) {
     try {
       await repl.enter(link);
-      return await replaceMain(link, program, care);
+      return await work();
     } catch (error) {
       if (!(error instanceof Damaged) || attempt === ATTEMPTS) throw error;
     }
   }
 }
 
+/**
+ * Gives null if the board cannot tell.
+ * @param {Link} link
+ */
+const findLog = async (link) => ({ True: true, False: false })[await repl.run(link, snippets.findDataLog)] ?? null;
+
 /** @type {(link: Link, program: string, care: Care) => Promise<void>} */
 async function replaceMain(link, program, { keep, kept, beforeClearingLog }) {
   const files = await listFiles(link);
   if (program === snippets.defaultProgram && !files.has("bitflow_server.py")) throw new Problem(NO_SERVER);
-  const old = files.get(MAIN);
-  if (old === fingerprint(program)) return; // writing main.py would clear the data log for nothing
+  if (files.get(MAIN) === fingerprint(program)) return; // writing main.py would clear the data log for nothing
   requireRoom(files, program);
-  /** @param {string} bytes */
-  const isOld = (bytes) => old?.startsWith(`${bytes.length},`) && fingerprint(bytes) === old;
-  const isKept = ["", snippets.defaultProgram, ...kept].some(isOld);
-  const worthKeeping = !old || isKept ? null : await readMain(link, old);
+  const worthKeeping = await unkeptMain(link, files, kept);
   await requireCompiling(link, program);
 
-  const hasLog = await repl.run(link, snippets.findDataLog);
-  if (hasLog !== "False") await beforeClearingLog(hasLog === "True");
+  const hasLog = await findLog(link);
+  if (hasLog !== false) await beforeClearingLog(hasLog === true);
   if (worthKeeping !== null) await keep(worthKeeping);
   const write = `${snippets.defineFileTools}print(write('${MAIN}',${checksum(program)},${toLiteral(program)}))`;
   const written = await repl.run(link, write, { canStop: false }).catch((error) => {
     if (!/ENOSPC|MemoryError/.test(error.traceback)) throw error;
-    throw new Rejected("The board has run out of room for the program. Shorten it.");
+    throw new Rejected(t("The board has run out of room for the program. Shorten it."));
   });
   if (written !== `(${fingerprint(program)})`) throw damaged();
 }
@@ -94,13 +119,17 @@ function requireRoom(files, program) {
   for (const [name, print] of files) if (name !== MAIN) free -= chunks(name, Number.parseInt(print, 10));
   const room = free * limits.chunkBytes - MAIN.length - 3;
   if (program.length > room) {
-    const [has, fits] = [program.length, room].map((bytes) => bytes.toLocaleString("en"));
-    throw new Rejected(`The program has ${has} bytes, and the board has room for ${fits}. Shorten it.`);
+    const sizes = { bytes: program.length, room };
+    throw new Rejected(t("The program has {bytes} bytes, and the board has room for {room}. Shorten it.", sizes));
   }
 }
 
-/** @type {(link: Link, expected: string) => Promise<string>} */
-async function readMain(link, expected) {
+/** @type {(link: Link, files: Map<string, string>, kept: string[]) => Promise<string | null>} */
+async function unkeptMain(link, files, kept) {
+  const expected = files.get(MAIN);
+  /** @param {string} bytes */
+  const isMain = (bytes) => expected?.startsWith(`${bytes.length},`) && fingerprint(bytes) === expected;
+  if (!expected || ["", snippets.defaultProgram, ...kept].some(isMain)) return null;
   const printed = await repl.run(link, `show('${MAIN}')`);
   const bytes = [...printed.matchAll(/b(['"])(?:\\.|(?!\1).)*\1/g)].map(([literal]) => fromLiteral(literal)).join("");
   if (fingerprint(bytes) !== expected) throw damaged();

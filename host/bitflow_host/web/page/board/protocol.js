@@ -1,8 +1,8 @@
 // The serial protocol's lines, as docs/protocol.md gives them. client/protocol.py is the twin of this file.
 
-import { count } from "../dom.js";
 import { Problem } from "../problems.js";
 import { site } from "../site.js";
+import { plural } from "../words.js";
 import { crc32, fromHex, fromText, readable, toHex } from "./bytes.js";
 
 /**
@@ -21,7 +21,7 @@ const TOKEN = new RegExp(String.raw`^T:(\d{1,5}) (\d{1,10})ms E(\d{1,2})(?: ${ES
 const CHOICE = new RegExp(String.raw`^C:(\d(?:\.\d{1,12})?(?:e-\d\d)?)(?: ${ESCAPED})?$`);
 const IDS = /^([SO]):((?:\d{1,5}(?:,\d{1,5})*)?)$/;
 const INFO =
-  /^INFO:firmware=[^ ]+ model=([^ ]+) checksum=([0-9a-f]{8}) vocabulary=(\d{1,5}) free=\d{1,10}(?: kind=([a-z]+))?$/;
+  /^INFO:firmware=[^ ]+ model=([^ ]+) checksum=([0-9a-f]{8}) vocabulary=(\d{1,5}) free=\d{1,10} kind=([a-z]+)$/;
 
 /** @param {string} text */
 const escaped = (text) => fromText(text).replace(/[%|\x00-\x1f]/g, (byte) => "%" + toHex(byte));
@@ -85,6 +85,14 @@ function fitting(verb, text, tail) {
     if (room >= 0) room -= escaped(segment).length;
     if (room < 0) over += 1;
   }
-  if (over) throw new Problem(`That is too long for the board. Take ${count(over, "letter")} off the end.`);
+  if (over) {
+    throw new Problem(
+      plural(
+        "That is too long for the board. Take {count} letter off the end.",
+        "That is too long for the board. Take {count} letters off the end.",
+        { count: over },
+      ),
+    );
+  }
   return verb + escaped(text) + tail;
 }

@@ -1,8 +1,8 @@
 // MicroPython's raw REPL. flashing/repl.py is the twin of this file.
 
 import { Damaged, Problem } from "../problems.js";
-import { isEmulated, site } from "../site.js";
-import { RESET } from "./advice.js";
+import { t } from "../words.js";
+import { FLASH, OTHER_READERS, RESET } from "./advice.js";
 import { readable } from "./bytes.js";
 
 /** @typedef {import("./link.js").Link} Link */
@@ -14,6 +14,8 @@ const END = "\x04"; // ends the source, then its output, then its traceback. By 
 const START_PASTE = "\x05A\x01";
 
 const INTERRUPTS = 6; // a board that is starting ignores Ctrl-C until main.py is compiled
+const [FIRST_FLOOD, FIRST_RESET] = [2, 4]; // among those attempts
+const [BURSTS, BURST_BYTES, BURST_SECONDS] = [50, 60, 0.01];
 const ANSWER_SECONDS = 0.7;
 const COMMAND_SECONDS = 10; // a full file system with every byte escaped takes 7 s to cross the wire
 
@@ -21,7 +23,7 @@ const COMMAND_SECONDS = 10; // a full file system with every byte escaped takes 
 export class PythonError extends Damaged {
   /** @param {string} traceback */
   constructor(traceback) {
-    super(`The board says: ${readable(traceback).trim().split("\n").at(-1)}. ${RESET}`);
+    super(`${t("The board says: {cause}.", { cause: readable(traceback).trim().split("\n").at(-1) ?? "" })} ${RESET}`);
     this.traceback = readable(traceback);
   }
 }
@@ -32,14 +34,23 @@ export class PythonError extends Damaged {
  */
 export async function interrupt(link) {
   for (let attempt = 0; attempt < INTERRUPTS; attempt++) {
-    if (isEmulated && attempt === 2) link.control("halt");
+    if (attempt === FIRST_RESET) link.control("halt");
+    if (attempt >= FIRST_FLOOD) await flood(link);
     link.write(INTERRUPT + LEAVE_RAW);
     if (await link.until(/\n>>> $/, ANSWER_SECONDS, { canStop: false })) return;
   }
-  throw new Problem(
-    `The board does not answer. ${site.otherReaders} Or it has no MicroPython, or a loop with a bare \`except:\` ` +
-      "will not stop. Then put a model on it again, under Set up, which erases that program.",
-  );
+  throw new Problem(`${t("The board does not answer, or has no MicroPython.")} ${OTHER_READERS} ${FLASH}`);
+}
+
+/**
+ * A bare `except:` swallows one Ctrl-C, but not a second that arrives while it is dealing with the first.
+ * @param {Link} link
+ */
+async function flood(link) {
+  for (let burst = 0; burst < BURSTS; burst++) {
+    link.write(INTERRUPT.repeat(BURST_BYTES));
+    if (await link.until(/\n>>> /, BURST_SECONDS, { canStop: false })) return link.drain({ canStop: false });
+  }
 }
 
 /**
@@ -109,7 +120,7 @@ export async function startMain(link) {
   await exchange(link, END, /soft reboot\r\n/);
 }
 
-const noAnswer = () => new Damaged(`The board stopped answering. ${RESET}`);
+const noAnswer = () => new Damaged(`${t("The board stopped answering.")} ${RESET}`);
 
 /** @type {(link: Link, bytes: string, answer: RegExp, seconds?: number) => Promise<RegExpExecArray>} */
 async function exchange(link, bytes, answer, seconds = COMMAND_SECONDS) {

@@ -1,135 +1,60 @@
-// Two ways to move bytes: Web Serial, and the bridge of `bitflow web`.
+// The ways to move bytes to a board, and which to use: the bridge of `bitflow web`, Web Serial or WebUSB.
 
 import { Problem } from "../problems.js";
-import { isEmulated, site } from "../site.js";
+import { site } from "../site.js";
+import { t } from "../words.js";
+import { openBridge } from "./bridge.js";
+import { Blocked } from "./chooser.js";
+import { openSerial } from "./serial.js";
+import { openUsb } from "./usb.js";
 
 /**
  * @typedef {object} Listeners
- * @property {(data: Uint8Array) => void} onBytes
+ * @property {(bytes: string) => void} onBytes
  * @property {(why: string) => void} onLost
  * @property {(leds: string) => void} onLeds
  *
  * @typedef {object} Transport
- * @property {(data: Uint8Array<ArrayBuffer>) => void} write
- * @property {(action: string) => void} control A pace, or an action on an emulated board: see web/lines.py.
- * @property {(seconds: number, ring: () => void) => () => void} after Gives the function that calls it off.
+ * @property {(bytes: string) => void} write
+ * @property {(action: string) => void} control As in web/lines.py. A real board heeds only "halt", which resets it.
  * @property {() => unknown} close
+ * @property {(seconds: number, ring: () => void) => () => void} [after] Its own clock. Gives what calls the wait off.
+ * @property {(hex: string, onProgress: (share: number) => void) => Promise<void>} [flash]
+ *
+ * @typedef {(listeners: Listeners) => Promise<Transport>} Way
  */
 
-const MICROBIT = { usbVendorId: 0x0d28, usbProductId: 0x0204 };
-const UNPLUGGED = "The board was unplugged. Check its cable, then connect again.";
-const NO_BRIDGE = "The page has lost `bitflow web`. Start it again, then connect again.";
-const OPENING_MS = 10_000;
+export const hasSerial = !site.bridge && Boolean(navigator.serial);
+export const hasUsb = !site.bridge && site.hasLibraries && Boolean(navigator.usb);
+export const canReachBoard = Boolean(site.bridge) || hasSerial || hasUsb;
+export const UNREACHABLE = isSecureContext
+  ? t(
+      "This browser cannot connect to a board. Use Chrome or Edge on a computer. A school's Firefox needs the " +
+        "policy `DefaultSerialGuardSetting` set to 3. You can still download a hex and drag it onto the board.",
+    )
+  : t("A page at an http address cannot connect to a board. Open it at an https address.");
 
-export const canReachBoard = Boolean(site.bridge || navigator.serial);
-export const NO_WEB_SERIAL =
-  "This browser cannot reach a board. Use Chrome or Edge on a computer, at an https address, or run `bitflow web`.";
-
-/** @type {Transport["after"]} */
-function afterRealTime(seconds, ring) {
-  const timer = setTimeout(ring, 1000 * seconds);
-  return () => clearTimeout(timer);
-}
+/** @type {Way[]} The one to try first is first. */
+let ways = [...(hasSerial ? [openSerial] : []), ...(hasUsb ? [openUsb] : [])];
 
 /**
+ * A school may block either way, so the other is tried at once. After any other failure, it is tried the next time.
  * @param {Listeners} listeners
- * @returns {Promise<Transport>}
  */
-export const openTransport = (listeners) => (site.bridge ? openBridge(listeners) : openWebSerial(listeners));
-
-/** @type {typeof openTransport} */
-async function openWebSerial({ onBytes, onLost }) {
-  if (!canReachBoard) throw new Problem(NO_WEB_SERIAL);
-  const port = await navigator.serial.requestPort({ filters: [MICROBIT] }).catch((error) => {
-    throw new Problem(
-      error.name === "NotFoundError"
-        ? "No board was chosen. If the list was empty, try another USB cable: some only charge."
-        : "The browser does not let this page use serial ports. Open the page in a tab of its own, " +
-            "or ask whoever manages this computer to allow them.",
-    );
-  });
-  await port.open({ baudRate: site.limits.baudRate, bufferSize: 65536 }).catch(() => {
-    throw new Problem("The board is busy. Close other tabs and programs that use it, then connect again.");
-  });
-  if (!port.writable) throw new Problem(UNPLUGGED);
-
-  const writer = port.writable.getWriter();
-  /** @type {ReadableStreamDefaultReader<Uint8Array> | undefined} */
-  let reader;
-  let isClosing = false;
-
-  async function readUntilClosed() {
-    // After an overrun or a framing error, `readable` is a new stream. Once the cable is pulled, it is null.
-    while (port.readable && !isClosing) {
-      reader = port.readable.getReader();
-      try {
-        for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) onBytes(chunk.value);
-      } catch {
-        // The protocol notices the bytes that were lost.
-      }
-      reader.releaseLock();
+export async function openTransport(listeners, mustFlash = false) {
+  if (site.bridge) return openBridge(listeners);
+  const blocks = [];
+  for (const way of mustFlash ? [openUsb] : ways) {
+    const others = ways.filter((other) => other !== way);
+    try {
+      const transport = await way(listeners);
+      ways = [way, ...others];
+      return transport;
+    } catch (error) {
+      ways = [...others, way];
+      if (!(error instanceof Blocked)) throw error;
+      blocks.push(...error.policies);
     }
-    if (!isClosing) onLost(UNPLUGGED);
   }
-  const reading = readUntilClosed();
-
-  return {
-    control() {},
-    after: afterRealTime,
-    write: (data) => writer.write(data).catch(() => onLost(UNPLUGGED)),
-    async close() {
-      isClosing = true;
-      await Promise.allSettled([reader?.cancel(), writer.abort(), reading]); // on a lost port, these fail
-      writer.releaseLock();
-      await Promise.allSettled([port.close()]);
-    },
-  };
-}
-
-/** An emulated board's own time, so that a slow computer cannot make the page give up on it. */
-class BoardClock {
-  #now = 0;
-  /** @type {Set<{due: number, ring: () => void}>} */
-  #alarms = new Set();
-
-  /** @type {Transport["after"]} */
-  after = (seconds, ring) => {
-    const alarm = { due: this.#now + seconds, ring };
-    this.#alarms.add(alarm);
-    return () => this.#alarms.delete(alarm);
-  };
-
-  /** @param {number} seconds */
-  advance(seconds) {
-    this.#now += seconds;
-    for (const alarm of this.#alarms) if (alarm.due <= this.#now && this.#alarms.delete(alarm)) alarm.ring();
-  }
-}
-
-/** @type {typeof openTransport} */
-function openBridge({ onBytes, onLost, onLeds }) {
-  const socket = new WebSocket(new URL("bridge", location.href).href.replace(/^http/, "ws"));
-  socket.binaryType = "arraybuffer";
-  const clock = new BoardClock();
-  /** @param {string | Uint8Array<ArrayBuffer>} message */
-  const send = (message) => socket.readyState === WebSocket.OPEN && socket.send(message);
-  const close = () => socket.close();
-  return new Promise((resolve, reject) => {
-    /** @param {string} why */
-    let fail = (why) => reject(new Problem(why));
-    const timer = setTimeout(close, OPENING_MS);
-    socket.onclose = () => fail(NO_BRIDGE);
-    socket.onmessage = ({ data }) => {
-      if (typeof data !== "string") return onBytes(new Uint8Array(data));
-      const { error, seconds, leds } = JSON.parse(data);
-      if (error) return fail(error);
-      if (leds) {
-        onLeds(leds);
-        return clock.advance(seconds);
-      }
-      clearTimeout(timer);
-      fail = onLost;
-      resolve({ write: send, control: send, close, after: isEmulated ? clock.after : afterRealTime });
-    };
-  });
+  throw blocks.length ? new Blocked(blocks) : new Problem(UNREACHABLE);
 }

@@ -1,6 +1,9 @@
-// Step 4: a hex for the board, a weights.bin for the command line, and the project for next time.
+// Carry it away: the model on a board, a weights.bin for the command line, and the project for next time.
 
+import { canFlash, downloadHex, ERASES, putOnBoard } from "../board/flash.js";
 import { download, element, tell } from "../dom.js";
+import { isEmulated } from "../site.js";
+import { t, withCode } from "../words.js";
 import { button, labelled, loadingNotice, reporting, small, statusLine } from "./parts.js";
 import { fromBase64 } from "./project.js";
 import { saveProject } from "./project-file.js";
@@ -10,98 +13,94 @@ import { saveProject } from "./project-file.js";
  * @param {import("./main.js").Workshop} workshop
  */
 export function mountCarry(view, workshop) {
-  const { project, trainer, currentProgram, useHex } = workshop;
+  const { project, trainer, currentProgram, connection } = workshop;
   const status = statusLine("carry-status");
-  const name = element("input", {
-    id: "model-name",
-    type: "text",
-    maxLength: 32,
-    autocomplete: "off",
-    spellcheck: false,
-  });
+  const name = element("input", { id: "model-name", maxLength: 32, autocomplete: "off", spellcheck: false });
   const withProgram = element("input", { id: "with-program", type: "checkbox" });
+  const mayBeLost = element(
+    "p",
+    { id: "may-be-lost", className: "note", hidden: true },
+    t("This browser may delete your work when it is short of room, or after a week away. Save the project."),
+  );
 
-  /**
-   * @param {string} request
-   * @param {(file: string) => Promise<string> | string} use gives what to say afterwards
-   */
-  const carry = (request, use) => () =>
-    reporting(status, async () => {
-      const model = { weights: project.model?.weights };
-      const program = request === "hex" && withProgram.checked ? { program: currentProgram() } : {};
-      tell(status, "Making the file…");
-      for (const each of needModel) each.disabled = true;
-      const file = await trainer.ask(request, { model, name: project.fileStem, ...program }).finally(enable);
-      tell(status, await use(file));
-    });
-
-  const saveHex = carry("hex", (hex) => {
-    download(`${project.fileStem}.hex`, hex);
-    return `Downloaded ${project.fileStem}.hex. Drag it onto the MICROBIT drive.`;
-  });
-  const saveWeights = carry("weights", (base64) => {
-    download("weights.bin", fromBase64(base64));
-    return "Downloaded weights.bin.";
-  });
-  const emulate = carry("hex", async (hex) => {
-    await useHex?.(hex);
-    return "It is on the emulated board.";
-  });
+  const given = () => ({ model: { weights: project.model?.weights }, name: project.fileStem });
+  const hexFile = () => {
+    const all = { ...given(), ...(withProgram.checked ? { program: currentProgram() } : {}) };
+    return { hex: () => trainer.ask("hex", all), name: all.name, hasProgram: withProgram.checked };
+  };
+  async function saveWeights() {
+    download("weights.bin", fromBase64(await trainer.ask("weights", given())));
+    tell(status, t("Downloaded {file}.", { file: "weights.bin" }));
+  }
+  /** @param {() => Promise<unknown>} work */
+  const carry = (work) => async () => {
+    for (const each of needModel) each.disabled = true;
+    await reporting(status, work).finally(enable);
+  };
+  const flash = button(
+    "flash-hex",
+    isEmulated ? t("Put it on the emulated board") : t("Put it on the micro:bit"),
+    carry(() => putOnBoard(connection, hexFile(), status)),
+    "primary",
+  );
+  const saveHex = carry(() => downloadHex(hexFile(), status));
   const needModel = [
-    button("download-hex", "Download the hex", saveHex, "primary"),
-    Object.assign(button("emulate-hex", "Put it on the emulated board", emulate), { hidden: !useHex }),
-    button("download-weights", "Download weights.bin", saveWeights),
+    Object.assign(flash, { hidden: !canFlash }),
+    button("download-hex", t("Download the hex"), saveHex, canFlash ? "" : "primary"),
+    button("download-weights", t("Download weights.bin"), carry(saveWeights)),
   ];
 
   function enable() {
     for (const each of needModel) each.disabled = !project.model;
   }
 
-  function draw() {
+  async function draw() {
     enable();
     name.value = project.name;
-    tell(status, project.model ? "" : "There is no model yet. Train one, or open a project under Text.");
+    withProgram.checked = project.withProgram;
+    tell(status, project.model ? "" : t("There is no model yet. Train one, or open a project."));
+    mayBeLost.hidden = await (navigator.storage?.persisted?.() ?? false);
   }
   name.oninput = () => {
     project.name = name.value;
   };
+  withProgram.onchange = () => {
+    project.withProgram = withProgram.checked;
+  };
   view.addEventListener("shown", draw);
   project.addEventListener("model", draw);
 
-  const forCommands = small("");
-  tell(forCommands, 'Every command takes it, as in `bitflow generate "Hello" --model weights.bin`.');
+  const forCommands = t('Every command takes it, as in `bitflow generate "Hello" --model weights.bin`.');
   /** @type {(title: string, ...parts: HTMLElement[]) => HTMLElement} */
   const card = (title, ...parts) => element("div", { className: "card stack" }, element("h3", {}, title), ...parts);
   view.append(
-    element("div", { className: "row" }, labelled("Its name", name), loadingNotice(trainer), status),
+    element("div", { className: "row" }, labelled(t("Its name"), name), loadingNotice(trainer), status),
     card(
-      "For a micro:bit V2",
+      t("For a micro:bit V2"),
       element(
         "label",
         { className: "tick" },
         withProgram,
-        "Put in my program, from Code. It starts when the board does.",
+        t("Put in my program, from Code. It starts when the board does."),
       ),
       element("div", { className: "row" }, needModel[0], needModel[1]),
-      small(
-        "Drag the hex onto the MICROBIT drive. That erases the board's program, and turns off flashing over " +
-          "Bluetooth until you flash an ordinary hex over USB.",
-      ),
+      small(ERASES),
     ),
     element(
       "div",
       { className: "split" },
       card(
-        "For next lesson",
-        button("save-project", "Save the project", () => saveProject(workshop)),
-        small("Your text, model and program in one file. Open it under Text."),
+        t("For next lesson"),
+        button("save-project", t("Save the project"), () => saveProject(workshop)),
+        small(t("Your text, model and program in one file.")),
+        mayBeLost,
       ),
-      card("For the command line", needModel[2], forCommands),
+      card(t("For the command line"), needModel[2], element("p", { className: "small" }, ...withCode(forCommands))),
     ),
     element(
       "p",
       { className: "note" },
-      "A model can repeat the text that it learnt. Share it only with people who may read that text.",
+      t("A model can repeat the text that it learnt. Share it only with people who may read that text."),
     ),
   );
 }
