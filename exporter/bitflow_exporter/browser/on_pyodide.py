@@ -5,16 +5,25 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from pyodide.ffi import to_js  # type: ignore[import-not-found]
+from pyodide.ffi import JsException, to_js  # type: ignore[import-not-found]
 
+from bitflow_exporter.browser import fetching
 from bitflow_exporter.browser.graphs import Arrays, Graphs
 from bitflow_exporter.browser.requests import Requests
+from bitflow_host.errors import BitFlowError
 
 
-def start(open_graph: Callable[[Any], Any], send: Callable[[str], None]) -> Requests:
+def start(open_graph: Callable[[Any], Any], download: Callable[[str], Any], send: Callable[[str], None]) -> Requests:
     async def opened(graph: bytes) -> _WebGraph:
         return _WebGraph(await open_graph(to_js(graph)))
 
+    async def downloaded(name: str) -> bytes:
+        try:
+            return bytes((await download(name)).to_bytes())
+        except JsException as error:
+            raise BitFlowError(f"{name} did not download. Check the network.", "not_downloaded") from error
+
+    fetching.download = downloaded
     return Requests(Graphs(opened), lambda message: send(json.dumps(message, allow_nan=False)))
 
 

@@ -13,7 +13,8 @@ from babel.messages import Catalog, pofile
 from babel.messages.jslexer import unquote_string
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
-from bitflow_host.web.languages import LANGUAGES_FOLDER, PAGE_FOLDER, WORDED_ATTRIBUTES, read_catalogues
+from bitflow_host.web.folders import PAGE_FOLDER
+from bitflow_host.web.languages import LANGUAGES_FOLDER, WORDED_ATTRIBUTES, read_catalogues
 
 _JAVASCRIPT = Language(tree_sitter_javascript.language())  # Babel's own reader misses a call inside another
 _CALLS = Query(_JAVASCRIPT, '(call_expression function: (identifier) @name (#any-of? @name "t" "rich" "plural")) @call')

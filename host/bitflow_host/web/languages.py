@@ -8,7 +8,6 @@ from typing import Any
 from babel import Locale
 from babel.messages import Catalog, pofile
 
-PAGE_FOLDER = Path(__file__).parent / "page"
 LANGUAGES_FOLDER = Path(__file__).parent / "translations"
 WORDED_ATTRIBUTES = ("alt", "aria-label", "placeholder", "title")
 

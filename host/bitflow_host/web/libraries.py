@@ -13,9 +13,17 @@ import platformdirs
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import FIRMWARE_FOLDER
 from bitflow_host.web import trainer_runtime
+from bitflow_host.web.folders import PAGE_FOLDER, files_under
 
 _PACKER = Path(trainer_runtime.__file__)
-_EDITOR = Path(__file__).parent / "page" / "libraries" / "codemirror.js"
+_COMPILER = Path(__file__).with_name("compile_python.mjs")
+# What esbuild bundles, with its format and the licence of its library.
+_BUNDLES = {
+    "codemirror": ("esm", "@codemirror/view/LICENSE"),
+    "microbit": ("esm", "@microbit/microbit-connection/LICENSE.md"),
+    "workbox": ("iife", "workbox-precaching/LICENSE"),
+}
+_SCRIPTS = [_COMPILER, *(PAGE_FOLDER / "libraries" / f"{name}.js" for name in _BUNDLES)]
 _PINS = [FIRMWARE_FOLDER.parent / name for name in ("package.json", "package-lock.json")]
 _LONGEST_FETCH_SECONDS = 600
 
@@ -27,7 +35,7 @@ class NoLibraries(BitFlowError):
 
 def library_files(on_fetch: Callable[[], None] = lambda: None) -> dict[str, bytes]:
     """By their paths in the site. `on_fetch` is called first if they are not in the cache."""
-    pins = hashlib.sha256(b"".join(path.read_bytes() for path in [*_PINS, _PACKER, _EDITOR])).hexdigest()
+    pins = hashlib.sha256(b"".join(path.read_bytes() for path in [*_PINS, _PACKER, *_SCRIPTS])).hexdigest()
     folder = platformdirs.user_cache_path("bitflow", appauthor=False) / f"libraries-{pins[:12]}"
     try:
         if not folder.is_dir():
@@ -37,30 +45,29 @@ def library_files(on_fetch: Callable[[], None] = lambda: None) -> dict[str, byte
         raise NoLibraries(f"its libraries cannot be kept in {folder} ({error.strerror})", "Put that right") from error
 
 
-def files_under(folder: Path) -> dict[str, bytes]:
-    paths = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-
-
 def _fetch(folder: Path, on_fetch: Callable[[], None]) -> None:
-    npm = shutil.which("npm")
-    if npm is None:
+    npm, node = shutil.which("npm"), shutil.which("node")
+    if npm is None or node is None:
         raise NoLibraries("fetching its libraries needs npm", "Install Node.js 20 or later")
     on_fetch()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent) as name:
         work = Path(name)
-        for path in [*_PINS, _EDITOR]:
+        for path in [*_PINS, *_SCRIPTS]:
             shutil.copy(path, work)
-        _run("npm", [npm, "ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--fetch-retries=0"], work)
-        bundle = [_EDITOR.name, "--bundle", "--minify", "--format=esm", "--outdir=libraries"]
-        _run("esbuild", [npm, "exec", "--offline", "--", "esbuild", *bundle], work)
-        for place in ("codemirror", "trainer"):
-            (work / "libraries" / place).mkdir()
-        shutil.copy(work / "node_modules" / "@codemirror" / "view" / "LICENSE", work / "libraries" / "codemirror")
+        omitted = ["--omit=dev", "--omit=peer"]  # the peers are for Bluetooth in phone apps
+        _run("npm", [npm, "ci", *omitted, "--ignore-scripts", "--no-audit", "--fetch-retries=0"], work)
+        modules = work / "node_modules"
+        for library, (form, licence) in _BUNDLES.items():
+            bundle = [f"{library}.js", "--bundle", "--minify", f"--format={form}", "--outdir=libraries"]
+            _run("esbuild", [npm, "exec", "--offline", "--", "esbuild", *bundle], work)
+            shutil.copy(modules / licence, work / "libraries" / f"{library}-licence.txt")
         download = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:"]
         _run("pip", [*download, *trainer_runtime.PIP_DOWNLOAD], work)
-        for file, content in trainer_runtime.pack_runtime(work / "node_modules", work.glob("*.whl")).items():
+        trainer_runtime.unpack_python(modules, work.glob("*.whl"), work / "python")
+        _run("node", [node, _COMPILER.name, str(work / "python")], work)
+        (work / "libraries" / "trainer").mkdir()
+        for file, content in trainer_runtime.pack_runtime(modules, work / "python").items():
             (work / "libraries" / "trainer" / file).write_bytes(content)
         try:
             (work / "libraries").rename(folder)  # in one step, so that a folder in the cache is whole

@@ -1,5 +1,6 @@
 """The files that make up the site: the page, a hex for each model, and the list that ties them together."""
 
+import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -10,14 +11,12 @@ from bitflow_host.model.shipped import load_model, shipped_models
 from bitflow_host.model.weights import Weights
 from bitflow_host.model.writing import kind_of
 from bitflow_host.web.board_facts import board_facts
-from bitflow_host.web.languages import PAGE_FOLDER, language_files
-from bitflow_host.web.libraries import files_under
+from bitflow_host.web.folders import PAGE_FOLDER, files_under
+from bitflow_host.web.languages import language_files
+from bitflow_host.web.offline import SERVICE_WORKER, WORKBOX, service_worker
 from bitflow_host.web.trainer import RUNTIME_FOLDER, trainer_files
 
 MANIFEST = "bitflow.json"
-_NO_LIBRARIES = (
-    "This copy of the page cannot train. Ask whoever set it up to install Node.js and run `bitflow web` again."
-)
 
 
 def offered_models(chosen: Sequence[str]) -> dict[str, Weights]:
@@ -54,12 +53,13 @@ def site_files(models: dict[str, Weights], libraries: dict[str, bytes], bridge: 
         **{name: content for name, content in files_under(PAGE_FOLDER).items() if not name.startswith("libraries/")},
         **{name: content for name, content in libraries.items() if not name.startswith(RUNTIME_FOLDER)},
     }
-    trainer, downloads = trainer_files(libraries, [MANIFEST, *page])
+    del page[SERVICE_WORKER]
+    workbox = page.pop(WORKBOX, None)
+    trainer, downloads = trainer_files(libraries)
     files = {file: build_hex(weights).encode() for file, weights in models.items()} | page | downloads
     manifest = {
         "bridge": bridge,
         "hasLibraries": bool(libraries),
-        "noLibraries": _NO_LIBRARIES,
         "trainer": trainer,
         "models": [
             {
@@ -73,6 +73,10 @@ def site_files(models: dict[str, Weights], libraries: dict[str, bytes], bridge: 
         ],
         **languages,
         **board_facts(),
-        "exportedFiles": list(files),
+        "exportedFiles": [*files, SERVICE_WORKER],
     }
-    return {MANIFEST: json.dumps(manifest, indent=2).encode(), **files}
+    manifest["version"] = hashlib.sha256(b"".join([json.dumps(manifest).encode(), *files.values()])).hexdigest()[:12]
+    files = {MANIFEST: json.dumps(manifest, indent=2).encode(), **files}
+    on_demand = [listed["file"] for listed in trainer["onDemand"].values()]
+    # Last, so that a browser which meets an export half done does not yet see a new version.
+    return files | {SERVICE_WORKER: service_worker(files, workbox, on_demand)}

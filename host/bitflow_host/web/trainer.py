@@ -1,7 +1,8 @@
 """The part of the site that trains in the browser: its downloads, and the list of them that the page reads."""
 
+import base64
 import hashlib
-from collections.abc import Iterable
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,32 +12,43 @@ from bitflow_exporter.browser.reading import LARGEST_TEXT, TOO_LARGE
 from bitflow_exporter.browser.requests import FIRMWARE_FILE
 from bitflow_exporter.browser.trying import can_try
 from bitflow_host.build.firmware import built_firmware
-from bitflow_host.files import FIRMWARE_FOLDER
+from bitflow_host.files import FIRMWARE_FOLDER, WEIGHTS_FOLDER
 from bitflow_host.model.shipped import load_model, shipped_models
-from bitflow_host.web.trainer_runtime import gzipped, stored_zip
+from bitflow_host.web.trainer_runtime import end_to_end, gzipped
 
 RUNTIME_FOLDER = "libraries/trainer/"
+_OTHER_LANGUAGE = re.compile(r"-(?!en$)[a-z]{2}$")  # ends the name of a dictionary
 # These need a board, a terminal or torch.
 _NOT_FOR_THE_BROWSER = {"__pycache__", "bench", "bundled", "cli", "client", "emulator", "flashing", "network", "web"}
 
 
-def trainer_files(libraries: dict[str, bytes], page_files: Iterable[str]) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """Returns the manifest's entry and the downloads. `page_files` are what the page needs to open offline."""
+def trainer_files(libraries: dict[str, bytes]) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """Returns the manifest's entry and the downloads."""
     packed = {
         path.removeprefix(RUNTIME_FOLDER): data for path, data in libraries.items() if path.startswith(RUNTIME_FOLDER)
     }
+    parts: dict[str, dict[str, bytes]] = {"downloads": packed, "keptOffline": {}, "onDemand": {}}
     if packed:
-        packed["bitflow.zip"] = gzipped(stored_zip(_own_files()))
-    # A browser keeps these for good, so each name changes with the content. No host acts on this suffix, as on .gz.
-    paths = {name: f"downloads/{name}.{hashlib.sha256(data).hexdigest()[:12]}.pack" for name, data in packed.items()}
+        packed["bitflow"] = gzipped(end_to_end(_own_files()))
+        for path in sorted(WEIGHTS_FOLDER.glob("dictionary*")):
+            if path.suffix != ".md":
+                part = "onDemand" if _OTHER_LANGUAGE.search(path.stem) else "keptOffline"
+                parts[part][path.name] = gzipped(path.read_bytes())
+    files: dict[str, bytes] = {}
+
+    def listed(name: str, data: bytes) -> dict[str, Any]:
+        digest = hashlib.sha256(data).digest()
+        # A browser keeps these for good, so each name changes with the content. No host acts on this suffix, as on .gz.
+        files[file := f"downloads/{name}.{digest.hex()[:12]}.pack"] = data
+        return {"file": file, "bytes": len(data), "sha256": base64.b64encode(digest).decode()}
+
     entry = {
-        "downloads": {name: {"file": paths[name], "bytes": len(data)} for name, data in packed.items()},
-        "pageFiles": list(page_files),
+        **{part: {name: listed(name, data) for name, data in named.items()} for part, named in parts.items()},
         "largestText": LARGEST_TEXT,
         "tooLarge": TOO_LARGE,
         "models": [name for name in shipped_models() if can_try(load_model(name))],
     }
-    return entry, {paths[name]: data for name, data in packed.items()}
+    return entry, files
 
 
 def _own_files() -> dict[str, bytes]:

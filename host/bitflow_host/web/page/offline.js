@@ -1,27 +1,70 @@
-/** A service worker, which lets the page open with no network. With one, the page is always the host's newest. */
+// The service worker. It serves one version of the site, and takes another only when all of it has come and been
+// checked. web/offline.py puts Workbox and `release`, the files with their hashes, above this.
 
 const worker = /** @type {any} */ (self);
-const CACHE = `bitflow page ${new URL(worker.registration.scope).pathname}`;
+const { page, forTraining, onDemand } = worker.release;
+const folder = new URL(worker.registration.scope).pathname;
+const CACHE = `bitflow offline ${folder}`;
+const CACHES_OF_RELEASE_0_4 = [`bitflow page ${folder}`, `bitflow trainer ${folder}`];
 
-/** @param {Request} request */
-async function fromHostOrCache(request) {
-  const cache = await caches.open(CACHE);
-  const kept = await cache.match(request, { ignoreSearch: true, ignoreVary: true });
-  if (!kept) return fetch(request);
-  const response = await fetch(request).catch(() => undefined);
-  if (!response || response.status >= 500) return kept;
-  if (response.ok) cache.put(request.url.split("?")[0], response.clone()).catch(() => {});
-  return response;
+/** @param {object[]} files */
+function precacheOf(files) {
+  const precache = new worker.PrecacheController({ cacheName: CACHE });
+  precache.addToCacheList(files);
+  return precache;
+}
+const everything = precacheOf([...page, ...forTraining, ...onDemand]);
+
+/**
+ * A computer that could train with no network still can afterwards. Another gets the trainer when it first trains.
+ * @param {Event} event
+ */
+async function install(event) {
+  const replacesRelease04 = await caches.has(CACHES_OF_RELEASE_0_4[0]);
+  const kept = await (await caches.open(CACHE)).keys();
+  const hadTrainer = replacesRelease04 || kept.some(({ url }) => url.includes(`${folder}downloads/`));
+  await precacheOf(hadTrainer ? [...page, ...forTraining] : page).install(event);
+  // That release's worker asks the host first, so the open page is already this version.
+  if (replacesRelease04) await worker.skipWaiting();
 }
 
-/** @param {string[]} files */
-const keep = async (files) => (await caches.open(CACHE)).addAll(files);
+/** @param {Event} event */
+async function activate(event) {
+  await everything.activate(event);
+  for (const name of CACHES_OF_RELEASE_0_4) await caches.delete(name);
+  await worker.clients.claim();
+}
 
-worker.oninstall = () => worker.skipWaiting();
-worker.onactivate = (/** @type {any} */ event) => event.waitUntil(worker.clients.claim());
-worker.onfetch = (/** @type {any} */ event) => {
-  if (event.request.method === "GET") event.respondWith(fromHostOrCache(event.request));
-};
-// The page sends the list of its files once it has the trainer, and hears back when they are kept.
-worker.onmessage = (/** @type {any} */ event) =>
-  event.waitUntil(keep(event.data).then(() => event.source.postMessage("kept")));
+/** @param {any} event */
+function answer(event) {
+  const address = new URL(event.request.url.replace(/[?#].*/, "").replace(/\/$/, "/index.html"));
+  const cacheKey = everything.getCacheKeyForURL(address.href);
+  // trainer/download.js looks after those itself, so as to show their progress.
+  if (!cacheKey || address.pathname.startsWith(`${folder}downloads/`)) return;
+  const params = { cacheKey, integrity: everything.getIntegrityForCacheKey(cacheKey) };
+  const request = new Request(address, { cache: "reload" });
+  event.respondWith(everything.strategy.handle({ event, request, params }).catch(() => startAgain(event.request)));
+}
+
+/**
+ * A file is missing from the copy, and the host does not have this version of it. Without the page's own files the
+ * copy is of no use, so the browser is left to ask the host.
+ * @param {Request} request
+ */
+async function startAgain(request) {
+  if (request.mode !== "navigate") return Response.error();
+  await worker.registration.unregister();
+  return Response.redirect(request.url);
+}
+
+/** @param {any} event */
+async function swap({ data }) {
+  const tabs = await worker.clients.matchAll({ includeUncontrolled: true });
+  const own = tabs.filter((/** @type {any} */ tab) => new URL(".", tab.url).pathname === folder);
+  if (data === "swap" || own.length === 1) await worker.skipWaiting();
+}
+
+worker.oninstall = (/** @type {any} */ event) => event.waitUntil(install(event));
+worker.onactivate = (/** @type {any} */ event) => event.waitUntil(activate(event));
+worker.onmessage = (/** @type {any} */ event) => event.waitUntil(swap(event));
+worker.onfetch = answer;

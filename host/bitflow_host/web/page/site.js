@@ -8,17 +8,15 @@
  * @typedef {object} Site
  * @property {"emulator" | "board" | null} bridge
  * @property {boolean} hasLibraries
- * @property {string} noLibraries
- * @property {any} trainer
+ * @property {string} version
+ * @property {import("./trainer/trainer-link.js").TrainerSite} trainer
  * @property {Model[]} models
  * @property {{code: string, name: string, isModelTranslated: boolean}[]} languages
  * @property {string[]} wordedAttributes
  * @property {Record<"baudRate" | "fileChunks" | "chunkBytes" | "longestRequest" | "mostTokens" | "largestSeed"
  *   | "tokensInAReply" | "drawnSeeds" | "largestSetting" | "pacedBytes" | "pacedSeconds" | "pricedTokens", number>} limits
  * @property {Record<"defaultProgram" | "startServer" | "prime" | "defineFileTools" | "listFiles" | "findDataLog"
- *   | "stop" | "defineInput" | "wantsLine", string>} snippets
- * @property {string} oldFirmwareSays
- * @property {string} otherReaders
+ *   | "readIdentity" | "stop" | "defineInput" | "wantsLine", string>} snippets
  * @property {{name: string, characters: string, plain: string}[]} lookAlikes
  * @property {{label: string, detail: string, info: string}[]} functions
  * @property {Program[]} examples

@@ -1,6 +1,7 @@
 // The page's sentences in the reader's language. Each is written in English where it is used, and that is its key in
 // the gettext catalogues. web/catalogue.py finds them, so give these functions the sentence itself, in quotes.
 
+import { ownName } from "./own-name.js";
 import { site } from "./site.js";
 
 /**
@@ -9,7 +10,7 @@ import { site } from "./site.js";
  * @typedef {{messages: Record<string, string | string[]>, pluralForms: number[]}} Catalogue
  */
 
-const CHOSEN = `bitflow.language ${new URL(".", import.meta.url).pathname}`;
+const CHOSEN = ownName("language");
 // It stands for a sentence's backticks, and shows as nothing. A backtick in a pupil's own text is then only a backtick.
 const CODE_MARK = "\u2063";
 const PLACE = /\{(\w+)\}/g;

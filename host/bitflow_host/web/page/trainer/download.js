@@ -1,57 +1,64 @@
-/** Fetching the trainer's files once, and keeping them for next time. */
+// Fetching the trainer's files once, into the copy that offline.js keeps.
 
-/** @typedef {{ file: string, bytes: number }} Listed a gzipped file, whose name changes with its content */
+import { ownName } from "../own-name.js";
 
-const SITE = new URL("../", import.meta.url);
-// Sites under one github.io name share their caches.
-const CACHE = `bitflow trainer ${SITE.pathname}`;
+/** @typedef {{ file: string, bytes: number, sha256: string }} Listed a gzipped file, whose name changes with it */
 
 /** A host on plain HTTP, or a private window, has no cache. The trainer then works without one. */
-const openCache = async () => globalThis.caches?.open(CACHE).catch(() => undefined);
+const openCache = async () => globalThis.caches?.open(ownName("offline")).catch(() => undefined);
+/** @param {Listed} listed */
+const addressOf = ({ file }) => new URL(`../${file}`, import.meta.url);
 
 /** @param {Record<string, Listed>} listing */
 export async function isDownloaded(listing) {
   const kept = new Set((await (await openCache())?.keys())?.map((request) => request.url));
-  return Object.values(listing).every(({ file }) => kept.has(new URL(file, SITE).href));
+  return Object.values(listing).every((listed) => kept.has(addressOf(listed).href));
 }
 
 /**
- * @param {Record<string, Listed>} listing
+ * @param {Listed} listed
+ * @param {boolean} keep
  * @param {(bytes: number) => void} arrived
- * @returns {Promise<Record<string, ArrayBuffer>>} each file, unpacked
  */
-export async function downloadAll(listing, arrived) {
-  const cache = await openCache();
-  const wanted = new Set(Object.values(listing).map(({ file }) => new URL(file, SITE).href));
-  for (const old of (await cache?.keys()) ?? []) if (!wanted.has(old.url)) await cache?.delete(old);
-
-  const files = Object.entries(listing).map(async ([name, { file }]) => {
-    const url = new URL(file, SITE);
-    const kept = await cache?.match(url);
-    const packed = await read(kept ?? (await fetch(url)), arrived);
-    const unpacked = packed.stream().pipeThrough(new DecompressionStream("gzip"));
-    // Gzip has a checksum, so a school filter's "blocked" page or half a file fails here, and is never kept.
-    const content = await new Response(unpacked).arrayBuffer().catch(async (error) => {
-      await cache?.delete(url);
-      throw error;
-    });
-    if (!kept) await cache?.put(url, new Response(packed)).catch(() => {}); // a full disk only costs a second download
-    return [name, content];
+export async function download(listed, keep, arrived = () => {}) {
+  const cache = keep ? await openCache() : undefined;
+  const kept = await cache?.match(addressOf(listed));
+  if (kept) arrived(listed.bytes);
+  const packed = kept ?? (await fetchChecked(listed, arrived));
+  // A full disk only costs a second download.
+  if (!kept) await cache?.put(addressOf(listed), packed.clone()).catch(() => {});
+  return new Response(packed.body?.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer().catch(async (error) => {
+    await cache?.delete(addressOf(listed));
+    throw error;
   });
-  return Object.fromEntries(await Promise.all(files));
+}
+
+/** @param {Record<string, Listed>} listing */
+export async function keepDownloads(listing) {
+  const cache = await caches.open(ownName("offline"));
+  for (const listed of Object.values(listing)) {
+    if (!(await cache.match(addressOf(listed)))) await cache.put(addressOf(listed), await fetchChecked(listed));
+  }
 }
 
 /**
- * @param {Response} response
+ * So that a school filter's page, or half a file, is never kept.
+ * @param {Listed} listed
  * @param {(bytes: number) => void} arrived
  */
-function read(response, arrived) {
-  if (!response.ok || !response.body) throw new Error(`${response.url} answered ${response.status}`);
+async function fetchChecked(listed, arrived = () => {}) {
   const counting = new TransformStream({
     transform(chunk, controller) {
       arrived(chunk.length);
       controller.enqueue(chunk);
     },
   });
-  return new Response(response.body.pipeThrough(counting)).blob();
+  const response = await fetch(addressOf(listed), { cache: "no-store" });
+  const packed = await new Response(response.body?.pipeThrough(counting)).arrayBuffer();
+  // On plain HTTP there is no `subtle`. Nothing is kept there, and gzip has a checksum of its own.
+  const digest = await crypto.subtle?.digest("SHA-256", packed);
+  if (digest && btoa(String.fromCharCode(...new Uint8Array(digest))) !== listed.sha256) {
+    throw new Error(`${listed.file} did not arrive whole (${response.status})`);
+  }
+  return new Response(packed);
 }

@@ -1,88 +1,90 @@
 /** Starting Pyodide and onnxruntime-web from files in memory, so that the host needs to know no file types. */
 
-/** @typedef {Record<string, ArrayBuffer>} Files */
+/** @typedef {(name: string) => Promise<ArrayBuffer>} Fetch */
 /** @typedef {[name: string, type: string, dims: number[], data: Uint8Array]} RawTensor */
 
 /** @type {Record<string, Float32ArrayConstructor | BigInt64ArrayConstructor | Uint8ArrayConstructor>} */
 const ARRAYS = { float32: Float32Array, int64: BigInt64Array, bool: Uint8Array };
 
-/**
- * @param {ArrayBuffer} content
- * @param {string} type
- */
-const urlOf = (content, type = "text/javascript") => URL.createObjectURL(new Blob([content], { type }));
+/** @param {ArrayBuffer} content */
+const urlOf = (content) => URL.createObjectURL(new Blob([content], { type: "text/javascript" }));
 
-/** @param {Files} files */
-export async function startPython(files) {
-  const [{ loadPyodide }, { default: createPyodideModule }] = await Promise.all(
-    ["pyodide.mjs", "pyodide.asm.mjs"].map((name) => import(urlOf(files[name]))),
-  );
-  const wasm = urlOf(files["pyodide.asm.wasm"], "application/wasm");
-  const library = urlOf(files["python_stdlib.zip"], "application/zip");
-  const failure = instantiationFailure();
-  const loading = loadPyodide({
-    createPyodideModule,
-    indexURL: `${wasm}#`, // Pyodide adds a file name, which the # makes harmless
-    stdLibURL: library,
-    lockFileContents: new TextDecoder().decode(files["pyodide-lock.json"]),
+/** @param {Fetch} get */
+export async function startPython(get) {
+  const compiling = get("pyodide.asm.wasm").then((wasm) => WebAssembly.compile(wasm));
+  const packs = Promise.all(["packages", "bitflow"].map(get));
+  const [{ loadPyodide }, { default: createModule }, library, lock, module] = await Promise.all([
+    get("pyodide.mjs").then((script) => import(urlOf(script))),
+    get("pyodide.asm.mjs").then((script) => import(urlOf(script))),
+    get("python_stdlib.zip").then(urlOf),
+    get("pyodide-lock.json"),
+    compiling,
+  ]);
+  const python = await new Promise((resolve, reject) => {
+    // Pyodide would fetch the module itself and, without the memory to start it, log a warning and wait for ever.
+    WebAssembly.instantiateStreaming = async (_, imports) => {
+      const instantiating = WebAssembly.instantiate(module, imports);
+      instantiating.catch(reject);
+      return { module, instance: await instantiating };
+    };
+    loadPyodide({
+      createPyodideModule: createModule,
+      indexURL: `${urlOf(new ArrayBuffer(0))}#`, // Pyodide adds a file name, which the # makes harmless
+      stdLibURL: library,
+      lockFileContents: new TextDecoder().decode(lock),
+    }).then(resolve, reject);
   });
-  const python = await Promise.race([loading, failure]);
-  for (const url of [wasm, library]) URL.revokeObjectURL(url);
-  const extractDir = python.runPython("import site; site.getsitepackages()[0]");
-  python.unpackArchive(unpackXz(python, files["packages.zip.xz"]), "zip", { extractDir });
-  python.unpackArchive(files["bitflow.zip"], "zip", { extractDir });
+  URL.revokeObjectURL(library);
+  const folder = python.runPython("import site, sys; sys.dont_write_bytecode = True; site.getsitepackages()[0]");
+  for (const pack of await packs) addFiles(python.FS, folder, pack);
   return python;
 }
 
 /**
- * @param {any} python
- * @param {ArrayBuffer} packed
- * @returns {Uint8Array}
+ * The files stay where they are in the pack, outside Python's own memory. web/trainer_runtime.py writes it.
+ * @param {any} fileSystem
+ * @param {string} folder
+ * @param {ArrayBuffer} pack
  */
-function unpackXz(python, packed) {
-  const proxy = python.runPython("import lzma; lambda packed: lzma.decompress(packed.to_bytes())")(packed);
-  const content = proxy.toJs();
-  proxy.destroy();
-  return content;
-}
-
-/** Without the memory to start, Pyodide logs a warning and waits for ever. This rejects in its place. */
-function instantiationFailure() {
-  const instantiate = WebAssembly.instantiateStreaming;
-  return new Promise((_, reject) => {
-    WebAssembly.instantiateStreaming = (...given) => {
-      const instance = instantiate(...given);
-      instance.catch(reject);
-      return instance;
-    };
-  });
+function addFiles(fileSystem, folder, pack) {
+  const bytes = new Uint8Array(pack);
+  let at = bytes.indexOf("\n".charCodeAt(0)) + 1;
+  for (const [name, size] of Object.entries(JSON.parse(new TextDecoder().decode(bytes.subarray(0, at))))) {
+    const path = `${folder}/${name}`;
+    fileSystem.mkdirTree(path.slice(0, path.lastIndexOf("/")));
+    fileSystem.writeFile(path, bytes.subarray(at, at + size), { canOwn: true });
+    at += size;
+  }
 }
 
 /**
  * Returns what Python calls to open a graph. Tensors cross as plain bytes.
- * @param {any} python
- * @param {Files} files
+ * @param {Fetch} get
  */
-export async function startGraphRunner(python, files) {
-  const onnx = await import(urlOf(files["onnxruntime.mjs"]));
-  onnx.env.wasm.wasmBinary = unpackXz(python, files["onnxruntime.wasm.xz"]);
+export async function startGraphRunner(get) {
+  const [script, wasm] = await Promise.all(["onnxruntime.mjs", "onnxruntime.wasm"].map(get));
+  const onnx = await import(urlOf(script));
+  onnx.env.wasm.wasmBinary = wasm;
   onnx.env.wasm.numThreads = 1; // more would need headers that a static host does not send
   onnx.env.logLevel = "error";
-
-  return async (/** @type {Uint8Array} */ graph) => {
-    // The graphs were optimised when they were made.
-    const session = await onnx.InferenceSession.create(graph, { graphOptimizationLevel: "disabled" });
-    return {
-      inputs: session.inputMetadata,
-      /** @param {RawTensor[]} inputs */
-      async run(inputs) {
-        const feeds = inputs.map(([name, type, dims, data]) => [
-          name,
-          new onnx.Tensor(type, new ARRAYS[type](/** @type {ArrayBuffer} */ (data.buffer)), dims),
-        ]);
-        const results = Object.entries(await session.run(Object.fromEntries(feeds)));
-        return results.map(([name, { type, dims, data }]) => [name, type, dims, data]);
-      },
-    };
-  };
+  return graphOpener(onnx);
 }
+
+/** @param {any} onnx */
+const graphOpener = (onnx) => async (/** @type {Uint8Array} */ graph) => {
+  // The graphs were optimised when they were made.
+  const session = await onnx.InferenceSession.create(graph, { graphOptimizationLevel: "disabled" });
+  onnx.env.wasm.wasmBinary = undefined;
+  return {
+    inputs: session.inputMetadata,
+    /** @param {RawTensor[]} inputs */
+    async run(inputs) {
+      const feeds = inputs.map(([name, type, dims, data]) => [
+        name,
+        new onnx.Tensor(type, new ARRAYS[type](/** @type {ArrayBuffer} */ (data.buffer)), dims),
+      ]);
+      const results = Object.entries(await session.run(Object.fromEntries(feeds)));
+      return results.map(([name, { type, dims, data }]) => [name, type, dims, data]);
+    },
+  };
+};

@@ -1,30 +1,44 @@
 /** The page's end of the worker: starting it when first needed, asking it things, and surviving its failure. */
 
 import { Problem } from "../problems.js";
+import { isTooOld, TOO_OLD } from "../school/browser.js";
+import { keepWhole } from "../school/offline-copy.js";
+import { site } from "../site.js";
+import { t } from "../words.js";
+import { isDownloaded } from "./download.js";
 import { problemFromPython } from "./python-words.js";
 
 /**
+ * @typedef {Record<string, import("./download.js").Listed>} Listing
  * @typedef {object} TrainerSite what `web/trainer.py` lists
- * @property {Record<string, import("./download.js").Listed>} downloads
- * @property {string[]} pageFiles
+ * @property {Listing} downloads what it needs to start
+ * @property {Listing} keptOffline what it fetches later, and must have with no network
+ * @property {Listing} onDemand what it fetches later
  * @property {number} largestText in bytes
- * @property {string} tooLarge what to say about a larger text
+ * @property {string} tooLarge
  * @property {string[]} models the shipped models that can be tried
  * @typedef {{ resolve: (result: any) => void, reject: (problem: Problem) => void, report?: (news: any) => void }} Waiting
  */
 
 const OUT_OF_MEMORY = /memory|bad_alloc|allocat|\bOOM\b/i;
+export const NO_LIBRARIES = t(
+  "This copy of the page cannot train. Ask whoever set it up to install Node.js and run `bitflow web` again.",
+);
+export const NOT_DOWNLOADED = t(
+  "The trainer did not download. Your text is safe. Check the network, reload this page and try again.",
+);
 
 /** @param {{ failed: string, cause: string }} failure */
 function explain({ failed, cause }) {
   const lastLine = cause.trim().split("\n").pop() ?? ""; // of a traceback
   if (OUT_OF_MEMORY.test(lastLine)) {
-    return "This computer ran out of memory. Your text is safe. Close other tabs, and try again.";
+    return t("This computer ran out of memory. Your text is safe. Close other tabs, and try again.");
   }
-  if (failed === "download") {
-    return "The trainer did not download. Your text is safe. Check the network, reload this page and try again.";
-  }
-  return `The trainer stopped working (${lastLine}). Your text is safe. Try again, or use an up-to-date Chrome.`;
+  if (failed === "download") return NOT_DOWNLOADED;
+  if (lastLine.startsWith("CompileError")) return TOO_OLD;
+  return t("The trainer stopped working ({cause}). Your text is safe. Try again, or use an up-to-date browser.", {
+    cause: lastLine,
+  });
 }
 
 /** Sends "change" whenever `loading` or `isStarted` does. */
@@ -46,14 +60,18 @@ export class TrainerLink extends EventTarget {
     this.site = site;
   }
 
+  /** Whether starting would fetch nothing from another computer. */
+  isDownloaded = async () => Boolean(site.bridge) || isDownloaded(this.site.downloads);
+
   start() {
+    if (isTooOld || !site.hasLibraries) return Promise.reject(new Problem(isTooOld ? TOO_OLD : NO_LIBRARIES));
     this.#starting ??= new Promise((resolve, reject) => {
       this.#waiting.set(0, { resolve, reject });
       this.#worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
       this.#worker.onmessage = ({ data }) => this.#receive(data);
       this.#worker.onerror = ({ message }) =>
         this.#fail({ failed: message ? "running" : "download", cause: message ?? "" });
-      this.#worker.postMessage({ listing: this.site.downloads });
+      this.#worker.postMessage({ site: this.site, keep: !site.bridge });
       this.#change(0, false);
     });
     return this.#starting;
@@ -80,7 +98,10 @@ export class TrainerLink extends EventTarget {
   #receive(message) {
     if ("failed" in message) return this.#fail(message);
     if ("loading" in message) return this.#change(message.loading, false);
-    if ("started" in message) this.#change(undefined, true);
+    if ("started" in message) {
+      this.#change(undefined, true);
+      keepWhole();
+    }
     const id = message.id ?? 0;
     const waiting = this.#waiting.get(id);
     if ("news" in message) return waiting?.report?.(message.news);
@@ -89,14 +110,16 @@ export class TrainerLink extends EventTarget {
     else waiting?.resolve(message.result);
   }
 
-  /**
-   * Ending the worker frees all its memory. The next request starts another.
-   * @param {{ failed: string, cause: string }} failure
-   */
-  #fail(failure) {
+  /** Frees all the worker's memory. The next request starts another. */
+  close() {
     this.#worker?.terminate();
     this.#worker = this.#starting = undefined;
     this.#change(undefined, false);
+  }
+
+  /** @param {{ failed: string, cause: string }} failure */
+  #fail(failure) {
+    this.close();
     for (const { reject } of this.#waiting.values()) reject(new Problem(explain(failure)));
     this.#waiting.clear();
   }
