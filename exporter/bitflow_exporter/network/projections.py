@@ -34,6 +34,11 @@ class Shared:
     def two_layers(self, x: Tensor, first: str, between: Step, second: str) -> Tensor:
         return self.project(between(self.project(x, first)), second)
 
+    def expert(self, routing: Routing, experts: int) -> "Routed":
+        """The "up" and "down" that each token has chosen."""
+        own = [{name: self.tensors[f"{name}{index}"] for name in ("up", "down")} for index in range(experts)]
+        return Routed(own, routing, self.observe)
+
 
 class Routed:
     """One set of tensors for each expert, of which a token uses only its own."""
@@ -57,6 +62,9 @@ class Routed:
                     self.observe(expert[name], self.routing.rows_of(index, tiles))
         matrices = torch.stack([_joined([expert[name] for name in names]) for expert in self.experts])
         return self.routing.project(tiles, matrices)
+
+
+Block = Shared | Routed
 
 
 def _product(x: Tensor, matrix: Tensor) -> Tensor:

@@ -79,6 +79,14 @@ def recall_scores(recalled: Recalled) -> Tensor:
     return scores.masked_fill(lengths == _OUT_OF_REACH, IMPOSSIBLE)
 
 
+def mixed_with_recall(logits: Tensor, recalled: Recalled) -> Tensor:
+    """The vocabulary's logits, with each pair's weight added to that of its token."""
+    scores = recall_scores(recalled)
+    top = scores.amax(-1, keepdim=True)
+    weights = torch.zeros_like(logits).scatter_add(2, recalled.tokens[:, None].expand_as(scores), (scores - top).exp())
+    return logits.logaddexp(weights.log() + top)
+
+
 def _ages(tokens: Tensor, past: int) -> Tensor:
     times = torch.arange(tokens.shape[1], dtype=torch.int32, device=tokens.device)
     return times[past:, None] - times

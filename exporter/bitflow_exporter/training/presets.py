@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.config import ORIGINAL, Config
 
-SHAPE_OPTIONS = ("width", "layers", "vocabulary_size", "experts")
+SHAPE_OPTIONS = ("width", "layers", "vocabulary_size", "experts", "heads")
 
 # Deaths, injuries and weapons. A story with any of these words is left out of a model for children.
 GRIM = re.compile(
@@ -29,21 +29,21 @@ class Preset:
     leave_out: re.Pattern[str] | None = None
 
 
-def sized(width: int, layers: int, vocabulary_size: int, experts: int = 3) -> Config:
+def sized(width: int, layers: int, vocabulary_size: int, experts: int = 3, heads: int = 2) -> Config:
     """The rest of a model's shape follows from its width."""
     return Config(
         vocabulary_size=vocabulary_size,
         width=width,
         layers=layers,
-        heads=2,
-        key_width=16,
+        heads=heads,
+        key_width=8 * heads,
         dense_width=2 * width,
         experts=experts,
         expert_width=max(3 * width // 4, 1),
         recall_window=256,
         token_shift=True,
         tied_head=True,
-        value_width=2 * max(width // 4, 1),
+        value_width=heads * max(width // (2 * max(heads, 1)), 1),
         squared_relu=True,
         recall_input=True,
     )

@@ -1,6 +1,5 @@
-"""From the final hidden states to the next token's logits, or straight to its loss."""
+"""From the final hidden states straight to each target's loss, which is quicker than by way of `forward.logits`."""
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -8,17 +7,6 @@ from bitflow_exporter.network.projections import Shared
 from bitflow_exporter.network.recall import IMPOSSIBLE, Recalled, recall_scores
 
 _TINY = 1e-30  # keeps the logarithm of no weight finite
-
-
-def next_logits(head: Shared, hidden: Tensor, recalled: Recalled | None) -> Tensor:
-    """What the board samples from after each token: the vocabulary's logits, with recall's."""
-    logits = head.project(hidden, "head").float()
-    if recalled is None:
-        return logits
-    scores = recall_scores(recalled)
-    top = scores.amax(-1, keepdim=True)
-    weights = torch.zeros_like(logits).scatter_add(2, recalled.tokens[:, None].expand_as(scores), (scores - top).exp())
-    return logits.logaddexp(weights.log() + top)
 
 
 def token_losses(head: Shared, hidden: Tensor, recalled: Recalled | None, targets: Tensor) -> Tensor:
