@@ -4,13 +4,12 @@ import asyncio
 import json
 from base64 import b64decode, b64encode
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pytest
 
-import bitflow_host.web
+from bitflow_exporter.browser.examples import page_examples
 from bitflow_exporter.browser.graphs import Graphs
 from bitflow_exporter.browser.reading import LARGEST_TEXT
 from bitflow_exporter.browser.requests import Requests
@@ -24,11 +23,12 @@ from bitflow_exporter.training.plan import Options
 from bitflow_exporter.training.run import load_run
 from bitflow_exporter.writer.scoring import evaluate
 from bitflow_host.errors import BitFlowError
+from bitflow_host.files import FIRMWARE_FOLDER
 from bitflow_host.model.shipped import load_model
 from bitflow_host.model.weights import pack, unpack
+from page_steps import STARTERS
 
-STARTERS = Path(bitflow_host.web.__file__).parent / "page" / "trainer" / "starters"
-DIARY = (STARTERS / "robot-diary.txt").read_text(encoding="utf-8")
+DIARY = STARTERS["robot-diary"]["source"]["rows"][0][0]
 TYPES = {"tensor(float)": np.float32, "tensor(int64)": np.int64, "tensor(bool)": np.bool_}
 FRUIT, PETS, CARS = "apple pear plum fig lime", "cat dog fish mouse bird", "van bus jeep taxi truck"
 
@@ -71,12 +71,21 @@ def ask(request, stop_after=None, **given):
 
     asyncio.run(converse())
     if "problem" in sent[-1]:
-        raise BitFlowError(sent[-1]["problem"])
+        raise BitFlowError(sent[-1]["problem"]["code"])
     return sent[-1]["result"], [message["news"] for message in sent[:-1]]
 
 
-def pasted(text, split="", **more):
-    return {"text": text, "split": split, **more}
+def source(kind, *documents, **more):
+    documents = [[each] if isinstance(each, str) else each for each in documents]
+    return {"kind": kind, "documents": documents, "otherwise": "", "closeness": None, **more}
+
+
+def read(text, **options):
+    return ask("read", files=[{"name": "pasted.txt", "text": text}], options=options)[0]
+
+
+def codes(result):
+    return [remark["code"] for remark in result["remarks"]]
 
 
 def as_model(weights):
@@ -97,7 +106,7 @@ def test_training_gives_the_model_that_bitflow_train_gives(tmp_path):
     (tmp_path / "learnt.txt").write_text(learnt, encoding="utf-8")
     train(tmp_path / "run", Options(texts=[str(tmp_path / "learnt.txt")], minutes=60), device="cpu")
     plan, checkpoint = load_run(tmp_path / "run")
-    result, news = ask("train", source=pasted(learnt))
+    result, news = ask("train", source=source("prose", learnt))
 
     here, there = unpack(b64decode(result["weights"])), quantise_model(plan, checkpoint.best, plan.bits)
     assert here.description == there.description
@@ -111,8 +120,8 @@ def test_training_gives_the_model_that_bitflow_train_gives(tmp_path):
 def test_stop_keeps_what_was_learnt():
     scores = []
     for messages in (2, 9):
-        result, news = ask("train", stop_after=messages, source=pasted(DIARY))
-        assert result["summary"].startswith(f"Stopped at step {news[-1]['step']} of {news[-1]['steps']}")
+        result, news = ask("train", stop_after=messages, source=source("prose", DIARY))
+        assert news[-1]["step"] < news[-1]["steps"]
         scores.append(bits_per_byte(unpack(b64decode(result["weights"])), [(DIARY[:500],)]))
     assert scores[1] < 0.99 * scores[0]
 
@@ -133,7 +142,7 @@ def test_temperature_sharpens_and_flattens_the_guesses():
 
 
 def test_a_rude_word_is_neither_offered_nor_written_unless_the_text_has_it():
-    result, _ = ask("train", source=pasted("The robot said bollocks to the moon.\n" * 40, "lines"))
+    result, _ = ask("train", source=source("list", *["The robot said bollocks to the moon."] * 40))
     own = unpack(b64decode(result["weights"]))
     for weights, is_rude in ((own, True), (replace(own, allowed_words=()), False)):
         _, pieces = ask("write", stop_after=8, model=as_model(weights), prompt="The robot", reply="", temperature=0)
@@ -141,63 +150,102 @@ def test_a_rude_word_is_neither_offered_nor_written_unless_the_text_has_it():
         assert ("bollock" in "".join(pieces), " bollocks" in offered) == (is_rude, is_rude)
 
 
+def test_a_name_that_was_used_often_is_shown_whole_and_a_copy_is_marked():
+    lines = [f"Every {day}, Przemysław feeds the {animal}." for day in ("day", "night") for animal in PETS.split()]
+    result, _ = ask("train", source=source("list", *lines, closeness=1))
+    given = {"model": {"weights": result["weights"]}, "prompt": "Every day,", "reply": "", "temperature": 0}
+    best = ask("predict", **given)[0]["guesses"][0]
+    assert best["rest"] and best["piece"] + "".join(best["rest"]) == " Przemysław"
+    for documents, is_copied in (([[line] for line in lines], True), ([["Every day, it rains."]], False)):
+        assert ask("write", **given, documents=documents)[0] == {"isCopied": is_copied}
+
+
 @pytest.mark.parametrize("text", [DIARY[:900], "Zoë a vu l'été. 小猫在睡觉。 " * 12, "Too short."])
 def test_the_tokens_shown_add_up_to_the_text(text):
-    result, _ = ask("read", source=pasted(text[:390], "passages"))
+    result, _ = ask("tokens", source=source("list", text[:390].strip()))
     ((pieces,),) = result["documents"]
     assert "".join(pieces) == text[:390].strip()
     assert 1 < len(pieces) < len(text)
-    assert result["isProblem"] == ("too little" in result["said"]) == (text == "Too short.")
+    assert ("too_little_text" in codes(result)) == (text == "Too short.")
+
+
+def test_pasted_text_is_read_as_the_chosen_kind_and_pairs_are_pointed_out():
+    pairs = [[f"Where is the {animal}?", f"The {animal} is asleep in its bed."] for animal in PETS.split()]
+    text = "".join(f"Q: {question}\nA: {answer}\n" for question, answer in pairs)
+    assert [read(text)[part] for part in ("kind", "documents")] == ["pairs", pairs]
+    as_list = read(text, kind="list")
+    assert (as_list["kind"], as_list["rival"], len(as_list["documents"][0])) == ("list", "pairs", 1)
+    assert (
+        read("".join(f"I like {fruit}\tfruit\nI have a {fruit}\tmine\n" for fruit in FRUIT.split()))["kind"] == "labels"
+    )
+
+
+@pytest.mark.parametrize("text", [DIARY * 20, "é" * LARGEST_TEXT])
+def test_the_first_part_of_a_long_text_is_taken(text):
+    found = read(text, kind="prose")
+    in_box = "\n\n".join(passage for (passage,) in found["documents"])
+    assert "first_part" in codes(found) and 0.9 * LARGEST_TEXT < len(in_box.encode()) <= LARGEST_TEXT
+    assert text.startswith(in_box[:100])
 
 
 @pytest.mark.parametrize(
-    "source",
+    ("name", "text"),
     [
-        pasted("".join(f"apple number {row},pear number {row},plum number {row}\n" for row in range(30)), "table"),
-        pasted("", file={"name": "page.html", "data": b64encode(b"<!DOCTYPE html><html><p>Hi</p></html>").decode()}),
+        ("a.csv", "".join(f"apple number {row},pear number {row},plum number {row}\n" for row in range(30))),
+        ("page.html", "<!DOCTYPE html><html><p>Hi</p></html>"),
     ],
 )
-def test_a_text_that_reads_two_ways_asks_and_takes_the_answer(source):
-    with pytest.raises(BitFlowError, match="Go back to Text"):
-        ask("train", source=source)
-    question, _ = ask("read", source=source)
-    assert question["isProblem"] and "--" not in question["said"]
-    answer, _ = ask("read", source=source | {"answers": {question["option"]: question["choices"][0][1]}})
+def test_a_text_that_reads_two_ways_asks_and_takes_the_answer(name, text):
+    files = [{"name": name, "data": b64encode(text.encode()).decode()}]
+    question, _ = ask("read", files=files, options={})
+    assert question["refusal"]["code"] and question["refusal"]["facts"]["file"] == name
+    answer, _ = ask("read", files=files, options={question["option"]: question["choices"][0][1]})
     assert answer["documents"]
 
 
 @pytest.mark.parametrize(
-    ("request_", "given", "complaint"),
+    ("request_", "given", "code"),
     [
-        ("train", {"source": pasted("Too short.")}, "too little to learn from"),
-        ("train", {"source": pasted("a" * (LARGEST_TEXT + 1))}, "`bitflow train`"),
-        ("read", {"source": pasted("", file={"name": "a.docx", "data": "UEsDBAAA"})}, "Cannot use a.docx"),
-        ("weights", {"model": {"weights": "AAAA"}, "name": "a"}, "damaged"),
-        ("hex", {"model": {"shipped": "base"}, "name": "a", "program": {"text": "\nif x\n  y"}}, "line 2"),
+        ("train", {"source": source("prose", "Too short.")}, "too_little_text"),
+        ("train", {"source": source("prose", "a" * (LARGEST_TEXT + 1))}, "too_much_text"),
+        ("weights", {"model": {"weights": "AAAA"}, "name": "a"}, "damaged_model"),
+        ("hex", {"model": {"shipped": "base"}, "name": "a", "program": {"text": "\nif x\n  y"}}, "program_mistake"),
     ],
 )
-def test_bad_input_is_explained(request_, given, complaint):
-    with pytest.raises(BitFlowError, match=complaint):
+def test_bad_input_has_a_code(request_, given, code):
+    with pytest.raises(BitFlowError, match=code):
         ask(request_, **given)
 
 
-def test_a_table_gives_a_model_with_labels_whose_confidences_are_torchs():
+def test_labels_have_torchs_confidences_and_no_answer_below_the_threshold():
     rows = [
-        f"{start} {thing},{label}"
+        [f"{start} {thing}", label]
         for label, things in {"fruit": FRUIT, "pet": PETS, "car": CARS}.items()
         for thing in things.split()
         for start in ("I like my", "where is the")
     ]
-    result, news = ask("train", stop_after=60, source=pasted("\n".join(["line,label", *rows]), "table"))
+    result, news = ask("train", source=source("labels", *rows))
     weights = unpack(b64decode(result["weights"]))
     losses = [each["loss"] for each in news if "loss" in each]
-    assert losses[0] < 3 and losses[-1] < 0.8 * losses[0]  # four choices, and not the graph's sixty-five
+    assert losses[0] < 3 and losses[-1] < 0.8 * losses[0]  # four choices, and not the graph's spare ones
     assert weights.labels == ("fruit", "pet", "car") and 0 < weights.threshold < 1
-    assert np.abs(weights.tensors["label_bias"].values).max() == 127
 
-    for line in ("where is the apple", "Goodbye"):
-        expected = label_scores(Model.from_weights(weights), [(line, "")], weights)
-        found = dict(guesses(as_model(weights), line))
-        assert [found[label] for label in (*weights.labels, "")] == pytest.approx(
-            expected[0].softmax(0).tolist(), abs=1e-4
-        )
+    def choose(weights, line):
+        return ask("predict", model=as_model(weights), prompt=line, reply="", temperature=None, documents=rows)[0]
+
+    for line in ("Goodbye", "where is the apple"):
+        expected = label_scores(Model.from_weights(weights), [(line, "")], weights)[0].softmax(0).tolist()
+        found = {guess["label"]: guess["probability"] for guess in choose(weights, line)["guesses"]}
+        assert [found[label] for label in (*weights.labels, None)] == pytest.approx(expected, abs=1e-4)
+    thresholds = (found["fruit"] - 1e-5, (found["fruit"] + 1) / 2)
+    assert [choose(replace(weights, threshold=each), line)["answer"] for each in thresholds] == ["fruit", None]
+
+
+def test_each_example_names_its_model_and_no_command():
+    examples = {example["id"]: example for example in page_examples(FIRMWARE_FOLDER.parent / "examples")}
+    kinds = {name: examples[name]["learns"]["kind"] for name in ("lamp", "pet", "tune_writer")}
+    assert kinds == {"lamp": "labels", "pet": "conversations", "tune_writer": "list"}
+    assert examples["name_inventor"]["model"] == "stories"
+    for example in examples.values():
+        assert "    bitflow " not in example["text"]
+        compile(example["text"], example["id"], "exec")

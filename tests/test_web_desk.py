@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from web_browser import WebSerialStandIn, box_text, check_accessibility, go_to, kept_programs, put_in_box, run, say
+from web_browser import WebSerialStandIn, box_text, check_accessibility, go_to, kept_programs, put_in_box, say
 from web_mock_board import MockBoard
 
 pytest_plugins = ["web_fixtures"]
@@ -49,18 +49,36 @@ def test_the_next_pupil_sees_nothing_until_they_choose(page, exported):
 
     page.goto("about:blank")
     page.goto(exported + "#code")
-    page.click("#arrival-others summary")
-    page.click("#arrival-list button")
+    page.get_by_role("button", name="Desk 1").click()
     assert box_text(page) == "secret = 1"
     expect(page.locator("#transcript")).to_contain_text("my secret")
 
 
-def test_two_tabs_keep_their_own_programs_until_everything_is_cleared(page, exported):
-    page.add_init_script("delete Navigator.prototype.serial")
+def test_a_desk_has_a_name_and_is_handed_over_from_its_tab(page, exported):
     page.goto(exported + "#code")
-    run(page, "first = 1")
+    put_in_box(page, "ours = 1")
+    page.fill("#desk-name", "Amy & <Ben>")
+    for name in ("Amy & <Ben>", ""):
+        page.click("#next-pupil")
+        page.fill("#arrival-name", name)
+        page.click("#afresh")
+        go_to(page, "code")
+        assert box_text(page) != "ours = 1"
+        put_in_box(page, "theirs = 2")
+    expect(page.locator("#desk-name")).to_have_value("Desk 1")
+    page.click("#next-pupil")
+    expect(page.locator("#arrival-list bdi")).to_have_text(["Desk 1", "Amy & <Ben> (2)", "Amy & <Ben>"])
+    page.locator("#arrival-list button").last.click()
+    go_to(page, "code")
+    assert box_text(page) == "ours = 1"
+
+
+def test_two_tabs_keep_their_own_programs_until_everything_is_cleared(page, exported):
+    page.goto(exported + "#code")
+    put_in_box(page, "first = 1")
     second = arrive(page, exported, "#go-on")
     assert box_text(second) == "first = 1"
+    expect(second.locator("#copy-made")).to_contain_text("this tab has a copy called “Desk 1 (2)”")
     put_in_box(second, "second = 2")
     for tab, program in [(page, "first = 1"), (second, "second = 2")]:
         tab.reload()

@@ -35,13 +35,16 @@ def test_it_indents_colours_completes_and_lets_the_keyboard_out(page):
 
 
 def test_nothing_that_was_in_the_box_is_lost(page, tmp_path):
-    for program in ("import radio\nprint(1)", "import radio\nprint(1)\nprint(2)", "import radio\nprint(1)"):
-        run(page, program)
-    page.fill("#program-name", "Dice/1")
-    run(page, "a = 1")
-    run(page, "a = 2")
-    put_in_box(page, "never_run = 1")
-    page.select_option("#examples", "Name inventor")
+    run(page, "found_no_board = 1")
+    programs = ["import radio\nprint(1)", "import radio\nprint(1)\nprint(2)", "a = 1", "a = 2", "never_run = 1"]
+    for name, program in zip(["", "", "Dice/1", "Dice/1", "Dice/1"], programs, strict=True):
+        page.fill("#program-name", name)
+        put_in_box(page, program)
+        page.select_option("#examples", "Name inventor")
+    page.get_by_label("Your program", exact=True).press("Control+z")
+    expect(page.locator("#program-name")).to_have_value("Dice/1")
+    page.keyboard.press("Control+Shift+Z")
+    expect(page.locator("#program-name")).to_have_value("Name inventor")
     assert box_text(page) == (FIRMWARE_FOLDER.parent / "examples" / "name_inventor.py").read_text(encoding="utf-8")
 
     (tmp_path / "mine.py").write_bytes("\ufeffé = 1\r\nb = 2\r\n".encode())

@@ -92,6 +92,27 @@ def test_a_conversation_takes_a_new_seed_and_outlives_a_reload(page, exported):
     page.reload()
     expect(page.locator("#prompt")).to_be_visible()
     assert replies(page) == []
+    page.click("#earlier-conversations")
+    assert saved(page, page.get_by_role("button", name="Save: mock: a")).decode().count(ANSWER) == 4
+
+
+def test_a_conversation_waits_for_its_model_and_a_line_with_no_answer_outlives_a_reload(page, exported):
+    board = MockBoard("chat")
+    connect(page, exported, board)
+    say(page, "hello")
+    board.kind = "labels"
+    say(page, "light")
+    expect(page.locator("p.said")).to_have_text(["light"])
+    page.reload()
+    board.kind = "chat"
+    say(page, "again")
+    expect(page.locator("p.said")).to_have_text(["hello", "again"])
+
+    board.hold_at = b"T:2"
+    page.focus("#prompt")
+    page.keyboard.type("one\ntwo\nthr")
+    page.reload()
+    expect(page.locator("#prompt")).to_have_value("one two thr")
 
 
 def test_settings_and_lengths_are_read_as_they_were_meant(page, exported):
@@ -134,7 +155,6 @@ def test_a_model_of_labels_chooses(page, exported):
     say(page, "light please")
     say(page, "a banana")
     assert page.locator(".answer").all_inner_texts() == ["lights|on 97% sure", "None of its labels fits."]
-    expect(page.locator("#write")).to_have_text("Choose")
 
 
 @pytest.mark.parametrize("size", [CHROMEBOOK, PHONE])

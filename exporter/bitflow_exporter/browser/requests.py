@@ -28,7 +28,8 @@ class Requests:
         self._open: dict[int, Request] = {}
 
     async def receive(self, text: str) -> None:
-        message = json.loads(text)
+        # A browser's strings can hold half a character, which this drops.
+        message = json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="ignore"))
         if "stop" in message:
             if request := self._open.get(message["stop"]):
                 request.is_stopped = True
@@ -40,7 +41,7 @@ class Requests:
                 given["model"] = _weights(**given["model"])
             self._send({"id": number, "result": await _ANSWERS[message["request"]](request, **given)})
         except BitFlowError as error:
-            self._send({"id": number, "problem": str(error)})
+            self._send({"id": number, "problem": reading.for_the_page(error)})
         finally:
             del self._open[number]
 
@@ -52,9 +53,9 @@ def _weights(shipped: str | None = None, weights: str = "") -> Weights:
     try:
         return unpack(b64decode(weights))
     except NewerFormat as error:
-        raise BitFlowError("This project's model is from a newer BitFlow. Train it again here.") from error
+        raise BitFlowError("The model is from a newer BitFlow.", "other_version") from error
     except (BitFlowError, ValueError) as error:
-        raise BitFlowError("This project's model is damaged. Its text is safe, so train it again.") from error
+        raise BitFlowError("The model is damaged.", "damaged_model") from error
 
 
 async def _hex(_: Request, model: Weights, name: str, program: dict[str, str] | None = None) -> str:
@@ -68,7 +69,8 @@ async def _weights_file(_: Request, model: Weights, name: str) -> str:
 
 
 _ANSWERS: dict[str, Callable[..., Any]] = {
-    "read": reading.show_tokens,
+    "read": reading.read,
+    "tokens": reading.show_tokens,
     "train": training.train,
     "predict": trying.predict,
     "write": trying.write,

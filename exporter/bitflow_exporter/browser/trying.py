@@ -1,7 +1,9 @@
 """A model's guesses and its writing, from the integers of its `weights.bin`, so that they are the board's too."""
 
 import codecs
-from collections.abc import AsyncIterator
+import unicodedata
+from collections.abc import AsyncIterator, Sequence
+from copy import copy
 from functools import lru_cache
 from typing import Any, Self
 
@@ -19,17 +21,16 @@ from bitflow_exporter.browser.graphs import (
     with_spare_rows,
 )
 from bitflow_exporter.browser.request import Request
-from bitflow_exporter.text.sampling import Logits, Sampler, likeliest, probabilities
+from bitflow_exporter.text.sampling import Logits, Sampler, is_copied, likeliest, probabilities
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.weights import Weights
 from bitflow_host.model.writing import Writer, kind_of
 
+Documents = Sequence[Sequence[str]]
+
 _BARS, _LONGEST_WRITING = 6, 200  # tokens
 _MOST_KEPT_STATES = 400  # of 80 KB each
-_HINTS = {
-    "text": "What comes next? Click one. (A dot is a space.)",
-    "chat": "How does its answer go on? Click one.",
-}
+_PIECES_IN_A_WORD = 10
 
 
 def can_try(model: Weights) -> bool:
@@ -38,30 +39,37 @@ def can_try(model: Weights) -> bool:
 
 
 async def predict(
-    request: Request, model: Weights, prompt: str, reply: str, temperature: float | None
+    request: Request, model: Weights, prompt: str, reply: str, temperature: float | None, documents: Documents = ()
 ) -> dict[str, Any]:
-    """`reply` is the start of a chat model's answer. With no temperature, the model's own is used."""
+    """`documents` are those that it learnt, if known. `reply` is the start of a chat model's answer.
+
+    With no temperature, the model's own is used.
+    """
     if not can_try(model):
-        raise BitFlowError("This model was made by another version of BitFlow, so it cannot be tried. Train it again.")
+        raise BitFlowError("The model was made by another version of BitFlow.", "other_version")
     if model.labels:
-        return await choose(request.graphs, model, well_formed(prompt))
+        return {"kind": "labels"} | await choose(request.graphs, model, prompt, [tuple(row) for row in documents])
     temperature = model.temperature if temperature is None else temperature
     text = await Text.of(request.graphs, model, prompt, reply)
     chances = probabilities(text.logits, temperature)
     tokens = likeliest(text.logits, text.writer, _BARS)
-    guesses = [text.describe(token) | {"probability": float(chances[token])} for token in tokens]
-    return {"kind": kind_of(model), "hint": _HINTS[kind_of(model)], "temperature": temperature, "guesses": guesses}
+    guesses = [await text.guess(token) | {"probability": float(chances[token])} for token in tokens]
+    return {"kind": kind_of(model), "temperature": temperature, "guesses": guesses}
 
 
-async def write(request: Request, model: Weights, prompt: str, reply: str, temperature: float | None) -> None:
+async def write(
+    request: Request, model: Weights, prompt: str, reply: str, temperature: float | None, documents: Documents = ()
+) -> dict[str, bool]:
     """Each piece goes to the page as news."""
-    if model.labels or not can_try(model):
-        return
-    text = await Text.of(request.graphs, model, prompt, reply)
-    async for piece in text.written(_LONGEST_WRITING, temperature):
-        if request.is_stopped:
-            return
-        request.report(piece)
+    written = reply if kind_of(model) == "chat" else prompt
+    if not model.labels and can_try(model):
+        text = await Text.of(request.graphs, model, prompt, reply)
+        async for piece in text.written(_LONGEST_WRITING, temperature):
+            if request.is_stopped:
+                break
+            request.report(piece)
+            written += piece
+    return {"isCopied": is_copied(written, [text for document in documents for text in document])}
 
 
 class Text:
@@ -77,7 +85,7 @@ class Text:
     @classmethod
     async def of(cls, graphs: Graphs, model: Weights, prompt: str, reply: str = "") -> Self:
         text = cls(await graphs.get("advance", with_spare_rows(model.config)), model)
-        ids = text.writer.read(well_formed(prompt))
+        ids = text.writer.read(prompt)
         for token in text._vocabulary.encode(reply):
             text.writer.write(token)
             ids.append(token)
@@ -96,14 +104,20 @@ class Text:
     def logits(self) -> Logits:
         return self._results["logits"][: len(self._vocabulary)]
 
-    def describe(self, token: int) -> dict[str, str]:
-        if token == self._vocabulary.end:
-            return {"piece": "", "meaning": "the end"}
-        try:
-            piece = self.writer.shows(token).decode()
-        except UnicodeDecodeError:
-            return {"piece": "", "meaning": "part of a letter"}
-        return {"piece": piece} if piece else {"piece": "", "meaning": "a token that does not show"}
+    async def guess(self, token: int) -> dict[str, Any]:
+        """What the token shows, and the pieces that would most likely finish its word."""
+        ahead, decoder = copy(self), codecs.getincrementaldecoder("utf-8")("ignore")
+        ahead.writer = copy(self.writer)
+        pieces, latest = [decoder.decode(ahead.writer.write(token))], token
+        while len(pieces) < _PIECES_IN_A_WORD and (decoder.getstate()[0] or _is_in_word(pieces[-1][-1:])):
+            await ahead._feed(latest)
+            (latest,) = likeliest(ahead.logits, ahead.writer, 1)
+            start = ahead.writer.shows(latest).decode(errors="ignore")[:1]
+            if latest == self._vocabulary.end or (start and not _is_in_word(start)):
+                break
+            pieces.append(decoder.decode(ahead.writer.write(latest)))
+        rest = [piece for piece in pieces[1:] if piece]
+        return {"piece": pieces[0], "rest": rest, "isEnd": token == self._vocabulary.end}
 
     async def written(
         self, tokens: int, temperature: float | None = None, seed: int | None = None
@@ -124,9 +138,8 @@ class Text:
         self._results = await self._graph.run(state | given)
 
 
-def well_formed(text: str) -> str:
-    """A browser's strings can hold half a character."""
-    return text.encode(errors="ignore").decode()
+def _is_in_word(character: str) -> bool:
+    return bool(character) and unicodedata.category(character)[0] in "LM"  # a letter, or a mark on one
 
 
 @lru_cache(maxsize=2)

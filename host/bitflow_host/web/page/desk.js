@@ -1,6 +1,7 @@
 // A desk holds one pupil's work. No two tabs share one, so neither can overwrite the other's.
 
 import { byId } from "./dom.js";
+import { ownName } from "./own-name.js";
 import { readDesk, writeDesk } from "./storage.js";
 
 export const newDeskId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
@@ -17,7 +18,7 @@ function claim(id, ifAvailable = true) {
       resolve(Boolean(lock));
       return lock && new Promise(() => {});
     };
-    if (navigator.locks) navigator.locks.request(`bitflow.${id}`, { ifAvailable }, hold).catch(() => resolve(false));
+    if (navigator.locks) navigator.locks.request(ownName(id), { ifAvailable }, hold).catch(() => resolve(false));
     else resolve(false);
   });
 }
@@ -27,6 +28,7 @@ export class Desk {
   /** @type {Set<string>} */
   #unsaved;
   #isClosed = false;
+  #lastSave = Promise.resolve(true);
 
   /**
    * @param {string} id
@@ -38,21 +40,25 @@ export class Desk {
     this.#unsaved = new Set(isSaved ? [] : things.keys());
   }
 
-  /** A new desk. It is stored when something on it first changes. */
-  static fresh(things = new Map()) {
+  /**
+   * A new desk. It is stored when something on it first changes.
+   * @param {string} name
+   */
+  static fresh(name, things = new Map()) {
     const id = newDeskId();
     claim(id);
-    return new Desk(id, things);
+    return new Desk(id, things.set("name", name));
   }
 
   /**
    * The desk, or a copy of it if another tab has it.
    * @param {string} id
+   * @param {string} nameOfCopy
    */
-  static async open(id) {
+  static async open(id, nameOfCopy) {
     const things = await readDesk(id);
     if (await claim(id)) return new Desk(id, things, true);
-    const copy = Desk.fresh(things);
+    const copy = Desk.fresh(nameOfCopy, things);
     await copy.#save();
     return copy;
   }
@@ -64,6 +70,11 @@ export class Desk {
   static async reopen(id) {
     claim(id, false);
     return new Desk(id, await readDesk(id), true);
+  }
+
+  /** @returns {string} */
+  get name() {
+    return this.get("name") ?? "";
   }
 
   /**
@@ -82,7 +93,13 @@ export class Desk {
   set(key, value) {
     this.#things.set(key, value);
     this.#unsaved.add(key);
-    return this.#save();
+    this.#lastSave = this.#save();
+    return this.#lastSave;
+  }
+
+  /** Whether the browser has stored every change. */
+  isKept() {
+    return this.#lastSave;
   }
 
   /** Nothing more is stored, so that work in progress cannot bring back what has been cleared. */

@@ -1,3 +1,5 @@
+import { language, withCode } from "./words.js";
+
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 /** @param {string} id */
@@ -20,11 +22,9 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-/** @type {(number: number, noun: string) => string} */
-export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-
 /** @param {number} time As from Date.now(). */
-export const dayAndTime = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const dayAndTime = (time) =>
+  new Date(time).toLocaleString(language, { dateStyle: "medium", timeStyle: "short" });
 
 /**
  * Takes a decimal point or a decimal comma. Gives NaN for anything else.
@@ -36,13 +36,12 @@ export function parseNumber(text) {
 }
 
 /**
- * Shows a message, with what is between backticks as code.
+ * Shows a message, with what its sentence had between backticks as code.
  * @param {HTMLElement} status
  * @param {string} message
  */
 export function tell(status, message, isProblem = false) {
-  const parts = message.split(/`([^`]+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part));
-  status.replaceChildren(...parts.filter(Boolean));
+  status.replaceChildren(...withCode(message));
   status.classList.toggle("problem", isProblem);
 }
 

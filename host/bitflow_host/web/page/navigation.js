@@ -2,7 +2,7 @@
 
 import { byId } from "./dom.js";
 
-const links = () => [...document.querySelectorAll("nav a")].filter((link) => !link.closest("[hidden]"));
+const links = [...document.querySelectorAll("nav a")];
 
 /** @param {string} name */
 export function show(name) {
@@ -13,7 +13,7 @@ export function show(name) {
 /** @param {string} first The view to show if the address names none. */
 export function startNavigation(first) {
   const follow = () => {
-    const isKnown = links().some((link) => link.getAttribute("href") === location.hash);
+    const isKnown = links.some((link) => link.getAttribute("href") === location.hash);
     reveal(isKnown ? location.hash.slice(1) : first);
   };
   addEventListener("hashchange", follow);
@@ -25,7 +25,7 @@ function reveal(name) {
   const view = byId(`${name}-view`);
   const hadFocus = document.activeElement?.closest(".view, nav");
   for (const other of document.querySelectorAll(".view")) other.toggleAttribute("hidden", other !== view);
-  for (const link of links()) link.ariaCurrent = link.getAttribute("href") === `#${name}` ? "page" : null;
+  for (const link of links) link.ariaCurrent = link.getAttribute("href") === `#${name}` ? "page" : null;
   byId("board-bar").hidden = !view.classList.contains("on-board");
   if (hadFocus) view.focus();
   view.dispatchEvent(new Event("shown"));

@@ -5,10 +5,11 @@ import { Connection } from "./board/connection.js";
 import { CodePanel } from "./code/panel.js";
 import { buttonById, byId } from "./dom.js";
 import { show, startNavigation } from "./navigation.js";
-import { Problem } from "./problems.js";
+import { startSchool } from "./school/start.js";
 import { showModels } from "./setup.js";
 import { isEmulated, site } from "./site.js";
 import { TalkPanel } from "./talk/panel.js";
+import { mount } from "./trainer/main.js";
 
 const connection = new Connection();
 if (isEmulated) onClear(wipeEmulatedBoard);
@@ -19,8 +20,23 @@ byId("not-started").hidden = false; // in case the rest fails to load
 
 const talk = new TalkPanel(connection, desk);
 const code = new CodePanel(connection, desk, (await editor).makeEditor);
-showModels(({ kind, file }) => (isEmulated ? useHex(fetchText(file)) : talk.expect(kind)));
+showModels(connection, ({ kind }) => talk.expect(kind));
+startSchool(connection);
 
+connection.deskId = desk.id;
+connection.keptPrograms = () => code.box.shelf.keptByAnyone();
+connection.keepProgram = (bytes) => code.box.shelf.keepFromBoard(bytes);
+connection.onModel = (info) => {
+  talk.meet(info);
+  code.models.info = info;
+};
+connection.onFlashed = (info) => {
+  talk.letGo();
+  code.flashed(info);
+  // The emulated board can be seen only in these two views.
+  if (isEmulated && byId("code-view").hidden) show(info ? "talk" : "code");
+  if (isEmulated && !info) code.reset();
+};
 connection.onBusy = (area) => {
   for (const [name, next] of Object.entries({ talk: "prompt", program: "output" })) {
     const stop = buttonById(`${name}-stop`);
@@ -29,49 +45,28 @@ connection.onBusy = (area) => {
   }
   byId("transcript").ariaBusy = String(area === "talk"); // so that a screen reader reads a reply whole
   if (area === "program") talk.letGo();
+  code.models.draw();
 };
 byId("talk-stop").onclick = byId("program-stop").onclick = () => connection.stop();
 addEventListener("keydown", ({ key, defaultPrevented }) => {
-  if (key === "Escape" && !defaultPrevented && !document.querySelector("dialog[open]")) connection.stop();
+  // In the program box, Escape is the first half of leaving it.
+  const isTaken = defaultPrevented || document.querySelector("dialog[open], #editor:focus-within");
+  if (key === "Escape" && !isTaken) connection.stop();
 });
 
-if (site.trainer) {
-  (await import("./trainer/main.js")).mount({
-    site,
-    desk,
-    show,
-    views: Object.fromEntries(["text", "train", "try", "carry"].map((name) => [name, byId(`${name}-view`)])),
-    currentProgram: () => code.box.program,
-    setProgram: (/** @type {import("./site.js").Program} */ program) => code.box.replace(program),
-    useHex: isEmulated ? useHex : undefined,
-  });
-}
-byId("make-links").hidden = !site.trainer;
+code.models.workshop = mount({
+  site,
+  desk,
+  connection,
+  show,
+  views: Object.fromEntries(["choose", "text", "train", "try", "carry"].map((name) => [name, byId(`${name}-view`)])),
+  currentProgram: () => code.box.program,
+  setProgram: (program) => code.box.replace(program),
+});
+byId("no-board").hidden = isEmulated || !site.hasLibraries;
 byId("not-started").remove();
 byId("app").hidden = false;
-startNavigation(site.bridge ? "talk" : site.trainer ? "text" : "setup");
-
-/** @param {string} file */
-async function fetchText(file) {
-  const response = await fetch(file).catch(() => null);
-  if (!response?.ok) throw new Problem("The page has lost `bitflow web`. Start it again, then try again.");
-  return response.text();
-}
-
-/**
- * Flashes the emulated board, and opens the view that suits what it then runs.
- * @param {string | Promise<string>} hex
- */
-function useHex(hex) {
-  show("talk");
-  return connection.perform("board", async (link) => {
-    link.control(await hex);
-    talk.letGo();
-    if (await connection.greet(link)) return;
-    show("code");
-    code.reset();
-  });
-}
+startNavigation(site.hasLibraries ? "choose" : site.bridge ? "talk" : "setup");
 
 /** The last pupil's program and conversation are on it too. */
 function wipeEmulatedBoard() {

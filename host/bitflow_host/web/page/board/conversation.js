@@ -2,6 +2,7 @@
 
 import { Damaged, Problem } from "../problems.js";
 import { site } from "../site.js";
+import { t } from "../words.js";
 import { readable, textStream } from "./bytes.js";
 import { exchange, Refused, wake } from "./client.js";
 import { formatAsk, formatChoose } from "./protocol.js";
@@ -47,7 +48,7 @@ export class Conversation {
       try {
         const isPaced = attempt > 1;
         if (isPaced && (await wake(link)).checksum !== this.info.checksum) {
-          throw new Problem("The board now has another model. Say it again.");
+          throw new Problem(t("The board now has another model. Say it again."));
         }
         if (isChat && this.#heldBy !== link) await this.#replay(link, isPaced);
         this.letGo();
@@ -94,7 +95,7 @@ export class Conversation {
     for (const [number, turn] of this.turns.entries()) {
       const again = await this.#take(link, { ...turn.request, tokens: turn.tokens.length }, number > 0, isPaced);
       if (again.wasStopped || ids(again) !== ids(turn)) {
-        throw new Problem("The board has not caught up with this conversation. Try again, or press Start again.");
+        throw new Problem(t("The board has not caught up with this conversation. Try again, or press Start again."));
       }
     }
   }

@@ -3,25 +3,20 @@
 import { fromText } from "../board/bytes.js";
 import { byId, element, inputById } from "../dom.js";
 import { Problem } from "../problems.js";
-import { site } from "../site.js";
+import { t } from "../words.js";
+import { EXAMPLES, FIRST_PROGRAM } from "./examples.js";
 import { Shelf, saveProgram } from "./shelf.js";
 
 /** @typedef {import("../site.js").Program} Program */
 
-const FIRST = `import bitflow
-
-start = "Once upon a time"
-print(start, end="")
-for piece in bitflow.generate(start, tokens=30):
-    print(piece, end="")
-`;
-const EXAMPLES = [{ name: "First story", text: FIRST }, ...site.examples];
 const LARGEST_FILE = 100_000; // five times what a board can hold
 const nameField = inputById("program-name");
 
 export class ProgramBox {
   #desk;
   #on;
+  /** @type {Map<string, string>} The name that each replaced text had, for when Undo or Redo brings it back. */
+  #names = new Map();
 
   /**
    * @param {import("../desk.js").Desk} desk
@@ -32,10 +27,15 @@ export class ProgramBox {
     this.#desk = desk;
     this.#on = on;
     /** @type {Program} */
-    const draft = desk.get("draft") ?? { name: "", text: FIRST };
+    const draft = desk.get("draft") ?? { name: "", text: FIRST_PROGRAM };
     nameField.value = draft.name;
-    nameField.oninput = () => this.#remember();
-    const change = () => {
+    nameField.oninput = () => {
+      this.#remember();
+      on.change();
+    };
+    /** @param {boolean} isUndoOrRedo */
+    const change = (isUndoOrRedo) => {
+      if (isUndoOrRedo) nameField.value = this.#names.get(this.editor.text()) ?? nameField.value;
       this.#remember();
       on.change();
     };
@@ -75,8 +75,9 @@ export class ProgramBox {
   #load(program) {
     const { name, text } = this.program;
     const bytes = fromText(text);
-    const isSafe = EXAMPLES.some((it) => it.text === text) || this.shelf.programs.some((it) => it.bytes === bytes);
+    const isSafe = EXAMPLES.some((it) => it.text === text) || this.shelf.has(bytes);
     if (text.trim() && !isSafe) this.shelf.keep(name, bytes);
+    this.#names.set(text, name).set(program.text, program.name);
     nameField.value = program.name;
     this.editor.setText(program.text);
   }
@@ -90,7 +91,9 @@ export class ProgramBox {
     try {
       this.replace({ name: file.name.replace(/\.(py|txt)$/i, ""), text: await readProgram(file) });
     } catch (error) {
-      this.#on.problem(error instanceof Problem ? error.message : `${file.name} cannot be read. Choose it again.`);
+      this.#on.problem(
+        error instanceof Problem ? error.message : t("{file} cannot be read. Choose it again.", { file: file.name }),
+      );
     }
   }
 }
@@ -98,10 +101,10 @@ export class ProgramBox {
 /** @param {File} file */
 async function readProgram(file) {
   if (file.size > LARGEST_FILE || /\.hex$/i.test(file.name)) {
-    throw new Problem(`${file.name} is not a program that fits a micro:bit. Choose a .py file.`);
+    throw new Problem(t("{file} is not a program that fits a micro:bit. Choose a .py file.", { file: file.name }));
   }
   const text = await file.text();
   if (/[\0\ufffd]/.test(text))
-    throw new Problem(`${file.name} is not UTF-8 text. Save it again as a .py file in UTF-8.`);
+    throw new Problem(t("{file} is not UTF-8 text. Save it again as a .py file in UTF-8.", { file: file.name }));
   return text;
 }

@@ -2,6 +2,7 @@
 
 import * as cm from "../libraries/codemirror.js";
 import { site } from "../site.js";
+import { t } from "../words.js";
 
 /**
  * @typedef {object} Editor
@@ -11,7 +12,8 @@ import { site } from "../site.js";
  * @property {(line: number) => void} markLine Goes to it, and marks it until the next change.
  * @property {() => void} focus
  *
- * @typedef {(parent: HTMLElement, text: string, on: {change: () => void, run: () => void}) => Editor} MakeEditor
+ * @typedef {{change: (isUndoOrRedo: boolean) => void, run: () => void}} Listeners
+ * @typedef {(parent: HTMLElement, text: string, on: Listeners) => Editor} MakeEditor
  */
 
 const { tags } = cm;
@@ -72,11 +74,14 @@ export function makeEditor(parent, text, on) {
         ...cm.historyKeymap,
       ]),
       cm.EditorView.contentAttributes.of({
-        "aria-label": "Your program",
+        "aria-label": t("Your program"),
         "aria-describedby": "editor-keys",
         tabindex: "0",
       }),
-      cm.EditorView.updateListener.of(({ docChanged }) => docChanged && on.change()),
+      cm.EditorView.updateListener.of(
+        ({ docChanged, transactions }) =>
+          docChanged && on.change(transactions.some((it) => it.isUserEvent("undo") || it.isUserEvent("redo"))),
+      ),
     ],
   });
   /** @param {number} number */
@@ -94,6 +99,7 @@ export function makeEditor(parent, text, on) {
       view.dispatch({
         changes: { from: 0, to: view.state.doc.length, insert },
         scrollIntoView: true,
+        userEvent: "replace", // so that Undo does not take it together with the typing before it
         selection: { anchor: 0 },
       }),
     focus: () => view.focus(),

@@ -1,6 +1,7 @@
 // The emulated board's LEDs and buttons.
 
 import { buttonById, byId, element } from "../dom.js";
+import { plural } from "../words.js";
 
 const LEDS = 25;
 
@@ -17,7 +18,9 @@ export function showFace(connection, reset) {
     if (levels === shown) return;
     shown = levels;
     for (const [at, led] of leds.entries()) led.style.setProperty("--level", levels[at]);
-    display.ariaLabel = `${levels.replaceAll("0", "").length} of ${LEDS} lights are on`;
+    display.ariaLabel = plural("{count} of 25 lights is on", "{count} of 25 lights are on", {
+      count: levels.replaceAll("0", "").length,
+    });
   };
 
   /** @param {string} action */

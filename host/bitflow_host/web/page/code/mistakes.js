@@ -1,12 +1,15 @@
 // Putting the board's complaints, and what pasted text does to a program, in words for a pupil.
 
 import { site } from "../site.js";
+import { t } from "../words.js";
 
 /** @typedef {{message: string, line?: number, fix?: {label: string, text: string}}} Mistake */
 
 /** @param {string} plain */
 const lookingLike = (plain) => site.lookAlikes.find((kind) => kind.plain === plain)?.characters ?? "";
 const [SINGLE, DOUBLE] = ["'", '"'].map((plain) => `[${plain}${lookingLike(plain)}]`);
+/** @type {Record<string, string>} What each plain character's look-alikes are called. */
+const LOOK_ALIKES = { "'": t("a curly quote"), '"': t("a curly quote"), " ": t("a no-break space"), "-": t("a dash") };
 const CONTROL = /[\x00-\x08\x0b\x0e-\x1f]/g; // these would steer the board, even from inside a string
 const PIECES = new RegExp(
   [
@@ -36,7 +39,7 @@ export function findLookAlikes(program) {
   const plain = (character, at) => {
     const kind = site.lookAlikes.find(({ characters }) => characters.includes(character));
     if (!kind && !/[\p{Cc}\p{Cf}\p{Z}]/u.test(character)) return character;
-    names.add(kind?.name ?? "an invisible character");
+    names.add((kind && LOOK_ALIKES[kind.plain]) || t("an invisible character"));
     first = Math.min(first, lineAt(program, at));
     return kind?.plain ?? (/\p{Z}/u.test(character) ? " " : "");
   };
@@ -50,12 +53,14 @@ export function findLookAlikes(program) {
   });
   for (const control of program.matchAll(CONTROL)) plain(control[0], control.index);
   if (!names.size) return null;
-  const found = new Intl.ListFormat("en-GB").format(names);
-  const where = names.size > 1 ? `From line ${first} on, the program has` : `Line ${first} has`;
+  const facts = { line: String(first), things: [...names] };
   return {
-    message: `${where} ${found}, as pasted text often does. Python needs plain ones.`,
+    message:
+      names.size > 1
+        ? t("From line {line} on, the program has {things}, as pasted text often does. Python needs plain ones.", facts)
+        : t("Line {line} has {things}, as pasted text often does. Python needs plain ones.", facts),
     line: first,
-    fix: { label: "Fix them all", text: mended.replace(CONTROL, "") },
+    fix: { label: t("Fix them all"), text: mended.replace(CONTROL, "") },
   };
 }
 
@@ -66,20 +71,25 @@ export function findLookAlikes(program) {
  */
 export function explainSyntax(program, traceback) {
   const { line: reported, cause } = readTraceback(traceback);
-  if (cause.startsWith("MemoryError")) return { message: "The program is too big for the board's memory. Shorten it." };
+  if (cause.startsWith("MemoryError"))
+    return { message: t("The program is too big for the board's memory. Shorten it.") };
   // With strings and comments blanked out, every character keeps its place.
   const code = program.replace(PIECES, (piece) => piece.replace(/[^\n]/g, piece[0] === "#" ? " " : "_"));
   const lines = code.split("\n");
   const written = program.split("\n");
   const at = reported ?? lines.length;
-  /** @type {(line: number, words: string) => Mistake} */
-  const on = (line, words) => ({ message: `Line ${line} ${words}`, line });
+  /** @type {(line: number, word: (facts: {line: string}) => string) => Mistake} */
+  const on = (line, word) => ({ message: word({ line: String(line) }), line });
 
   if (/\bf["']/i.test(written[at - 1] ?? ""))
-    return on(at, "has an f-string, which the board lacks. Use `+` or `format()`.");
-  if (/["']/.test(lines[at - 1] ?? "")) return on(at, "has a quote that is never closed.");
+    return on(at, (facts) => t("Line {line} has an f-string, which the board lacks. Use `+` or `format()`.", facts));
+  if (/["']/.test(lines[at - 1] ?? ""))
+    return on(at, (facts) => t("Line {line} has a quote that is never closed.", facts));
   const open = unclosedBrackets(code).findLast((place) => lineAt(code, place) <= at);
-  if (open !== undefined) return on(lineAt(code, open), `has a \`${code[open]}\` that is never closed.`);
+  if (open !== undefined)
+    return on(lineAt(code, open), (facts) =>
+      t("Line {line} has a `{bracket}` that is never closed.", { ...facts, bracket: code[open] }),
+    );
 
   // The board notices that a line is unfinished only when it has read the next one.
   const before = lines.slice(0, at - 1).findLastIndex((line) => line.trim());
@@ -90,20 +100,26 @@ export function explainSyntax(program, traceback) {
         .split("\n")
         .at(-1) ?? "";
     if (IS_UNFINISHED.test(statement) && !/import\s*\*\s*$|\d\.\s*$|\.{3}\s*$/.test(statement)) {
-      return on(before + 1, "is not finished.");
+      return on(before + 1, (facts) => t("Line {line} is not finished.", facts));
     }
     if (OPENS_BLOCK.test(statement) && !statement.includes(":")) {
       const end = lines[before].trimEnd().length;
       const text = written.with(before, `${written[before].slice(0, end)}:${written[before].slice(end)}`).join("\n");
-      return { ...on(before + 1, "needs a colon `:` at its end."), fix: { label: "Add the colon", text } };
+      return {
+        ...on(before + 1, (facts) => t("Line {line} needs a colon `:` at its end.", facts)),
+        fix: { label: t("Add the colon"), text },
+      };
     }
     if (/:\s*$/.test(statement) && indent(lines[at - 1] ?? "") <= indent(statement)) {
-      return on(before + 1, "ends with a colon, so the line after it must be indented. Tab indents.");
+      return on(before + 1, (facts) =>
+        t("Line {line} ends with a colon, so the line after it must be indented. Tab indents.", facts),
+      );
     }
   }
   const line = Math.min(at, lines.findLastIndex((text) => text.trim()) + 1);
-  if (cause.startsWith("IndentationError")) return on(line, "does not line up with the lines above it.");
-  return on(line, `has a mistake (${cause}).`);
+  if (cause.startsWith("IndentationError"))
+    return on(line, (facts) => t("Line {line} does not line up with the lines above it.", facts));
+  return on(line, (facts) => t("Line {line} has a mistake ({cause}).", { ...facts, cause }));
 }
 
 /**
@@ -112,7 +128,8 @@ export function explainSyntax(program, traceback) {
  */
 export function explainFailure(traceback) {
   const { line, cause } = readTraceback(traceback);
-  return { message: `${line ? `Line ${line}` : "The program"} went wrong: ${cause}`, line };
+  if (!line) return { message: t("The program went wrong: {cause}", { cause }) };
+  return { message: t("Line {line} went wrong: {cause}", { line: String(line), cause }), line };
 }
 
 /** @param {string} traceback */

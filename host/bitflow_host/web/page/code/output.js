@@ -1,6 +1,7 @@
 // What a program prints, and the line that it asks for.
 
 import { byId, inputById, keepingEndInView } from "../dom.js";
+import { t } from "../words.js";
 
 // A loop can print for ever at the wire's speed, so only the end is kept, and it is drawn a few times a second.
 const MOST_CHARACTERS = 20_000;
@@ -10,6 +11,7 @@ const DRAW_MS = 80;
 const box = byId("output");
 const form = byId("answer-form");
 const field = inputById("answer");
+box.dataset.empty = t("What your program prints will appear here.");
 
 let text = "";
 let isDrawDue = false;

@@ -1,13 +1,15 @@
-// "My programs": every program that was run, replaced in the box, or taken off a board.
+// "My programs": every program that ran, was replaced in the box, or was taken off a board.
 
 import { readable, toArray, toText } from "../board/bytes.js";
-import { byId, confirmed, dayAndTime, dialogById, download, element } from "../dom.js";
+import { byId, download } from "../dom.js";
+import { showKept } from "../kept-list.js";
+import { distinctName, fileStem, shortened } from "../names.js";
 import { readEverywhere } from "../storage.js";
+import { t } from "../words.js";
 
 /** @typedef {{name: string, bytes: string, time: number}} Kept The bytes of a board's file need not be UTF-8. */
 
 const LONGEST_NAME = 40;
-const dialog = dialogById("shelf");
 
 /** @param {string} bytes */
 const linesOf = (bytes) =>
@@ -17,16 +19,11 @@ const linesOf = (bytes) =>
 
 /** @type {(name: string, bytes: string) => void} */
 export function saveProgram(name, bytes) {
-  const stem = name
-    .replace(/\.py$/i, "")
-    .replace(/[^\p{L}\p{N}]+/gu, "-")
-    .replace(/^-|-$/g, "");
-  download(`${stem || "program"}.py`, toArray(bytes));
+  download(`${fileStem(name.replace(/\.py$/i, "")) || "program"}.py`, toArray(bytes));
 }
 
 export class Shelf {
   #desk;
-  #bringBack;
 
   /**
    * @param {import("../desk.js").Desk} desk
@@ -34,12 +31,17 @@ export class Shelf {
    */
   constructor(desk, bringBack) {
     this.#desk = desk;
-    this.#bringBack = bringBack;
-    byId("open-shelf").onclick = () => {
-      this.#draw();
-      dialog.showModal();
-    };
-    byId("close-shelf").onclick = () => dialog.close();
+    const entries = () =>
+      this.programs.map(({ name, bytes, time }) => ({
+        name,
+        time,
+        preview: readable(bytes),
+        bringBack: () => bringBack({ name, text: toText(bytes) }),
+        save: () => saveProgram(name, bytes),
+        remove: () => this.#remove(bytes),
+      }));
+    const explanation = t("Each program that works is kept here, in this browser. Save one to keep it for good.");
+    byId("open-shelf").onclick = () => showKept(t("My programs"), explanation, entries);
     this.#showCount();
   }
 
@@ -48,11 +50,20 @@ export class Shelf {
     return this.#desk.get("programs") ?? [];
   }
 
-  /** The programs that any desk has. The last pupil's, left on the board, is then not shown to this one. */
+  /** @param {string} bytes */
+  has(bytes) {
+    return this.programs.some((kept) => kept.bytes === bytes);
+  }
+
+  /**
+   * The programs that need not be read off a board: those that any desk has, or last sent. The last pupil's is then
+   * not shown to this one, and neither is an attempt that failed.
+   * @returns {Promise<string[]>}
+   */
   async keptByAnyone() {
-    /** @type {Kept[][]} */
-    const shelves = await readEverywhere("programs").catch(() => []);
-    return [...this.programs, ...shelves.flat()].map(({ bytes }) => bytes);
+    const [shelves, sent] = await Promise.all(["programs", "sent"].map((key) => readEverywhere(key).catch(() => [])));
+    const kept = [...this.programs, ...shelves.flat()].map(({ bytes }) => bytes);
+    return [...kept, ...sent, this.#desk.get("sent") ?? ""];
   }
 
   /**
@@ -63,10 +74,31 @@ export class Shelf {
   keep(name, bytes) {
     const others = this.programs.filter((kept) => kept.bytes !== bytes);
     const stem = name.trim() || this.programs.find((kept) => kept.bytes === bytes)?.name || whatIsNew(bytes, others);
-    const taken = new Set(others.map((kept) => kept.name));
-    let unique = stem;
-    for (let number = 2; taken.has(unique); number++) unique = `${stem.replace(/ \(\d+\)$/, "")} (${number})`;
-    return this.#store([...others, { name: unique, bytes, time: Date.now() }]);
+    return this.#store([...others, { name: distinctName(stem, others), bytes, time: Date.now() }]);
+  }
+
+  /**
+   * Keeps a program that has just started, and gives a function that takes it back if it then goes wrong.
+   * @type {(name: string, bytes: string) => () => void}
+   */
+  keepOnTrial(name, bytes) {
+    const wasKept = this.has(bytes);
+    this.#desk.set("sent", bytes);
+    this.keep(name, bytes);
+    return () => wasKept || this.#remove(bytes);
+  }
+
+  /**
+   * Keeps a board's own program before it is erased, as a download if the browser will not store it.
+   * @param {string} bytes
+   */
+  async keepFromBoard(bytes) {
+    if (!(await this.keep(t("From the board"), bytes))) saveProgram("main", bytes);
+  }
+
+  /** @param {string} bytes */
+  #remove(bytes) {
+    this.#store(this.programs.filter((kept) => kept.bytes !== bytes));
   }
 
   /** @param {Kept[]} programs */
@@ -79,54 +111,12 @@ export class Shelf {
   #showCount() {
     byId("shelf-count").textContent = String(this.programs.length);
   }
-
-  #draw() {
-    byId("kept").replaceChildren(...this.programs.map((kept) => this.#entry(kept)).reverse());
-    byId("shelf-empty").hidden = this.programs.length > 0;
-  }
-
-  /** @param {Kept} kept */
-  #entry(kept) {
-    const { name, bytes, time } = kept;
-    /** @type {(label: string, onclick: () => void, className?: string) => HTMLElement} */
-    const button = (label, onclick, className = "") =>
-      element("button", { type: "button", ariaLabel: `${label}: ${name}`, className, onclick }, label);
-    const bringBack = () => {
-      dialog.close();
-      this.#bringBack({ name, text: toText(bytes) });
-    };
-    const remove = async () => {
-      if (!(await confirmed(`Delete “${name}” for good?`, "Delete"))) return;
-      this.#store(this.programs.filter((other) => other !== kept));
-      this.#draw();
-      byId("close-shelf").focus();
-    };
-    const title = element(
-      "summary",
-      {},
-      element("bdi", {}, name),
-      " ",
-      element("span", { className: "small" }, dayAndTime(time)),
-    );
-    return element(
-      "li",
-      {},
-      element("details", {}, title, element("pre", {}, readable(bytes))),
-      element(
-        "div",
-        { className: "row" },
-        button("Bring back", bringBack),
-        button("Save", () => saveProgram(name, bytes), "quiet"),
-        button("Delete", remove, "quiet"),
-      ),
-    );
-  }
 }
 
 /** @type {(bytes: string, others: Kept[]) => string} */
 function whatIsNew(bytes, others) {
   const seen = new Set(others.flatMap((kept) => linesOf(kept.bytes)));
   const telling = linesOf(bytes).filter((line) => /\p{L}/u.test(line) && !/^(import|from|while True)\b/.test(line));
-  const letters = [...(telling.find((line) => !seen.has(line)) ?? telling[0] ?? "Program").replace(/^#+ *|"""/g, "")];
-  return letters.slice(0, LONGEST_NAME).join("") + (letters.length > LONGEST_NAME ? "…" : "");
+  const line = telling.find((line) => !seen.has(line)) ?? telling[0] ?? t("Program");
+  return shortened(line.replace(/^#+ *|"""/g, ""), LONGEST_NAME);
 }

@@ -1,16 +1,20 @@
 // Talk: asking the model on the board.
 
 import { wake } from "../board/client.js";
-import { Conversation } from "../board/conversation.js";
 import { markersOf } from "../board/protocol.js";
-import { byId, count, directionOf, inputById, tell } from "../dom.js";
+import { byId, directionOf, inputById, tell } from "../dom.js";
 import { CHAT_WARNING, KINDS } from "../kinds.js";
 import { Problem } from "../problems.js";
 import { site } from "../site.js";
+import { plural, t } from "../words.js";
+import { Conversations } from "./conversations.js";
 import { readSettings } from "./settings.js";
 import { clearTranscript, showFigures, TurnView } from "./transcript.js";
 
-/** @typedef {import("../board/conversation.js").Turn} Turn */
+/**
+ * @typedef {import("../board/conversation.js").Turn} Turn
+ * @typedef {import("../board/conversation.js").Conversation} Conversation
+ */
 
 const field = inputById("prompt");
 const status = byId("talk-status");
@@ -18,8 +22,9 @@ const status = byId("talk-status");
 export class TalkPanel {
   #connection;
   #desk;
-  /** @type {Conversation | null} */
-  #conversation = null;
+  #conversations;
+  /** @type {Set<{typed: string}>} Lines that were sent, and have no answer yet. */
+  #unanswered = new Set();
   /** @type {import("../site.js").Kind} A guess, until a board has answered. */
   #kind = "text";
   #lastSent = "";
@@ -31,8 +36,11 @@ export class TalkPanel {
   constructor(connection, desk) {
     this.#connection = connection;
     this.#desk = desk;
-    connection.onModel = (info) => this.#meet(info);
+    this.#conversations = new Conversations(desk);
+    field.value = desk.get("unsent") ?? "";
+    field.oninput = () => this.#keepUnsent();
     byId("chat-warning").textContent = CHAT_WARNING;
+    byId("transcript").dataset.empty = t("The micro:bit's words will appear here.");
     byId("start-again").onclick = () => this.#startAgain();
     byId("talk-form").onsubmit = (event) => {
       event.preventDefault();
@@ -43,10 +51,13 @@ export class TalkPanel {
       if (status.classList.contains("problem")) tell(status, "");
     };
 
-    const kept = desk.get("conversation");
-    if (kept) this.#conversation = new Conversation(kept.info, kept.turns);
+    const kept = this.#conversation;
     this.#showKind(kept?.turns.length ? kept.info.kind : site.models[0].kind);
-    for (const turn of kept?.turns ?? []) new TurnView(turn.request.text).draw(turn, this.#kind === "text");
+    this.#drawTurns();
+  }
+
+  get #conversation() {
+    return this.#conversations.current;
   }
 
   /** @param {import("../site.js").Kind} kind Of the model that the board is likely to have. */
@@ -60,21 +71,24 @@ export class TalkPanel {
   }
 
   /** @param {import("../board/protocol.js").Info} info */
-  #meet(info) {
+  meet(info) {
     this.#showKind(info.kind);
     if (info.checksum === this.#conversation?.info.checksum) return;
-    if (this.#conversation) clearTranscript();
-    this.#begin(new Conversation(info));
+    const isFirst = !this.#conversation;
+    this.#conversations.turnTo(info);
+    if (!isFirst) this.#drawTurns();
   }
 
-  /** @param {Conversation} conversation */
-  #begin(conversation) {
-    this.#conversation = conversation;
-    if (this.#desk.get("conversation")) this.#remember();
+  #drawTurns() {
+    clearTranscript();
+    for (const turn of this.#conversation?.turns ?? [])
+      new TurnView(turn.request.text).draw(turn, this.#kind === "text");
   }
 
-  #remember() {
-    this.#desk.set("conversation", this.#conversation && { ...this.#conversation });
+  /** After a reload, whatever had no answer is back in the box. */
+  #keepUnsent() {
+    const lines = [...[...this.#unanswered].map(({ typed }) => typed), field.value];
+    this.#desk.set("unsent", lines.filter(Boolean).join(" "));
   }
 
   /** @param {import("../site.js").Kind} kind */
@@ -91,9 +105,9 @@ export class TalkPanel {
 
   #startAgain() {
     if (this.#connection.isBusyWith("talk")) this.#connection.stop();
-    if (this.#conversation) this.#begin(new Conversation(this.#conversation.info));
+    this.#conversations.startAgain();
     clearTranscript();
-    tell(status, "A new conversation.");
+    tell(status, t("A new conversation."));
     field.focus();
   }
 
@@ -101,7 +115,7 @@ export class TalkPanel {
     const typed = field.value;
     const isStory = this.#kind === "text";
     const isBusy = this.#connection.isBusyWith("talk");
-    if (!isStory && !typed.trim()) return isBusy || tell(status, "Type something first.");
+    if (!isStory && !typed.trim()) return isBusy || tell(status, t("Type something first."));
     if (isStory && isBusy && typed === this.#lastSent) return;
     /** @type {ReturnType<typeof readSettings>} */
     let settings;
@@ -113,23 +127,26 @@ export class TalkPanel {
     }
     this.#lastSent = typed;
     if (!isStory) field.value = ""; // at once, so that what is typed next is a new line
+    const line = { typed };
+    if (!isStory) this.#unanswered.add(line);
 
     const text = typed.trim() ? typed : field.placeholder;
     const view = new TurnView(text);
     let isHeard = false;
     /** @param {import("../board/link.js").Link} link */
     const job = async (link) => {
-      tell(status, "Asking the board…");
+      tell(status, t("Asking the board…"));
       this.#connection.meet(await wake(link)); // only an idle server empties its small buffer as fast as a request comes
-      if (text !== typed && this.#kind !== "text") return tell(status, "Type something first.");
+      if (text !== typed && this.#kind !== "text") return tell(status, t("Type something first."));
       if (isStory && this.#kind !== "text" && field.value === typed) field.value = "";
       await this.#ask(link, text, settings, view);
       isHeard = true;
     };
     await this.#connection.perform("talk", job, { waits: !isStory });
-    if (isHeard) return;
-    view.remove();
-    if (!isStory) field.value = [field.value, typed].filter(Boolean).join(" ");
+    if (!isHeard) view.remove();
+    if (!isHeard && !isStory) field.value = [field.value, typed].filter(Boolean).join(" ");
+    this.#unanswered.delete(line);
+    this.#keepUnsent();
   }
 
   /**
@@ -154,7 +171,7 @@ export class TalkPanel {
       if (conversation !== this.#conversation) return; // Start again was pressed
       if (!turn.tokens.length) {
         began = performance.now();
-        tell(status, "Writing…");
+        tell(status, t("Writing…"));
         if (kind === "text") view.standAlone();
       }
       view.draw(turn, kind === "text");
@@ -164,7 +181,7 @@ export class TalkPanel {
     const turn = await conversation.say(link, request, draw);
     if (conversation !== this.#conversation) return;
     view.draw(turn, kind === "text");
-    this.#remember();
+    this.#conversations.remember();
     tell(status, notesOn(turn, conversation));
   }
 }
@@ -177,14 +194,26 @@ function notesOn({ request, context, tokens, wasStopped }, { info, turns }) {
   if (info.kind === "labels") return "";
   const { unknown, end } = markersOf(info.size);
   const unknowns = context.slice(1).filter((id) => id === unknown).length;
-  const unfinished = wasStopped ? "Stopped." : `Stopped at the limit of ${count(request.tokens, "token")}.`;
+  const unfinished = wasStopped
+    ? t("Stopped.")
+    : plural("Stopped at the limit of {count} token.", "Stopped at the limit of {count} tokens.", {
+        count: request.tokens,
+      });
   const [seed, ...others] = new Set(firstSeeds(turns));
   const isRepeatable = !others.length && !turns.slice(0, -1).some((turn) => turn.wasStopped);
-  const again = info.kind === "text" ? "writes this again" : "gives these answers again, after Start again";
+  const again =
+    info.kind === "text"
+      ? t("Seed {seed} writes this again.", { seed: String(seed) })
+      : t("Seed {seed} gives these answers again, after Start again.", { seed: String(seed) });
   return [
-    tokens.at(-1)?.id === end ? "Finished." : unfinished,
-    unknowns && `The model does not know ${count(unknowns, "character")} that you typed.`,
-    isRepeatable && `Seed ${seed} ${again}.`,
+    tokens.at(-1)?.id === end ? t("Finished.") : unfinished,
+    unknowns &&
+      plural(
+        "The model does not know {count} character that you typed.",
+        "The model does not know {count} characters that you typed.",
+        { count: unknowns },
+      ),
+    isRepeatable && again,
   ]
     .filter(Boolean)
     .join(" ");

@@ -3,6 +3,7 @@
 import { byId, inputById, parseNumber } from "../dom.js";
 import { Problem } from "../problems.js";
 import { site } from "../site.js";
+import { t } from "../words.js";
 
 const { largestSetting, largestSeed, mostTokens } = site.limits;
 const toggle = byId("show-settings");
@@ -15,8 +16,8 @@ function setOpen(isOpen) {
 
 toggle.onclick = () => setOpen(toggle.ariaExpanded !== "true");
 
-/** @type {(id: string, name: string, least: number, most: number, isWhole: boolean) => number | null} */
-function numberIn(id, name, least, most, isWhole) {
+/** @type {(id: string, complaint: string, least: number, most: number, isWhole: boolean) => number | null} */
+function numberIn(id, complaint, least, most, isWhole) {
   const field = inputById(id);
   if (!field.value.trim()) return null;
   const number = parseNumber(field.value);
@@ -24,11 +25,29 @@ function numberIn(id, name, least, most, isWhole) {
   if (number >= least && number <= most && !(isWhole && /[.,]/.test(field.value))) return number;
   setOpen(true);
   field.focus();
-  throw new Problem(`${name} must be a ${isWhole ? "whole " : ""}number from ${least} to ${most}.`);
+  throw new Problem(complaint);
 }
 
 export const readSettings = () => ({
-  temperature: numberIn("temperature", "The temperature", 0, largestSetting, false),
-  seed: numberIn("seed", "The seed", 0, largestSeed, true),
-  tokens: numberIn("tokens", "Most tokens", 1, mostTokens, true),
+  temperature: numberIn(
+    "temperature",
+    t("The temperature must be a number from 0 to {most}.", { most: largestSetting }),
+    0,
+    largestSetting,
+    false,
+  ),
+  seed: numberIn(
+    "seed",
+    t("The seed must be a whole number from 0 to {most}.", { most: String(largestSeed) }),
+    0,
+    largestSeed,
+    true,
+  ),
+  tokens: numberIn(
+    "tokens",
+    t("Most tokens must be a whole number from 1 to {most}.", { most: String(mostTokens) }),
+    1,
+    mostTokens,
+    true,
+  ),
 });

@@ -1,7 +1,8 @@
 // Showing what the model writes: the text coloured by expert, the legend, and the speed.
 
-import { byId, count, directionOf, element, keepingEndInView } from "../dom.js";
+import { byId, directionOf, element, keepingEndInView } from "../dom.js";
 import { isEmulated, site } from "../site.js";
+import { plural, t } from "../words.js";
 
 /** @typedef {import("../board/conversation.js").Turn} Turn */
 
@@ -13,7 +14,7 @@ const box = byId("transcript");
 
 /** @type {(expert: number, text: string) => HTMLElement} */
 function painted(expert, text) {
-  const span = element("span", { className: "token", title: `Expert ${expert}` }, text);
+  const span = element("span", { className: "token", title: t("Expert {expert}", { expert }) }, text);
   span.style.setProperty("--hue", String(HUES[expert % HUES.length]));
   span.style.setProperty("--underline", UNDERLINES[expert % UNDERLINES.length]);
   return span;
@@ -84,11 +85,11 @@ export class TurnView {
 
 /** @param {NonNullable<Turn["answer"]>} answer */
 function choiceOf({ choice, confidence }) {
-  if (choice === null) return ["None of its labels fits."];
+  if (choice === null) return [t("None of its labels fits.")];
   return [
     element("b", {}, choice),
     " ",
-    element("span", { className: "small" }, `${Math.round(100 * confidence)}% sure`),
+    element("span", { className: "small" }, t("{percent}% sure", { percent: Math.round(100 * confidence) })),
   ];
 }
 
@@ -100,17 +101,29 @@ export function showFigures({ tokens }, realSeconds) {
   if (!tokens.length) return;
   const timed = isEmulated ? tokens.slice(0, site.limits.pricedTokens) : tokens;
   const seconds = timed.reduce((sum, token) => sum + token.milliseconds, 0) / 1000;
-  const which = timed.length < tokens.length ? `The first ${timed.length} of ` : "";
-  const took = `${which}${count(tokens.length, "token")} in ${seconds.toFixed(2)} s`;
+  const facts = { count: timed.length, seconds: Number(seconds.toFixed(2)), real: Number(realSeconds.toFixed(1)) };
   byId("figures").hidden = false;
   byId("speed").textContent = seconds ? String(Math.round(timed.length / seconds)) : "–";
   byId("clock").textContent = isEmulated
-    ? `${took} of board time. It took ${realSeconds.toFixed(1)} s here, as this computer has to imitate the chip.`
-    : `${took} by the board's own clock, without sending time.`;
+    ? [
+        plural(
+          "The first token took {seconds} s of board time.",
+          "The first {count} tokens took {seconds} s of board time.",
+          facts,
+        ),
+        t("It took {real} s here, as this computer has to imitate the chip.", facts),
+      ].join(" ")
+    : plural(
+        "{count} token in {seconds} s by the board's own clock, without sending time.",
+        "{count} tokens in {seconds} s by the board's own clock, without sending time.",
+        facts,
+      );
   /** @type {number[]} */
   const byExpert = [];
   for (const { expert } of tokens) byExpert[expert] = (byExpert[expert] ?? 0) + 1;
   byId("legend").replaceChildren(
-    ...byExpert.flatMap((used, expert) => element("li", {}, painted(expert, `Expert ${expert}`), ` ${used}`)),
+    ...byExpert.flatMap((used, expert) =>
+      element("li", {}, painted(expert, t("Expert {expert}", { expert })), ` ${used}`),
+    ),
   );
 }

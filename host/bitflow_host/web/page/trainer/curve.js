@@ -1,5 +1,7 @@
 // The loss curve, as an SVG picture.
 
+import { t } from "../words.js";
+
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [380, 320, 30, 18, 10, 36];
 
 /** @type {(tag: string, attributes: Record<string, string | number>, text?: string) => SVGElement} */
@@ -39,11 +41,11 @@ export function drawCurve(curve, { steps, losses }) {
       shape("text", { x: LEFT - 6, y: y(loss) + 4, "text-anchor": "end" }, String(loss)),
     ]),
     ...ticks(Math.max(steps, 1)).map((step) => shape("text", { x: x(step), y: y(0) + 16 }, String(step))),
-    shape("text", { x: x(steps / 2), y: HEIGHT - 3 }, "steps"),
+    shape("text", { x: x(steps / 2), y: HEIGHT - 3 }, t("steps")),
     shape("polyline", { points: losses.map((loss, at) => `${x(at + 1)},${y(loss)}`).join(" ") }),
   );
-  const ends = [losses[0], losses.at(-1)].map((loss) => loss?.toFixed(1));
+  const [first, last] = [losses[0], losses.at(-1)].map((loss) => Number(loss?.toFixed(1)));
   curve.ariaLabel = losses.length
-    ? `The loss went from ${ends[0]} to ${ends[1]} bits.`
-    : "The loss curve, empty so far.";
+    ? t("The loss went from {first} to {last} bits.", { first, last })
+    : t("The loss curve, empty so far.");
 }

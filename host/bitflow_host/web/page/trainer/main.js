@@ -1,12 +1,14 @@
-// Making a model in the page: Text, Train, Try and Carry it away. The work is done by Python, in worker.js.
+// Making a model in the page: Choose, Text, Train, Try and Carry it away. The work is done by Python, in worker.js.
 
-import { addStyles, element, tell } from "../dom.js";
+import { element, tell } from "../dom.js";
 import { mountCarry } from "./carry-view.js";
-import { keepPageForOffline } from "./keep-offline.js";
+import { mountChoose } from "./choose-view.js";
+import { Intake } from "./intake.js";
 import { Project } from "./project.js";
 import { mountText } from "./text-view.js";
 import { mountTrain } from "./train-view.js";
-import { TrainerLink } from "./trainer-link.js";
+import { NO_LIBRARIES, TrainerLink } from "./trainer-link.js";
+import { Training } from "./training.js";
 import { mountTry } from "./try-view.js";
 
 /**
@@ -19,25 +21,32 @@ import { mountTry } from "./try-view.js";
  * @property {(view: string) => void} show
  * @property {() => Program} currentProgram
  * @property {(program: Program) => void} setProgram
- * @property {(hex: string) => Promise<unknown>} [useHex] only with an emulated board
+ * @property {import("../board/connection.js").Connection} connection
  *
- * @typedef {Shell & { project: Project, trainer: TrainerLink }} Workshop
+ * @typedef {Shell & { project: Project, trainer: TrainerLink, intake: Intake, training: Training }} Workshop
  */
 
-/** @param {Shell} shell */
+/**
+ * Gives nothing if this copy of the page has no trainer.
+ * @param {Shell} shell
+ */
 export function mount(shell) {
   const { site, views } = shell;
-  addStyles(new URL("./trainer.css", import.meta.url));
   if (!site.hasLibraries) {
-    for (const view of Object.values(views))
-      tell(view.appendChild(element("p", { className: "note" })), site.noLibraries);
+    for (const view of Object.values(views)) tell(view.appendChild(element("p", { className: "note" })), NO_LIBRARIES);
     return;
   }
-  const workshop = { ...shell, project: new Project(shell.desk), trainer: new TrainerLink(site.trainer) };
+  const [project, trainer] = [new Project(shell.desk), new TrainerLink(site.trainer)];
+  const intake = new Intake(project, trainer, shell.setProgram);
+  const training = new Training(project, trainer, () => intake.readOldText());
+  const workshop = { ...shell, project, trainer, intake, training };
+  mountChoose(views.choose, workshop);
   mountText(views.text, workshop);
   mountTrain(views.train, workshop);
   mountTry(views.try, workshop);
   mountCarry(views.carry, workshop);
-  // With a bridge, the page's host is this computer.
-  if (!site.bridge) keepPageForOffline(workshop.trainer);
+  // It takes seconds to start, which a pupil can spend typing. If it fails, the first request says why.
+  const startEarly = async () => (await trainer.isDownloaded()) && trainer.start().catch(() => {});
+  for (const view of [views.text, views.train, views.try]) view.addEventListener("shown", startEarly);
+  return workshop;
 }

@@ -2,7 +2,7 @@
 
 import { element, tell } from "../dom.js";
 import { Problem } from "../problems.js";
-import { isDownloaded } from "./download.js";
+import { language, t } from "../words.js";
 
 /**
  * @param {string} id
@@ -10,7 +10,7 @@ import { isDownloaded } from "./download.js";
  * @param {() => unknown} onclick
  */
 export const button = (id, label, onclick, className = "") =>
-  element("button", { id, type: "button", onclick, className }, label);
+  element("button", { ...(id && { id }), type: "button", onclick, className }, label);
 
 /** @param {string} id */
 export const statusLine = (id) => element("p", { id, className: "status", role: "status" });
@@ -60,33 +60,65 @@ export function oneAtATime(work) {
  * Says what the first use will download, shows its progress, and then goes away.
  * @param {import("./trainer-link.js").TrainerLink} trainer
  */
-export function loadingNotice(trainer) {
+export function loadingNotice(trainer, { isQuietBefore = false } = {}) {
   const bytes = Object.values(trainer.site.downloads).reduce((sum, file) => sum + file.bytes, 0);
   const [words, bar] = [
     element("span", { className: "small" }),
-    element("progress", { ariaLabel: "Getting the trainer" }),
+    element("progress", { ariaLabel: t("Getting the trainer") }),
   ];
   const notice = element("div", { className: "loading" }, bar, words);
   const update = async () => {
     const { loading, isStarted } = trainer;
-    const megabytes = (bytes / 1e6).toFixed(0);
-    notice.hidden = isStarted;
+    const megabytes = Math.round(bytes / 1e6);
+    notice.hidden = isStarted || (isQuietBefore && loading === undefined);
     bar.hidden = loading === undefined;
     if (loading === undefined) {
-      const isHere = await isDownloaded(trainer.site.downloads);
+      const isHere = await trainer.isDownloaded();
       if (trainer.loading !== undefined) return;
-      words.textContent = isHere ? "" : `The first time, this downloads the trainer: ${megabytes} MB.`;
+      words.textContent = isHere ? "" : t("The first time, this downloads the trainer: {megabytes} MB.", { megabytes });
     } else if (loading < 1) {
       bar.value = loading;
-      words.textContent = `Getting the trainer: ${((loading * bytes) / 1e6).toFixed(1)} of ${megabytes} MB`;
+      words.textContent = t("Getting the trainer: {done} of {megabytes} MB", {
+        done: Math.floor(loading * megabytes),
+        megabytes,
+      });
     } else {
       bar.removeAttribute("value");
-      words.textContent = "Starting the trainer…";
+      words.textContent = t("Starting the trainer…");
     }
   };
   trainer.addEventListener("change", update);
   update();
   return notice;
+}
+
+/**
+ * Shows how far a run has got, while there is one.
+ * @param {import("./training.js").Training} training
+ */
+export function trainingBar(training) {
+  const bar = element("progress", { className: "grow", ariaLabel: t("Training"), hidden: true });
+  training.addEventListener("change", () => {
+    const { run } = training;
+    bar.hidden = !run;
+    if (run?.steps) bar.value = run.losses.length / run.steps;
+    else bar.removeAttribute("value");
+  });
+  return bar;
+}
+
+export const copiedMark = () => element("span", { className: "badge copied" }, t("copied from your text"));
+
+/**
+ * Fills an element as a bar, with a name and a percentage.
+ * @type {(bar: HTMLElement, name: HTMLElement, share: number) => HTMLElement}
+ */
+export function shareBar(bar, name, share) {
+  const percent = share.toLocaleString(language, { style: "percent", maximumFractionDigits: share < 0.0995 ? 1 : 0 });
+  bar.append(name, element("data", { value: String(share) }, percent));
+  bar.classList.add("bar");
+  bar.style.setProperty("--share", `${100 * share}%`);
+  return bar;
 }
 
 /**

@@ -1,54 +1,68 @@
 // A project as one JSON file, to take to the next lesson or another computer. It opens without the trainer.
 
-import { confirmed, download } from "../dom.js";
+import { download } from "../dom.js";
+import { fileStem } from "../names.js";
 import { Problem } from "../problems.js";
+import { t } from "../words.js";
+import { MAKES } from "./makes.js";
+import { UNNAMED } from "./project.js";
+import { isPlain, picks } from "./source.js";
 
-export const PROJECT_SUFFIX = ".bitflow";
-const VERSION = 1;
+/** @typedef {import("./project.js").Work} Work */
 
-/** @param {import("./main.js").Workshop} workshop */
-export function saveProject({ project, currentProgram }) {
-  const { name, source, model } = project;
-  const record = { bitflowProject: VERSION, name, source, model, program: currentProgram() };
-  download(project.fileStem + PROJECT_SUFFIX, JSON.stringify(record));
+const SUFFIX = ".bitflow";
+const VERSION = 2; // version 1 differs in having only `Unread` sources
+
+/**
+ * @param {import("./main.js").Workshop} workshop
+ * @param {Work} work
+ */
+export function saveProject({ project, currentProgram }, { name, source, model, withProgram } = project.work) {
+  const record = { bitflowProject: VERSION, name, source, model, withProgram, program: currentProgram() };
+  download((fileStem(name) || UNNAMED) + SUFFIX, JSON.stringify(record));
 }
 
 /**
- * Gives false if the pupil would rather keep the work that is open.
+ * A browser may add to the name of a download, as in "jokes.bitflow (1)".
  * @param {File} file
- * @param {import("./main.js").Workshop} workshop
  */
-export async function openProject(file, { project, setProgram }) {
-  const record = parse(file.name, await file.text());
-  const question = `Open ${file.name} in place of the text and model that you have now?`;
-  if ((project.hasText || project.model) && !(await confirmed(question, "Open it"))) return false;
-  Object.assign(project, { name: record.name, source: record.source, model: record.model });
-  if (record.program.text.trim()) setProgram(record.program);
-  return true;
-}
+export const isProject = (file) => file.name.toLowerCase().includes(SUFFIX);
 
 /** @type {(...values: unknown[]) => boolean} */
 const areStrings = (...values) => values.every((value) => typeof value === "string");
 
+/** @type {(values: unknown, test: (value: any) => boolean) => boolean} */
+const isListOf = (values, test) => Array.isArray(values) && values.every(test);
+
 /** @param {any} source */
-const isSource = (source) =>
-  areStrings(source?.text, source?.split) && (!source.file || areStrings(source.file.name, source.file.data));
+function isSource(source) {
+  const { kind, rows, otherwise = "", closeness = 0, text, split, file } = source ?? {};
+  if (kind === undefined) return areStrings(text, split) && (!file || areStrings(file.name, file.data));
+  /** @param {unknown[]} row */
+  const fits = (row) => (isPlain(kind) ? row.length === 1 : picks(kind) ? row.length === 2 : row.length % 2 === 0);
+  return (
+    Object.hasOwn(MAKES, kind) &&
+    isListOf(rows, (row) => isListOf(row, (box) => areStrings(box)) && fits(row)) &&
+    areStrings(otherwise) &&
+    Number.isFinite(closeness)
+  );
+}
 
 /** @param {any} model */
 const isModel = (model) =>
-  areStrings(model.weights, model.summary) &&
+  areStrings(model.weights, model.summary ?? "") &&
   Number.isInteger(model.steps) &&
-  Array.isArray(model.losses) &&
-  model.losses.every(Number.isFinite) &&
-  Array.isArray(model.samples) &&
-  model.samples.every((/** @type {any} */ sample) => areStrings(sample?.text)) &&
+  isListOf(model.losses, Number.isFinite) &&
+  isListOf(model.samples, (sample) => areStrings(sample?.text)) &&
+  isListOf(model.remarks ?? [], (remark) => areStrings(remark?.code) && Boolean(remark.facts)) &&
   isSource(model.source);
 
 /**
- * @param {string} name
+ * @param {string} file Its name.
  * @param {string} text
+ * @returns {{work: Work, program: import("../site.js").Program}}
  */
-function parse(name, text) {
+export function parseProject(file, text) {
   let record;
   try {
     record = JSON.parse(text);
@@ -56,14 +70,18 @@ function parse(name, text) {
     // The message below covers it.
   }
   if (record?.bitflowProject > VERSION) {
-    throw new Problem(`${name} was saved by a newer BitFlow. Open it on the page where it was made.`);
+    throw new Problem(t("{file} was saved by a newer BitFlow. Open it on the page where it was made.", { file }));
   }
   const isWhole =
-    record?.bitflowProject === VERSION &&
+    record?.bitflowProject >= 1 &&
     areStrings(record.name, record.program?.name, record.program?.text) &&
     isSource(record.source) &&
     (!record.model || isModel(record.model));
-  if (!isWhole)
-    throw new Problem(`${name} is damaged, or is not a BitFlow project. Choose a file from "Save the project".`);
-  return record;
+  if (!isWhole) {
+    throw new Problem(
+      t("{file} is damaged, or is not a BitFlow project. Choose a file from “Save the project”.", { file }),
+    );
+  }
+  const { name, source, model, withProgram, program } = record;
+  return { work: { name, source, model: model ?? undefined, withProgram: withProgram === true }, program };
 }

@@ -1,25 +1,55 @@
-// One pupil's text and model. They are on the desk from the moment that they change.
+// One pupil's text and model, and those that they had before. All are on the desk from the moment that they change.
+
+import { fileStem } from "../names.js";
+import { hasText, isSame } from "./source.js";
 
 /**
- * @typedef {object} Source
- * @property {string} text
- * @property {string} split "", or one of the choices in the Text view
- * @property {{ name: string, data: string }} [file] in base64: a file that the box cannot show, used in place of it
- * @property {Record<string, unknown>} [answers] to the reader's questions
- *
- * @typedef {{ text: string, isCopied: boolean }} Sample
+ * @typedef {import("./source.js").Source | import("./source.js").Unread} Source
+ * @typedef {{ prompt?: string, text: string, isCopied: boolean }} Sample
  *
  * @typedef {object} Trained
  * @property {string} weights a weights.bin, in base64
  * @property {number} steps as planned
  * @property {number[]} losses one for each step that was run
  * @property {Sample[]} samples
- * @property {string} summary
+ * @property {import("./remarks.js").Report[]} [remarks]
+ * @property {string} [summary] which releases before 0.5.0 stored in place of the remarks
  * @property {string} [startedFrom] the shipped model that was fine-tuned, if it may not have been `base`
+ * @property {number | null} [closeness] that it was trained with, if the dial applies to its text
  * @property {Source} source what it learnt from
+ *
+ * @typedef {object} Work
+ * @property {string} name
+ * @property {Source} source
+ * @property {Trained} [model]
+ * @property {Trained} [otherModel] the one before, or a run that was stopped
+ * @property {boolean} [withProgram] whether its hex has the pupil's program
+ * @property {number} [id] by which a run finds the work that it began on
+ *
+ * @typedef {Work & { time: number }} Earlier
  */
 
-/** Sends "source" and "model" when they change. */
+export const UNNAMED = "my-model";
+const PARTS = /** @type {const} */ (["id", "name", "source", "model", "otherModel", "withProgram"]);
+
+/** @param {Trained} model */
+export const wasStopped = (model) => model.losses.length < model.steps;
+
+/** @param {Source} source */
+export const isExample = (source) => Boolean(source.kind && source.isExample);
+
+/**
+ * A run that was stopped never takes the place of one that finished.
+ * @type {(work: Work, model: Trained) => Pick<Work, "model" | "otherModel">}
+ */
+function modelsWith(work, model) {
+  if (work.model?.weights === model.weights) return { model, otherModel: work.otherModel };
+  if (work.model && !wasStopped(work.model) && wasStopped(model)) return { model: work.model, otherModel: model };
+  const isOtherBetter = work.model && wasStopped(work.model) && work.otherModel && !wasStopped(work.otherModel);
+  return { model, otherModel: isOtherBetter ? work.otherModel : work.model };
+}
+
+/** Sends "source" and "model" when they change, and "work" first when all of it is replaced. */
 export class Project extends EventTarget {
   #desk;
 
@@ -29,64 +59,97 @@ export class Project extends EventTarget {
     this.#desk = desk;
   }
 
-  /** @returns {Source} */
+  /** @returns {Work} */
+  get work() {
+    const kept = Object.fromEntries(PARTS.map((part) => [part, this.#desk.get(`trainer.${part}`)]));
+    return { ...kept, id: kept.id ?? 0, name: kept.name ?? UNNAMED, source: kept.source ?? { text: "", split: "" } };
+  }
+
   get source() {
-    return this.#desk.get("trainer.source") ?? { text: "", split: "" };
+    return this.work.source;
   }
 
   set source(source) {
-    this.#keep("source", source);
+    this.change({ source });
   }
 
-  /** @returns {Trained | undefined} */
   get model() {
-    return this.#desk.get("trainer.model");
+    return this.work.model;
   }
 
-  set model(model) {
-    this.#keep("model", model);
-  }
-
-  /** @returns {string} */
   get name() {
-    return this.#desk.get("trainer.name") ?? "my-model";
+    return this.work.name;
   }
 
   set name(name) {
-    this.#keep("name", name);
+    this.change({ name });
+  }
+
+  get withProgram() {
+    return this.work.withProgram ?? false;
+  }
+
+  set withProgram(withProgram) {
+    this.change({ withProgram });
   }
 
   /** The name, safe to start a file's. */
   get fileStem() {
-    return this.name.replace(/[^\p{L}\p{M}\p{N}_-]+/gu, "-").replace(/^-|-$/g, "") || "my-model";
+    return fileStem(this.name) || UNNAMED;
   }
 
-  get hasText() {
-    return Boolean(this.source.file || this.source.text.trim());
+  get isUpToDate() {
+    return Boolean(this.model && isSame(this.model.source, this.source));
+  }
+
+  /** @returns {Earlier[]} The oldest first. */
+  get earlier() {
+    return this.#desk.get("trainer.earlier") ?? [];
+  }
+
+  set earlier(works) {
+    this.#desk.set("trainer.earlier", works);
+    this.dispatchEvent(new Event("earlier"));
+  }
+
+  /** @param {Partial<Work>} parts */
+  change(parts) {
+    for (const [part, value] of Object.entries(parts)) this.#desk.set(`trainer.${part}`, value);
+    for (const part of Object.keys(parts)) this.dispatchEvent(new Event(part));
   }
 
   /**
-   * @param {string} key
-   * @param {unknown} value
+   * Opens other work, which may be earlier work. Gives what was open if that was worth keeping, and so was kept.
+   * @param {Work} next
    */
-  #keep(key, value) {
-    this.#desk.set(`trainer.${key}`, value);
-    this.dispatchEvent(new Event(key));
+  replace(next) {
+    const last = { ...this.work, time: Date.now() };
+    const isWorthKeeping = last.model || (hasText(last.source) && !isExample(last.source));
+    /** @param {Work} work */
+    const isLast = (work) =>
+      work.model?.weights === last.model?.weights && !work.otherModel && isSame(work.source, last.source);
+    const others = this.earlier.filter((work) => work.id !== next.id && !isLast(work));
+    if (isWorthKeeping || others.length < this.earlier.length)
+      this.earlier = isWorthKeeping ? [...others, last] : others;
+    this.dispatchEvent(new Event("work"));
+    const id = next.id ?? Math.random();
+    this.change({ ...Object.fromEntries(PARTS.map((part) => [part, next[part]])), id });
+    return isWorthKeeping ? last : undefined;
+  }
+
+  /**
+   * Gives a run's model to the work that it began on, even if other work has been opened since.
+   * @type {(id: number | undefined, model: Trained) => void}
+   */
+  addModel(id, model) {
+    if (id === this.work.id) this.change(modelsWith(this.work, model));
+    else this.earlier = this.earlier.map((work) => (work.id === id ? { ...work, ...modelsWith(work, model) } : work));
+  }
+
+  swapModels() {
+    this.change({ model: this.work.otherModel, otherModel: this.model });
   }
 }
 
-/** @param {Source} source */
-export const sizeOf = (source) => (source.file ? 0 : new TextEncoder().encode(source.text).length);
-
-/**
- * What stops this text from being sent to the trainer, if anything.
- * @param {Source} source
- * @param {import("./trainer-link.js").TrainerSite} site
- */
-export const sizeProblem = (source, site) => (sizeOf(source) > site.largestText ? site.tooLarge : undefined);
-
 /** @param {string} base64 */
 export const fromBase64 = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
-
-/** @param {Uint8Array} bytes */
-export const toBase64 = (bytes) => btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));

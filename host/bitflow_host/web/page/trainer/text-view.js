@@ -1,182 +1,116 @@
-// Step 1: getting the text in.
+// Step 2: the text, in boxes that suit what the pupil chose to make.
 
-import { confirmed, count, directionOf, element, tell } from "../dom.js";
-import { Problem } from "../problems.js";
-import { button, labelled, reporting, small, statusLine } from "./parts.js";
-import { sizeOf, sizeProblem, toBase64 } from "./project.js";
-import { openProject, PROJECT_SUFFIX, saveProject } from "./project-file.js";
-import { readingCard } from "./reading-card.js";
+import { element, tell } from "../dom.js";
+import { t } from "../words.js";
+import { Boxes } from "./boxes.js";
+import { MAKES, obstacleIn, planFor } from "./makes.js";
+import { button, labelled, loadingNotice, small } from "./parts.js";
+import { UNNAMED } from "./project.js";
+import { saveProject } from "./project-file.js";
+import { earlierWorkButton, takeFiles } from "./project-tools.js";
+import { asText, changed, firstGap, hasText } from "./source.js";
+import { STARTERS, startFrom } from "./starters.js";
+import { tokensCard } from "./tokens-card.js";
 
-const STARTERS = {
-  "jokes.txt": "Jokes",
-  "dragon-names.txt": "Dragon names",
-  "robot-diary.txt": "A robot's diary",
-  "commands.csv": "Commands, with labels",
-};
-const SPLITS = {
-  "": "let BitFlow work it out",
-  lines: "one thing on each line",
-  paragraphs: "parts with blank lines between",
-  passages: "one long text",
-  table: "a table of lines and labels",
-};
-const LARGEST_FILE = 10_000_000; // a document with pictures is far larger than its text
-
-/** @param {Record<string, string>} labels */
-const options = (labels) => Object.entries(labels).map(([value, label]) => element("option", { value }, label));
-
-/** @type {(name: string, text: string) => import("./project.js").Source} */
-const sourceOf = (name, text) => ({
-  text: text.replace(/\r\n?/g, "\n"),
-  split: /\.[ct]sv$/i.test(name) ? "table" : "",
-});
-
-/**
- * Plain text goes into the box. Any other file goes to Python's reader as it is, which reads it or says why not.
- * @param {File} file
- * @returns {Promise<import("./project.js").Source>}
- */
-async function sourceFrom(file) {
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  const text = new TextDecoder().decode(bytes);
-  if (/\.(txt|[ct]sv)$/i.test(file.name) && !/[\0\uFFFD]/.test(text)) return sourceOf(file.name, text);
-  return { text: "", split: "", file: { name: file.name, data: toBase64(bytes) } };
-}
+/** @typedef {import("./source.js").Source} Source */
 
 /**
  * @param {HTMLElement} view
  * @param {import("./main.js").Workshop} workshop
  */
 export function mountText(view, workshop) {
-  const { project, trainer, show } = workshop;
-  const status = statusLine("text-status");
-  const box = element("textarea", {
-    id: "text",
-    ariaLabel: "Your text",
-    spellcheck: false, // some browsers' spelling checks send the text to a server
-    placeholder: "Type or paste your text here, or drop a file. About a page is enough: forty jokes, or a few stories.",
-  });
-  const fileName = element("strong");
-  const removeFile = () => Object.assign(project, { source: { text: "", split: "" } });
-  const fileCard = element(
-    "div",
-    { className: "card stack grow" },
-    fileName,
-    button("remove-file", "Use the box instead", removeFile),
-  );
-  const size = element("span", { id: "text-size", className: "small" });
-  const split = element("select", { id: "split", className: "grow" }, ...options(SPLITS));
-  const starter = element(
-    "select",
-    { id: "starter", ariaLabel: "Start from an example" },
-    ...options({ "": "Start from an example…", ...STARTERS }),
-  );
-  const chooser = element("input", { id: "text-file", type: "file", hidden: true });
-  let lastStarter = "";
+  const { project, intake, trainer, show } = workshop;
+  /** The controls that use this show only once a kind is chosen. */
+  const current = () => /** @type {Source} */ (project.source);
+  const heading = /** @type {HTMLElement} */ (view.querySelector("h2"));
+  const [hint, plan] = [small(""), element("p", { id: "text-plan", className: "status grow" })];
 
-  /** @param {import("./project.js").Source} source */
-  async function replaceText(source) {
-    const isOwnWork = project.hasText && project.source.text !== (lastStarter || undefined);
-    if (isOwnWork && !(await confirmed("Replace the text that you have now?", "Replace it"))) return false;
-    project.source = source;
-    box.scrollTop = 0;
-    return true;
+  const boxes = new Boxes({
+    typed: (rows) => project.change({ source: changed(current(), { rows }) }),
+    removed: (rows) => intake.change(changed(current(), { rows }), t("Removed.")),
+    pasted: (text, asItIs) => intake.paste(text, current().kind, asItIs),
+  });
+  const unread = element("pre", { id: "unread", className: "card", tabIndex: 0 });
+  const toChoose = button("to-choose", t("Choose what to make"), () => show("choose"), "primary");
+
+  const kind = element("select", { id: "kind" });
+  kind.append(...Object.entries(MAKES).map(([value, { title }]) => element("option", { value }, title)));
+  kind.onchange = () => intake.changeKind(/** @type {Source["kind"]} */ (kind.value));
+
+  const starter = element("select", { id: "starter", ariaLabel: t("Examples") }, element("option", {}, t("Examples")));
+  starter.append(...STARTERS.map(({ name, title }) => element("option", { value: name }, title)));
+  starter.onchange = () => starter.selectedIndex && startFrom(STARTERS[starter.selectedIndex - 1], workshop);
+  for (const event of ["blur", "pointerdown"]) {
+    starter.addEventListener(event, ({ target }) => {
+      if (target === starter) starter.selectedIndex = 0; // only now, so that the arrow keys can go down the list
+    });
   }
 
-  /** @param {File[]} files */
-  const open = (files) =>
-    reporting(status, async () => {
-      const [file] = files;
-      if (files.length !== 1) throw new Problem("Open one file at a time. To use several, paste them into the box.");
-      if (file.size > LARGEST_FILE) throw new Problem(trainer.site.tooLarge);
-      // A browser may add to the name of a download, as in "jokes.bitflow (1)".
-      if (file.name.toLowerCase().includes(PROJECT_SUFFIX)) {
-        if (await openProject(file, workshop))
-          tell(status, `Opened ${file.name}${project.model ? ", with its model" : ""}.`);
-        return;
-      }
-      const source = await sourceFrom(file).catch(() => {
-        throw new Problem(`${file.name} cannot be read. Choose a file, not a folder.`);
-      });
-      const problem = sizeProblem(source, trainer.site);
-      if (problem) throw new Problem(problem);
-      await replaceText(source);
-    });
-
-  starter.onchange = () =>
-    reporting(status, async () => {
-      const name = starter.value;
-      starter.value = "";
-      const response = await fetch(new URL(`./starters/${name}`, import.meta.url)).catch(() => undefined);
-      if (!response?.ok) throw new Problem("That example did not download. Check the network, and try again.");
-      const source = sourceOf(name, await response.text());
-      if (!(await replaceText(source))) return;
-      lastStarter = source.text;
-      tell(status, "This example is model-written: a large language model wrote it. Change it as you like.");
-    });
-  chooser.onchange = () => {
-    if (chooser.files?.length) open([...chooser.files]);
-    chooser.value = "";
-  };
-  view.ondragover = (event) => event.dataTransfer?.types.includes("Files") && event.preventDefault();
-  view.addEventListener("drop", (event) => {
-    if (!event.dataTransfer?.files.length) return;
-    event.preventDefault();
-    open([...event.dataTransfer.files]);
+  const otherwise = element("input", {
+    id: "otherwise",
+    className: "grow",
+    maxLength: 200,
+    placeholder: "I don't know.",
   });
+  otherwise.oninput = () => project.change({ source: changed(current(), { otherwise: otherwise.value }) });
+  const otherwiseRow = labelled(t("When no answer fits, it says"), otherwise);
 
-  let replacesAll = false; // then what was said about the old text does not hold
-  box.onbeforeinput = () => {
-    replacesAll = box.value !== "" && box.selectionEnd - box.selectionStart === box.value.length;
-  };
-  box.oninput = () => {
-    project.source = replacesAll ? { text: box.value, split: "" } : { ...project.source, text: box.value };
-  };
-  split.onchange = () => {
-    project.source = { ...project.source, split: split.value, answers: {} };
-  };
+  const startEmpty = button("start-empty", t("Start empty"), () => {
+    intake.replace({ name: UNNAMED, source: { kind: current().kind, rows: [] } });
+  });
+  const tokens = tokensCard(workshop);
+  const next = button("to-train", t("Next: train"), goOn, "primary");
+  const foot = element("div", { className: "row" }, plan, tokens.toggle, next);
+  const making = labelled(t("I am making"), kind);
 
+  function goOn() {
+    const [obstacle, gap] = [obstacleIn(current(), trainer.site.largestText), firstGap(current())];
+    if (!obstacle) return show("train");
+    intake.say(obstacle, [], true);
+    if (gap) boxes.focus(gap.row, gap.box);
+  }
+
+  let shownId = project.work.id;
   function draw() {
-    const { source } = project;
-    if (box.value !== source.text) box.value = source.text;
-    box.dir = directionOf(source.text.slice(0, 2000));
-    split.value = source.split;
-    [box.hidden, fileCard.hidden] = [Boolean(source.file), !source.file];
-    fileName.textContent = source.file ? `The text is in ${source.file.name}` : "";
-    size.textContent = source.file ? "" : count(sizeOf(source), "byte");
-    const problem = sizeProblem(source, trainer.site);
-    tell(status, problem ?? "", Boolean(problem));
+    const { source, id } = project.work;
+    for (const part of [boxes.holder, foot, making, startEmpty]) part.hidden = !source.kind;
+    unread.hidden = Boolean(source.kind) || !hasText(source);
+    toChoose.hidden = Boolean(source.kind);
+    otherwiseRow.hidden = source.kind !== "pairs";
+    heading.textContent = source.kind ? MAKES[source.kind].heading : t("Your text");
+    hint.textContent = source.kind ? MAKES[source.kind].hint : "";
+    unread.textContent = source.kind ? "" : asText(source);
+    if (!source.kind) return;
+    kind.value = source.kind;
+    if (otherwise.value !== (source.otherwise ?? "")) otherwise.value = source.otherwise ?? "";
+    boxes.show(source, id !== shownId);
+    shownId = id;
+    if (document.activeElement !== starter) starter.selectedIndex = 0;
+    const isTooLarge = hasText(source) && !firstGap(source) && obstacleIn(source, trainer.site.largestText);
+    tell(plan, isTooLarge || planFor(source), Boolean(isTooLarge));
   }
   project.addEventListener("source", draw);
+  view.addEventListener("shown", () => intake.readOldText());
   draw();
 
+  const tools = element(
+    "div",
+    { className: "row tools" },
+    starter,
+    takeFiles(view, workshop, () => project.source.kind),
+    button("save-text", t("Save the project"), () => saveProject(workshop)),
+    startEmpty,
+    earlierWorkButton(workshop),
+  );
   view.append(
-    element(
-      "div",
-      { className: "row" },
-      starter,
-      button("open-file", "Open a file or project", () => chooser.click()),
-      button("save-text", "Save the project", () => saveProject(workshop)),
-      chooser,
-    ),
-    status,
-    element(
-      "div",
-      { className: "split fill" },
-      element(
-        "div",
-        { className: "stack" },
-        box,
-        fileCard,
-        element("div", { className: "row" }, labelled("It is", split), size),
-      ),
-      readingCard(workshop),
-    ),
-    element(
-      "div",
-      { className: "row ends" },
-      small("Your text stays on this computer."),
-      button("to-train", "Next: train", () => show("train"), "primary"),
-    ),
+    element("div", { className: "row ends" }, element("div", {}, heading), making),
+    tools,
+    hint,
+    intake.notice,
+    loadingNotice(trainer, { isQuietBefore: true }),
+    element("div", { id: "text-sides" }, boxes.holder, unread, tokens.card),
+    otherwiseRow,
+    toChoose,
+    foot,
   );
 }

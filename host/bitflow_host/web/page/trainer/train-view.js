@@ -1,123 +1,139 @@
-// Step 2: one button, a curve and samples.
+// Step 3: what it is about to learn, one button, a curve and samples.
 
 import { directionOf, element, keepingEndInView, tell } from "../dom.js";
-import { Problem } from "../problems.js";
+import { shortened } from "../names.js";
+import { plural, t } from "../words.js";
 import { drawCurve, newCurve } from "./curve.js";
-import { button, loadingNotice, reporting, small, statusLine } from "./parts.js";
-import { sizeProblem } from "./project.js";
+import { planFor } from "./makes.js";
+import { button, copiedMark, loadingNotice, small, statusLine, trainingBar } from "./parts.js";
+import { wasStopped } from "./project.js";
+import { worded } from "./remarks.js";
+import { documentsOf, hasText, picks } from "./source.js";
 
-/** @type {(heading: string, sample: import("./project.js").Sample) => HTMLElement} */
-const sampleItem = (heading, { text, isCopied }) =>
+const [PREVIEWED, PREVIEW_LETTERS] = [6, 300];
+
+/** @param {import("./project.js").Sample & { step?: number }} sample */
+const sampleItem = ({ prompt, text, isCopied, step }) =>
   element(
     "li",
     {},
-    element("span", { className: "small" }, [heading, isCopied && "copied from your text"].filter(Boolean).join(", ")),
-    element("p", { dir: directionOf(text) }, text),
+    step === undefined ? "" : element("span", { className: "small" }, t("Step {step}", { step })),
+    element("p", { dir: directionOf(text) }, prompt ? `${prompt} → ` : "", text, isCopied ? copiedMark() : ""),
   );
+
+/**
+ * Some of the documents, from all through the text.
+ * @param {import("./source.js").Source} source
+ */
+function preview(source) {
+  const documents = documentsOf(source);
+  const apart = Math.ceil(documents.length / PREVIEWED);
+  return documents
+    .filter((_, at) => at % apart === 0)
+    .map((turns) => sampleItem({ text: shortened(turns.join(" → "), PREVIEW_LETTERS), isCopied: false }));
+}
+
+/** @param {import("./project.js").Trained} model */
+function summaryOf(model) {
+  const { steps, losses, summary } = model;
+  if (summary) return summary;
+  return wasStopped(model)
+    ? t("Stopped at step {step} of {steps}, and kept.", { step: losses.length, steps })
+    : plural("Trained for {count} step.", "Trained for {count} steps.", { count: steps });
+}
 
 /**
  * @param {HTMLElement} view
  * @param {import("./main.js").Workshop} workshop
  */
-export function mountTrain(view, { project, trainer, show }) {
-  const status = statusLine("train-status");
-  const progress = element("progress", {
-    id: "train-progress",
-    className: "grow",
-    ariaLabel: "Training",
-    hidden: true,
-  });
+export function mountTrain(view, { project, trainer, training, show }) {
+  const [plan, status] = [element("p", { id: "train-plan" }), statusLine("train-status")];
   const curve = newCurve();
-  const samples = element("ol", { id: "samples" });
-  const samplesTitle = element("h3");
-  const samplesCard = element("div", {
-    className: "card stack scrolls",
-    tabIndex: 0,
-    role: "group",
-    ariaLabel: "Samples",
-  });
-  samplesCard.append(samplesTitle, samples);
-  /** @type {AbortController | undefined} */
-  let running;
-  const startButton = button("train", "Train", train, "primary");
-  const stopButton = button("train-stop", "Stop", () => running?.abort());
-  const next = button("to-try", "Next: try it", () => show("try"), "primary");
+  const [title, samples] = [element("h3", { id: "samples-title" }), element("ol", { id: "samples" })];
+  const card = element("div", { className: "card stack scrolls", tabIndex: 0, role: "group" }, title, samples);
+  card.setAttribute("aria-labelledby", title.id);
+  const start = button("train", "", () => training.start(), "primary");
+  const stop = button("train-stop", t("Stop"), () => training.stop());
+  const swap = button("other-model", "", () => project.swapModels(), "quiet");
+  const next = button("to-try", t("Next: try it"), () => show("try"), "primary");
+  /** @type {import("./training.js").Run | undefined} */
+  let drawn;
+  let glimpses = 0;
+  let hasJustRun = false;
 
-  function drawButtons() {
-    [startButton.disabled, stopButton.disabled, progress.hidden] = [Boolean(running), !running, !running];
-    startButton.textContent = project.model ? "Train again" : "Train";
-    startButton.classList.toggle("primary", !isUpToDate());
-    next.hidden = Boolean(running) || !project.model;
+  /** @type {(heading: string, items: HTMLElement[]) => void} */
+  function list(heading, items) {
+    title.textContent = heading;
+    samples.replaceChildren(...items);
+    card.scrollTop = 0;
   }
 
-  const isUpToDate = () => JSON.stringify(project.model?.source) === JSON.stringify(project.source);
+  function drawButtons() {
+    const { model, otherModel } = project.work;
+    const [isRunning, focused] = [Boolean(training.run), document.activeElement];
+    [start.disabled, stop.disabled] = [isRunning, !isRunning];
+    [next.hidden, swap.hidden] = [isRunning || !model, isRunning || !otherModel];
+    start.textContent = model ? t("Train again") : t("Train");
+    start.classList.toggle("primary", !project.isUpToDate || Boolean(model && wasStopped(model)));
+    if (otherModel)
+      swap.textContent = wasStopped(otherModel) ? t("Use the model that was stopped") : t("Use my other model");
+    // A disabled button would drop the focus.
+    if (focused === start && isRunning) stop.focus();
+    if (focused === stop && !isRunning) (next.hidden ? start : next).focus();
+  }
 
-  function drawModel() {
-    if (running) return;
-    const { model } = project;
-    drawButtons();
-    drawCurve(curve, model ?? { steps: 100, losses: [] });
-    samplesTitle.textContent = model ? "From the model that was kept" : "Samples will show here";
-    samples.replaceChildren(...(model?.samples ?? []).map((sample) => sampleItem("", sample)));
-    samplesCard.scrollTop = 0;
-    if (model)
-      tell(status, isUpToDate() ? model.summary : "Your text has changed since this model learnt it. Train again.");
-    else
+  function drawRest() {
+    const { model, otherModel, source } = project.work;
+    const isNew = !model || (source.kind && hasText(source) && (training.run || !project.isUpToDate));
+    plan.textContent = source.kind && isNew ? planFor(source) : "";
+    drawCurve(curve, training.run ?? model ?? { steps: 100, losses: [] });
+    if (model && !isNew) {
+      const remarks = (model.remarks ?? []).map((remark) => element("li", {}, worded(remark)));
+      list(picks(model.source.kind) ? t("How it did") : t("What it writes"), [
+        ...remarks,
+        ...model.samples.map(sampleItem),
+      ]);
+    } else list(t("It will learn from this"), source.kind ? preview(source) : []);
+
+    if (training.run) tell(status, t("Getting ready…"));
+    else if (training.problem) tell(status, training.problem, true);
+    else if (!model && !hasText(source)) tell(status, t("First choose what to make, and give it some text."));
+    else if (!model)
+      tell(status, t("It reads your text many times. Each time it guesses, and is nudged towards what is right."));
+    else if (hasJustRun && otherModel && wasStopped(otherModel) && !wasStopped(model)) {
+      tell(status, t("Stopped. You still have the model that finished."));
+    } else
       tell(
         status,
-        "The model reads your text many times. At each step it guesses, and is nudged towards the right answers.",
+        project.isUpToDate ? summaryOf(model) : t("Your text has changed since this model learnt it. Train again."),
       );
   }
 
-  /** @param {AbortSignal} signal */
-  async function run(signal) {
-    const { source } = project;
-    const problem = project.hasText ? sizeProblem(source, trainer.site) : "There is no text yet. Add some under Text.";
-    if (problem) throw new Problem(problem);
-    /** @type {Pick<import("./project.js").Trained, "steps" | "losses">} */
-    const history = { steps: 0, losses: [] };
-    /** @param {{ step: number, steps: number, loss?: number, sample?: any }} news */
-    const report = ({ step, steps, loss, sample }) => {
-      if (!history.steps) {
-        tell(status, "Training. Stop keeps what it has learnt so far.");
-        samplesTitle.textContent = "As it learns";
-        samples.replaceChildren();
-      }
-      history.steps = steps;
-      progress.value = step / steps;
-      if (loss !== undefined) history.losses.push(loss);
-      if (sample) keepingEndInView(samplesCard, () => samples.append(sampleItem(`step ${step}`, sample)));
-      drawCurve(curve, history);
-    };
-    tell(status, "Reading your text…");
-    progress.removeAttribute("value");
-    const trained = await trainer.ask("train", { source }, { report, signal });
-    project.model = { ...history, ...trained, source };
+  /** @param {import("./training.js").Run} run */
+  function drawProgress(run) {
+    drawCurve(curve, run);
+    if (run.losses.length < 2) tell(status, t("Training. Stop keeps what it has learnt so far."));
+    if (run.glimpses.length && !glimpses) list(t("As it learns"), []);
+    keepingEndInView(card, () => samples.append(...run.glimpses.slice(glimpses).map(sampleItem)));
+    glimpses = run.glimpses.length;
   }
 
-  async function train() {
-    const controller = new AbortController();
-    running = controller;
+  function draw() {
+    const { run } = training;
+    if (run && run === drawn) return run.steps && drawProgress(run);
+    hasJustRun = Boolean(drawn);
+    [drawn, glimpses] = [run, 0];
     drawButtons();
-    stopButton.focus();
-    await reporting(status, () =>
-      run(controller.signal).finally(() => {
-        const hadFocus = document.activeElement === stopButton;
-        running = undefined;
-        drawModel();
-        if (hadFocus) (next.hidden ? startButton : next).focus();
-      }),
-    );
+    drawRest();
   }
-
-  // Leaving would lose the run.
-  addEventListener("beforeunload", (event) => running && event.preventDefault());
-  project.addEventListener("model", drawModel);
-  view.addEventListener("shown", drawModel);
-  drawModel();
+  training.addEventListener("change", draw);
+  project.addEventListener("model", draw);
+  view.addEventListener("shown", draw);
+  draw();
 
   view.append(
-    element("div", { className: "row" }, startButton, stopButton, progress, loadingNotice(trainer), next),
+    plan,
+    element("div", { className: "row" }, start, stop, swap, trainingBar(training), loadingNotice(trainer), next),
     status,
     element(
       "div",
@@ -125,11 +141,11 @@ export function mountTrain(view, { project, trainer, show }) {
       element(
         "div",
         { className: "card stack" },
-        element("h3", {}, "How surprised it is"),
+        element("h3", {}, t("How surprised it is")),
         curve,
-        small("This is the loss, in bits for each guess. Lower means better guesses."),
+        small(t("This is the loss, in bits for each guess. Lower means better guesses.")),
       ),
-      samplesCard,
+      card,
     ),
   );
 }

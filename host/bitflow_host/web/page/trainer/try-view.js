@@ -1,30 +1,39 @@
-// Step 3: the pupil's model, or a shipped one, beside the model that training started from.
+// Step 4: the pupil's model, or a shipped one. A writer is shown beside the model that its training started from.
 
 import { directionOf, element, tell } from "../dom.js";
 import { CHAT_WARNING } from "../kinds.js";
+import { t } from "../words.js";
+import { closenessDial } from "./closeness.js";
 import { Guesses } from "./guesses.js";
-import { button, labelled, loadingNotice, oneAtATime, reporting, small, statusLine } from "./parts.js";
+import { button, labelled, loadingNotice, oneAtATime, reporting, small, statusLine, trainingBar } from "./parts.js";
+import { Picked } from "./picked.js";
+import { documentsOf, picks } from "./source.js";
 
 const [OWN, BASE] = ["", "base"];
 const LONGEST_PROMPT = 1000; // characters
+/** @type {Record<string, string>} */
+const PLACEHOLDERS = {
+  text: t("Type the first few words, or leave this empty"),
+  chat: t("Say something"),
+  labels: t("Ask it or tell it something"),
+};
 
 /**
  * @param {HTMLElement} view
  * @param {import("./main.js").Workshop} workshop
  */
-export function mountTry(view, { project, trainer, desk }) {
+export function mountTry(view, workshop) {
+  const { project, trainer, training, desk } = workshop;
   const status = statusLine("try-status");
   const warning = element("p", { className: "note", hidden: true }, CHAT_WARNING);
   const choice = element("select", { id: "try-model" });
   const prompt = element("textarea", {
     id: "try-prompt",
-    ariaLabel: "Your words",
-    placeholder: "Type the first few words, or leave this empty",
-    rows: 2,
+    ariaLabel: t("Your words"),
+    rows: 1,
     spellcheck: false,
     maxLength: LONGEST_PROMPT,
     className: "grow",
-    value: desk.get("trainer.prompt") ?? "",
   });
   const temperature = element("input", {
     id: "try-temperature",
@@ -38,12 +47,14 @@ export function mountTry(view, { project, trainer, desk }) {
   const warmth = element(
     "div",
     { className: "row" },
-    labelled("Temperature", temperature),
+    labelled(t("Temperature"), temperature),
     degrees,
-    small("0 is careful, 2 is wild."),
+    small(t("0 is careful, 2 is wild.")),
   );
   /** @type {Guesses[]} */
   const columns = ["try-chosen", "try-base"].map((id, at) => new Guesses(id, (piece) => take(columns[at], piece)));
+  const picked = new Picked(workshop);
+  const dial = closenessDial(workshop);
   /** @type {AbortController | undefined} */
   let writing;
   let jobs = 0;
@@ -53,23 +64,20 @@ export function mountTry(view, { project, trainer, desk }) {
   const startOfChosen = () =>
     (choice.value === OWN && trainer.site.models.find((name) => name === project.model?.startedFrom)) || BASE;
 
-  /** What to ask each column that is showing. */
+  /** What to ask the model of each column. */
   const questions = () =>
-    columns
-      .filter((column) => !column.card.hidden)
-      .map((column, at) => {
-        const name = at ? startOfChosen() : choice.value;
-        const model = name === OWN ? { weights: project.model?.weights } : { shipped: name };
-        return {
-          column,
-          given: {
-            model,
-            prompt: prompt.value,
-            reply: column.reply,
-            temperature: isOwnTemperature && !at ? null : temperature.valueAsNumber,
-          },
-        };
-      });
+    columns.slice(0, choice.value === BASE ? 1 : 2).map((column, at) => {
+      const name = at ? startOfChosen() : choice.value;
+      const learnt = name === OWN ? project.model?.source : undefined;
+      const given = {
+        model: name === OWN ? { weights: project.model?.weights } : { shipped: name },
+        documents: learnt?.kind ? documentsOf(learnt) : [],
+        prompt: prompt.value,
+        reply: column.reply,
+        temperature: isOwnTemperature && !at ? null : temperature.valueAsNumber,
+      };
+      return { column, given };
+    });
 
   /**
    * A screen reader waits until the view has stopped changing.
@@ -86,20 +94,24 @@ export function mountTry(view, { project, trainer, desk }) {
     whileBusy(async () => {
       const [chosen] = questions();
       const prediction = await trainer.ask("predict", chosen.given);
-      chosen.column.show(prediction);
       fitControls(prediction);
+      tell(status, training.problem, Boolean(training.problem));
+      if (prediction.kind === "labels") return picked.show(chosen.given.prompt, prediction);
+      chosen.column.show(prediction);
       const [, base] = questions();
       base?.column.show(await trainer.ask("predict", base.given));
-      tell(status, "");
     }),
   );
 
   /** @param {{ kind: string, temperature?: number }} prediction */
   function fitControls({ kind, temperature: used }) {
-    warmth.hidden = writeButton.hidden = kind === "labels";
+    const isWriter = kind !== "labels";
+    warmth.hidden = writeButton.hidden = columns[0].card.hidden = !isWriter;
+    columns[1].card.hidden = !isWriter || choice.value === BASE;
+    for (const part of [...picked.cards, picked.form]) part.hidden = isWriter;
+    dial.hidden = choice.value !== OWN || typeof project.model?.closeness !== "number";
     warning.hidden = kind !== "chat" || choice.value === OWN;
-    columns[1].card.hidden = kind === "labels" || choice.value === BASE;
-    prompt.placeholder = kind === "text" ? "Type the first few words, or leave this empty" : "Say something";
+    prompt.placeholder = PLACEHOLDERS[kind];
     if (isOwnTemperature) temperature.valueAsNumber = used ?? 1;
     degrees.value = temperature.valueAsNumber.toFixed(2);
   }
@@ -143,49 +155,75 @@ export function mountTry(view, { project, trainer, desk }) {
     writing?.abort();
     writing = new AbortController();
     const { signal } = writing;
-    const writings = questions().map(({ column, given }) => {
+    const writings = questions().map(async ({ column, given }) => {
       column.begin(column.answers ? column.reply : prompt.value);
-      return trainer.ask("write", given, { signal, report: (piece) => signal.aborted || column.write(piece) });
+      const report = (/** @type {string} */ piece) => signal.aborted || column.write(piece);
+      const { isCopied } = await trainer.ask("write", given, { signal, report });
+      if (!signal.aborted && given.documents.length) column.mark(isCopied);
     });
     await whileBusy(() => Promise.all(writings));
   }
 
   function modelChosen() {
-    columns[0].title = choice.value || "Your model";
-    columns[1].title = choice.value === OWN ? `${startOfChosen()}, before it read your text` : BASE;
+    const base = startOfChosen();
+    columns[0].title = choice.value || t("Your model");
+    columns[1].title = choice.value === OWN ? t("{model}, before it read your text", { model: base }) : base;
     isOwnTemperature = true;
     for (const column of columns) column.clear();
+    fitControls({ kind: choice.value === OWN && picks(project.model?.source.kind) ? "labels" : "text" });
     promptChanged();
   }
 
   function listModels() {
     const names = [...(project.model ? [OWN] : []), ...trainer.site.models.toReversed()];
-    choice.replaceChildren(...names.map((value) => element("option", { value }, value || "Your model")));
+    choice.replaceChildren(...names.map((value) => element("option", { value }, value || t("Your model"))));
+    prompt.value = desk.get("trainer.prompt") ?? "";
     modelChosen();
   }
 
-  const writeButton = button("try-write", "Write", write, "primary");
-  const startButton = button("try-start", "Show its guesses", predict);
+  const writeButton = button("try-write", t("Write"), write, "primary");
+  const startButton = button("try-start", t("Show its guesses"), predict);
   const clear = () => {
     prompt.value = "";
+    prompt.focus();
     promptChanged();
   };
-  [prompt.oninput, temperature.oninput, choice.onchange] = [promptChanged, temperatureMoved, modelChosen];
+  [temperature.oninput, choice.onchange] = [temperatureMoved, modelChosen];
+  prompt.oninput = () => {
+    promptChanged();
+    if (!startButton.hidden) predict();
+  };
   prompt.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     (writeButton.hidden ? predict : write)();
   };
   project.addEventListener("model", listModels);
+  training.addEventListener("change", () => !training.run && tell(status, training.problem, Boolean(training.problem)));
   trainer.addEventListener("change", refresh);
   view.addEventListener("shown", refresh);
   listModels();
 
   view.append(
-    element("div", { className: "row ends" }, labelled("Model", choice), warmth),
-    element("div", { className: "row" }, prompt, writeButton, button("try-clear", "Clear", clear)),
+    element(
+      "div",
+      { className: "row ends" },
+      /** @type {HTMLElement} */ (view.querySelector("h2")),
+      labelled(t("Model"), choice),
+      warmth,
+    ),
+    element("div", { className: "row" }, prompt, writeButton, button("try-clear", t("Clear"), clear)),
     warning,
-    element("div", { className: "row" }, startButton, loadingNotice(trainer), status),
-    element("div", { className: "split fill" }, ...columns.map((column) => column.card)),
+    element(
+      "div",
+      { id: "try-news", className: "row" },
+      startButton,
+      loadingNotice(trainer),
+      trainingBar(training),
+      status,
+    ),
+    element("div", { className: "split fill" }, ...columns.map((column) => column.card), ...picked.cards),
+    dial,
+    picked.form,
   );
 }
