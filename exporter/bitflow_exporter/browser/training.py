@@ -10,10 +10,8 @@ from numpy.typing import NDArray
 from bitflow_exporter.browser.fitting import Fitted, fitted_to_graphs
 from bitflow_exporter.browser.graph_runner import GraphRunner
 from bitflow_exporter.browser.graphs import Graphs, carried_over, flattened
-from bitflow_exporter.browser.reading import Source, read_source
+from bitflow_exporter.browser.reading import Source, options_of, read_source
 from bitflow_exporter.browser.request import Request
-from bitflow_exporter.reading import Ambiguous
-from bitflow_exporter.training.plan import Options
 from bitflow_exporter.training.task import Report
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.tensors import shapes_of
@@ -24,11 +22,8 @@ _GLIMPSES = 6
 
 async def train(request: Request, source: Source) -> dict[str, Any]:
     """Each step's loss goes to the page as news, and now and then a sample."""
-    try:
-        corpus = read_source(source)
-    except Ambiguous as question:
-        raise BitFlowError(f"{question.cause} Go back to Text, and choose how to read it.") from question
-    fitted = fitted_to_graphs(corpus, Options())
+    corpus = read_source(source)
+    fitted = fitted_to_graphs(corpus, options_of(source))
     plan, steps, graphs = fitted.plan, fitted.plan.most_steps, request.graphs
     assert steps
     task, runner = fitted.task, GraphRunner(graphs)
@@ -49,20 +44,19 @@ async def train(request: Request, source: Source) -> dict[str, Any]:
         settings = {"rate": rate, "pull": np.array(plan.pull, np.float32), "noise": plan.noise(done + 1)}
         results = await graph.run(state | batch._asdict() | settings)
         if not math.isfinite(loss := float(results["loss"])):
-            raise BitFlowError("The loss stopped being a number, so nothing was kept. Change the text, and try again.")
+            raise BitFlowError("The loss stopped being a number, so nothing was kept.", "not_a_number")
         state, done = carried_over(results), done + 1
         request.report({"step": done, "steps": steps, "loss": round(loss / math.log(2), 3)})
     if not done:
-        raise BitFlowError("Stopped before the first step, so nothing has changed.")
+        raise BitFlowError("Stopped before the first step, so nothing has changed.", "stopped_at_once")
 
     model = await task.finish(runner, plan, await _quantised(graphs, fitted, state["weights"]))
     report = await task.report(runner, plan, corpus, model)
-    extent = f"Trained for {steps:,} steps." if done == steps else f"Stopped at step {done:,} of {steps:,}, and kept."
     return {
         "weights": b64encode(pack(model)).decode(),
         **_for_the_page(report),
-        "summary": " ".join([extent, *(each.message for each in report.remarks)]),
         "startedFrom": plan.options.start_from,
+        "closeness": plan.options.closeness,
     }
 
 
