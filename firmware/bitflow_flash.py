@@ -3,9 +3,21 @@
 from typing import TYPE_CHECKING
 
 import micropython
-from machine import mem8, mem32
+from machine import mem8, mem16, mem32
 
-from layout import BOOT_END, BOOT_START, GAP_END, GAP_START, HIGH_END, HIGH_START, INTACT, LOW_END, LOW_START
+from kernels.unpacking import relocate, unpack_schedule
+from layout import (
+    BOOT_END,
+    BOOT_START,
+    BUFFERS_AT,
+    GAP_END,
+    GAP_START,
+    HIGH_END,
+    HIGH_START,
+    INTACT,
+    LOW_END,
+    LOW_START,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -36,9 +48,10 @@ def _checksum(r0: int, r1: int, r2: int) -> int:
     bne(WORD)
 
 
-def is_intact() -> bool:
+def require_intact() -> None:
     below = _checksum(_checksum(0, LOW_START, LOW_END), GAP_START, GAP_END)
-    return _checksum(_checksum(below, HIGH_START, HIGH_END), BOOT_START, BOOT_END) == INTACT
+    if _checksum(_checksum(below, HIGH_START, HIGH_END), BOOT_START, BOOT_END) != INTACT:
+        raise OSError("weights missing or damaged: flash the hex again, with a USB cable and a computer")
 
 
 def read_bytes(start: int, end: int) -> bytes:
@@ -48,3 +61,18 @@ def read_bytes(start: int, end: int) -> bytes:
 def read_setting(at: int) -> bytes:
     start = mem32[at] + 1
     return read_bytes(start, start + mem8[start - 1])
+
+
+def load_model() -> "tuple[bytearray, bytearray, bytearray, list[bytearray], bytearray]":
+    """Returns the mailbox with the schedule after it, the logits, the counts, the state, and the kernels' scratch."""
+    require_intact()
+    buffers: list[bytearray] = []
+    entry = mem32[BUFFERS_AT]
+    while mem16[entry]:
+        buffer = bytearray(mem16[entry + 2])
+        if not buffers:
+            call(buffer, 0, 0, unpack_schedule)
+        buffers.append(buffer)
+        call(buffers[0], buffer, entry, relocate)
+        entry += 4
+    return buffers[0], buffers[2], buffers[3], buffers[4:], buffers[1]

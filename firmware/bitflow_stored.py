@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 
 from machine import mem32
 
-from bitflow_flash import call, is_intact
-from kernels.text_source import unpack_source
-from text_layout import SOURCES_AT
+from bitflow_flash import call, require_intact
+from kernels.unpacking import unpack_module
 
 if TYPE_CHECKING:
     from typing import Any
@@ -20,13 +19,14 @@ if TYPE_CHECKING:
 spare: "bytearray | None" = None
 
 
-def load(names: "dict[str, Any]", offset: int, *ends: int) -> None:
+def load(names: "dict[str, Any]", source_at: int, *ends: int) -> None:
     """Compiling takes six times the source in heap, so the module comes in parts, which end at these places."""
     try:
-        if not is_intact():
-            raise OSError("weights missing or damaged: flash the BitFlow hex again")
+        require_intact()
+        if not mem32[source_at]:
+            raise ImportError("not for this model")
         source, start = memoryview(spare or bytearray(ends[-1])), 0
-        call(source, mem32[SOURCES_AT] + offset, ends[-1], unpack_source)
+        call(source, mem32[source_at], ends[-1], unpack_module)
         for end in ends:
             gc.collect()  # keeps what lasts low in the heap, leaving one large gap above
             exec(source[start:end], names)

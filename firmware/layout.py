@@ -13,41 +13,39 @@ BOOT_START = const(0x77000)  # the bootloader's
 BOOT_END = const(0x7E000)
 VECTOR_TABLE_SIZE = const(256)  # one stands in for the SoftDevice's, and one for the bootloader's
 
-# The firmware's allowance is the gap, and the low region up to MODEL_START. A model's is all the rest.
-# Stored models were sized to theirs, so MODEL_START may never move up.
-KERNELS_START = const(0x01240)
+# The firmware's allowance is the gap, and the low region up to the model's start. A model's is all the rest.
+# Stored models were sized to theirs, so neither start may ever move up.
+KERNELS_START = const(0x01230)
 MODEL_START = const(0x04C00)
+MEAN_FIRST_START = const(0x04000)  # such a model chooses labels, and has the flash that writing would take
 INTACT = const(0x1B17F10E)  # the checksum of all four regions, which the word at BALANCE_AT is chosen to give
 BALANCE_AT = const(0x01100)
 
-# The model's settings, one word each. First its config, field by field.
+# The model's settings, one word each.
 VOCABULARY_SIZE_AT = const(0x01104)
-WIDTH_AT = const(0x01108)
-LAYERS_AT = const(0x0110C)
-HEADS_AT = const(0x01110)
-KEY_WIDTH_AT = const(0x01114)
-DENSE_WIDTH_AT = const(0x01118)
-EXPERTS_AT = const(0x0111C)
-EXPERT_WIDTH_AT = const(0x01120)
-ROUTER_WIDTH_AT = const(0x01124)
-POSITIONS_AT = const(0x01128)
-RECALL_WINDOW_AT = const(0x0112C)
-TOKEN_SHIFT_AT = const(0x01130)
-TIED_HEAD_AT = const(0x01134)
-VALUE_WIDTH_AT = const(0x01138)
-SQUARED_RELU_AT = const(0x0113C)
-RECALL_INPUT_AT = const(0x01140)
-LABELS_AT = const(0x01144)
-MEAN_FIRST_AT = const(0x01148)
-SCHEDULE_SIZE_AT = const(0x0114C)  # in bytes
-TENSORS_AT = const(0x01150)  # the address of the tensor records: the model's own, then each block's
-# The addresses of the tensors' names in that order, with spaces between, after a halfword for the length.
-MODEL_NAMES_AT = const(0x01154)
-BLOCK_NAMES_AT = const(0x01158)
-HEAD_SPREAD_AT = const(0x0115C)  # float: the root mean square of the output head's weights
-IDENTITY_AT = const(0x01160)  # the address of a length byte and the start of the reply to INFO
-TEXT_SETTINGS_AT = const(0x01164)  # fifteen words, which text_layout.py names
-IDENTITY_START = const(0x011A0)  # up to KERNELS_START. It names the firmware's version, so it is no part of a model
+RECALL_WINDOW_AT = const(0x01108)
+LABELS_AT = const(0x0110C)
+HEAD_SPREAD_AT = const(0x01110)  # float: the root mean square of the output head's weights
+ONE_AT = const(0x01114)  # float: 1, for a kernel that takes the address of a gain
+SCHEDULE_AT = const(0x01118)  # the address of the packed schedule
+BUFFERS_AT = const(0x0111C)  # the address of two halfwords for each buffer, its stand-in over 4 and its size, then 0
+MODULES_AT = const(0x01120)  # twelve words: the address of each stored module's packed source, or 0
+IDENTITY_AT = const(0x01150)  # the address of a length byte and the start of the reply to INFO
+TEXT_SETTINGS_AT = const(0x01154)  # fifteen words, which text_layout.py names
+IDENTITY_START = const(0x01190)  # up to KERNELS_START. It names the firmware's version, so it is no part of a model
+
+# A packed schedule is halfwords. One below STAND_INS_START / 4 is a word: a number, or an address in flash.
+# One from there up is a quarter of a stand-in for an address in RAM. EXTRAPOLATE + P is followed by a count of words,
+# each of which differs from the word P before it as that one differs from the word P before that. So a third layer
+# or expert costs nothing.
+EXTRAPOLATE = const(0xF800)
+STAND_INS_START = const(0x20000)
+STAND_INS_END = const(0x3E000)
+
+# Packed source is bits, from the top of each word. A number with K plain bits is written as itself plus 2 ** K, after
+# a 0 for each of its binary digits beyond K + 1. Each step is a length less one, with no plain bits. A length of 1 is
+# followed by a 7-bit character, and any other by how far back to copy from, less one.
+DISTANCE_BITS = const(7)
 
 # A tensor record. Every length is padded with zeros to whole blocks, and so is every vector in RAM.
 BLOCK = const(8)
@@ -100,7 +98,9 @@ LABELS_PART = const(44)  # a float for each label, in the logits' place
 LOGITS = const(48)  # the address of those floats
 RECALL_SLOTS = const(52)  # the address of recall's slots, newest first, or 0
 DRAW_PART = const(56)  # LOGITS_PART and SAMPLE_PART in one, which may leave unlikely tokens' logits as guesses
-MAILBOX_SIZE = const(60)
+PROMPT_PART = const(60)  # feeds in TOKEN and all but the last of the UNREAD tokens, which it leaves in TOKEN
+COUNTS = const(64)  # the address of a halfword for each token: how often it has been drawn
+MAILBOX_SIZE = const(68)
 
 # A request's ids: 2,048 bytes of prompt, and a whole template or the last token and the end of one.
 LONGEST_PROMPT = const(2048)

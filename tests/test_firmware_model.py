@@ -93,11 +93,12 @@ def test_an_embedding_that_is_cut_across_all_three_regions(bits):
 
 
 @pytest.mark.parametrize("bits", [4, 8])
-def test_label_scores_come_from_the_mean_of_every_token(bits):
-    weights, tokens = random_model(replace(ODD, labels=11, **FORMAT_2), bits=bits), [5, 9, 5, 9, 70, 1]
+@pytest.mark.parametrize("changes", [{}, {"mean_first": True, "recall_window": 0, "recall_input": False}])
+def test_label_scores_come_from_the_mean_of_every_token(changes, bits):
+    weights, tokens = random_model(replace(ODD, labels=11, **FORMAT_2 | changes), bits=bits), [5, 9, 5, 9, 70, 1]
     board = SteppedBoard(weights)
     for token in tokens:
-        board.feed(token, AT.LOGITS_PART, AT.LABELS_PART)
+        board.feed(token, AT.LABELS_PART)
     with torch.no_grad():
         expected = Model.from_weights(weights).label_scores(torch.tensor([tokens]), torch.arange(len(tokens))[None])
     assert np.ptp(board.floats(11)) > 1 and np.abs(board.floats(11) - expected[0, -1, :-1].numpy()).max() < 0.005

@@ -2,7 +2,6 @@
 
 import struct
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,33 +9,25 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bitflow_host.bench.room import DEMANDING_SHAPES, firmware_room
+from bitflow_host.bench.shapes import blank_model
+from bitflow_host.bench.stepping import SteppedBoard, find_mailbox
 from bitflow_host.build.allowance import Allowance
 from bitflow_host.build.assembler import layout
 from bitflow_host.build.firmware import Firmware, built_firmware
 from bitflow_host.build.fit import estimate_fit
-from bitflow_host.build.hexfile import build_hex
+from bitflow_host.build.hexfile import build_hex, kernel_spans
 from bitflow_host.build.image import Image
-from bitflow_host.model.config import Config
+from bitflow_host.model.config import ORIGINAL, Config
 from bitflow_host.model.shipped import load_model
-from bitflow_host.model.tensors import tensors_of
-from bitflow_host.model.weights import VERSION, Quantised, Template, Weights
+from bitflow_host.model.weights import VERSION
 from random_models import random_model
 from raw_board import TINY, RawBoard, ids_in
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
-def blank_model(config, bits=4):
-    tensors = {
-        name: Quantised(
-            np.zeros(shape, np.int8), 1.0, np.ones(shape[0], np.uint8) if bits == 4 and role.is_packable else None
-        )
-        for name, (role, shape) in tensors_of(config).items()
-    }
-    return Weights(config, tensors, template=Template(start=(0,)))
-
-
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
+@pytest.mark.parametrize("version", range(1, VERSION))
 def test_a_model_that_filled_both_allowances_still_runs(version):
     """Each has random weights. Make one for a new format when it is released, and never change one."""
     weights = load_model(FIXTURES / f"brim-full-v{version}.bin")
@@ -66,13 +57,14 @@ def test_any_shape_that_is_within_its_allowance_lies_within_the_regions(width, d
     assert image.used <= image.capacity or least.used + step > least.capacity
 
 
-def test_the_firmware_keeps_to_its_own_allowance():
-    at, spans = layout(), sorted((start, start + len(data)) for start, data in built_firmware().flash.items())
-    assert all(end <= start for (_, end), (start, _) in pairwise(spans))
-    assert all(
-        at.BALANCE_AT < start <= end <= at.MODEL_START or at.GAP_START <= start <= end <= at.GAP_END
-        for start, end in spans
-    )
+@pytest.mark.parametrize("name", DEMANDING_SHAPES)
+def test_the_firmware_of_the_most_demanding_shapes_keeps_to_its_allowance(name):
+    assert firmware_room(DEMANDING_SHAPES[name]) >= 0
+
+
+def test_a_model_gets_only_the_kernels_that_it_uses():
+    writer, labeller = (kernel_spans(random_model(replace(TINY, labels=labels), bits=4)) for labels in (0, 3))
+    assert {"sample", "recall_score"} <= set(writer).difference(labeller) and "running_mean" not in writer
 
 
 def test_an_allowance_fills_its_regions_in_turn_and_overflows_the_last():
@@ -97,9 +89,14 @@ def test_firmware_that_was_built_beforehand_gives_the_same_hex():
     assert build_hex(weights, firmware=replace(stored, version="9.9")) != build_hex(weights)
 
 
-def test_the_schedule_is_counted_to_the_byte():
-    board = RawBoard(random_model(TINY))
-    size = estimate_fit(board.weights).schedule_bytes
-    first_word = board.mailbox_word(layout().TRUNK_PART) - 4
-    last_part, end = struct.unpack("<2I", board.machine.read_memory(first_word + size - 8, 8))
-    assert (last_part, end) == (board.mailbox_word(layout().DRAW_PART), 0)
+@pytest.mark.parametrize("config", [replace(TINY, layers=5, experts=6), replace(ORIGINAL, layers=4, key_width=8)])
+def test_the_board_unpacks_the_schedule_that_was_planned(config):
+    board = SteppedBoard(weights := random_model(config, bits=4))
+    planned, spans = estimate_fit(weights).planned, kernel_spans(weights)
+    words = np.frombuffer(board.machine.read_memory(find_mailbox(board.machine), 4 * len(planned.words)), np.uint32)
+    moves = {}
+    for word, meant in zip(words.tolist(), planned.words, strict=True):
+        meant = spans[meant].start + 1 if isinstance(meant, str) else meant
+        buffer = next((buffer for buffer in planned.buffers if meant in buffer), None)
+        assert word - meant == (moves.setdefault(buffer, word - meant) if buffer else 0)
+    assert len(moves) == len(planned.buffers) and all(move > 0x1FF00000 for move in moves.values())

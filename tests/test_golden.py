@@ -9,7 +9,7 @@ import torch
 
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.network.scan import chunked_scan, recurrence
-from bitflow_host.build.assembler import assemble_kernels
+from bitflow_host.build.hexfile import kernel_spans
 from random_models import random_original
 from raw_board import RawBoard, ids_in
 
@@ -79,6 +79,6 @@ def test_a_broken_kernel_is_noticed(kernel, arguments):
     golden = Golden(17)
     board = RawBoard(golden.weights)
     skip_arguments_and_return = bytes([4 * arguments]) + bytes.fromhex("30 7047")
-    board.machine.write_memory(assemble_kernels().spans[kernel].start, skip_arguments_and_return)
+    board.machine.write_memory(kernel_spans(golden.weights)[kernel].start, skip_arguments_and_return)
     logits, _ = golden.on(board, None if kernel == "add_bias" else 3)
     assert np.abs(logits - golden.logits[: len(logits)]).max() > TOLERANCE

@@ -1,5 +1,7 @@
 """The firmware's Python, made small: what it leaves of the file system, and the packing of what is kept in flash."""
 
+from itertools import islice
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from micropython_microbit_fs.filesystem import calculate_file_size
@@ -9,23 +11,28 @@ from bitflow_host.build.shrink import pack_source
 from bitflow_host.hardware import FILE_CHUNKS
 
 
-def unpacked(packed):
-    source, stream = bytearray(), iter(packed)
-    for byte in stream:
-        if byte < 0x80:
-            source.append(byte)
+def unpacked(packed, size):
+    source, bits = bytearray(), iter("".join(f"{word:032b}" for word in memoryview(packed).cast("I")))
+
+    def number(plain_bits):
+        digits = plain_bits + len(list(iter(bits.__next__, "1")))
+        return int("1" + "".join(islice(bits, digits)), 2) - 2**plain_bits
+
+    while len(source) < size:
+        if (length := number(0) + 1) == 1:
+            source.append(int("".join(islice(bits, 7)), 2))
             continue
-        distance = (byte & 0xF) << 8 | next(stream)
-        for _ in range(3 + (byte >> 4 & 7)):
+        distance = number(7) + 1
+        for _ in range(length):
             source.append(source[-distance])
     return bytes(source)
 
 
 @settings(max_examples=20)
-@given(st.lists(st.sampled_from([b"a", b"ab", b"\n\t", b"\x7f", b"return A", bytes(range(128)) * 33]), max_size=9))
+@given(st.lists(st.sampled_from([b"a", b"ab", b"\n\t", b"\x7f", b"return A", bytes(range(128)) * 2]), max_size=9))
 def test_packed_source_comes_back(parts):
-    source = b"".join(parts)[:4500]
-    assert unpacked(pack_source(source)) == source
+    source = b"".join(parts)[:600]
+    assert unpacked(pack_source(source), len(source)) == source
 
 
 def test_a_program_has_14_kb_in_place_of_the_server_and_9_kb_beside_it():

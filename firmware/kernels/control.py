@@ -50,23 +50,18 @@ def jump(r0: int) -> None:
 
 @micropython.asm_thumb
 def take_prompt_token(r0: int) -> None:
-    """While the prompt lasts, go back for its next token, or stop at its last. Arguments: mailbox, back, a zero."""
+    """Take the prompt's next token, and go back to feed it in unless it is the last. Arguments: mailbox, back."""
     mailbox, back, unread, cursor, token = r1, r2, r3, r4, r5
     ldm(r0, {mailbox, back})
     ldr(unread, [mailbox, UNREAD])
-    sub(unread, 1)
-    bmi(GENERATING)
     ldr(cursor, [mailbox, CURSOR])
     ldrh_w(token, [cursor], 2)
+    sub(unread, 1)
     str(token, [mailbox, TOKEN])
     str(cursor, [mailbox, CURSOR])
     str(unread, [mailbox, UNREAD])
-    beq(DONE)  # r0 is at the zero, which ends the run
+    it(gt)
     mov(r0, back)
-    b(DONE)
-    label(GENERATING)
-    add(r0, 4)
-    label(DONE)
 
 
 @micropython.asm_thumb

@@ -34,6 +34,11 @@ def load_float(target: Register, value: float, scratch: Register) -> None:
     vmov(target, scratch)
 
 
+def read_setting(target: Register, address: int) -> None:
+    movw(target, address)
+    ldr(target, [target, 0])
+
+
 def to_float(target: Register, integer: Register) -> None:
     vmov(target, integer)
     vcvt_f32_s32(target, target)

@@ -94,7 +94,7 @@ def recall_keep_key(r0: int) -> None:
 
 @micropython.asm_thumb
 def recall_score(r0: int) -> None:
-    """A logit for repeating each slot's token. Arguments: scores, signals, slots, ring, &logits[-1], window, shortlist.
+    """A logit for repeating each slot's token. Arguments: scores, signals, slots, ring, logits, window, shortlist.
 
     It goes in runs of slots whose keys lie together and whose ages have as many binary digits. The stack holds what
     the run's age and each length of match add to a score, then the score that earns a token a place on the shortlist.
@@ -105,6 +105,7 @@ def recall_score(r0: int) -> None:
     term, unit, middle, kept_age, kept_full, kept_window, kept_ring = FLOATS[7:14]  # s14 has the ring's newest place
     push({lr})
     ldm(r0, {scores, signals, slots, ring, logits, window})
+    sub_w(logits, logits, 4)  # as slots count tokens from 1
     ldm(r0, {r5})
     vmov(kept_shortlist, r5)
     sub(r6, r5, 1)  # with no shortlist, the highest number there is
@@ -217,10 +218,11 @@ def excess(gap: float) -> float:
 
 @micropython.asm_thumb
 def recall_mix(r0: int) -> None:
-    """For each slot, logit = log(exp(logit) + exp(score)). Arguments: scores, slots, &logits[-1]."""
+    """For each slot, logit = log(exp(logit) + exp(score)). Arguments: scores, slots, logits."""
     scores, slots, logits, left, gap, score, logit, token, line, table = r1, r2, r3, r4, r5, r6, r7, r8, r9, r12
     curve_table(table, excess, 0, 2**31, level=(LINES - 1,))
     ldm(r0, {scores, slots, logits})
+    sub(logits, 4)
     ldm(slots, {left})
     label(SLOT)
     ldrh_w(token, [slots], RECALL_SLOT_SIZE)

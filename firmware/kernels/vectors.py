@@ -25,9 +25,12 @@ GELU_BITS = 29  # of fraction, so that a word holds -4 to 4
 def clear(r0: int, r1: int) -> None:
     """Called from Python with a buffer and its length, a multiple of four bytes."""
     mov(r2, 0)
+    b(MORE)
     label(WORD)
     stm(r0, {r2})
-    repeat(WORD, r1, 4)
+    label(MORE)
+    sub(r1, 4)
+    bge(WORD)
 
 
 @micropython.asm_thumb

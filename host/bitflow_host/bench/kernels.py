@@ -3,15 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from bitflow_host.build.assembler import assemble_kernels
+from bitflow_host.build.hexfile import kernel_spans
 from bitflow_host.emulator import Profile
+from bitflow_host.model.weights import Weights
 
 OUTSIDE_KERNELS = "Python, serial, interrupts"
 
 
-def costs_by_kernel(profiles: Iterable[Profile], per: float = 1) -> dict[str, dict[str, float]]:
+def costs_by_kernel(weights: Weights, profiles: Iterable[Profile], per: float = 1) -> dict[str, dict[str, float]]:
     """Each kernel's cycles, and how many of them were spent waiting, all divided by `per`. The dearest is first."""
-    kernel_at = {address: name for name, span in assemble_kernels().spans.items() for address in span}
+    kernel_at = {address: name for name, span in kernel_spans(weights).items() for address in span}
     costs: dict[str, Counter[str]] = defaultdict(Counter)
     for profile in profiles:
         by_kind = {

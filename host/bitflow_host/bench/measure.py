@@ -56,7 +56,7 @@ def measure_emulated(weights: Weights, *, quick: bool = False, long: bool = Fals
         sample = _sample(board, TOKENS)
         figures |= _figures(board, sample) | _kernel_figures(weights, sample) | {"asleep_when_idle": _rest(machine)}
         figures |= guess_figures(board)
-        return figures | ({"growth": _growth(board, machine, weights.config.recall_window)} if long else {})
+        return figures | ({"growth": _growth(board, machine, weights)} if long else {})
 
 
 def _identity(board: Board) -> dict[str, Any]:
@@ -132,7 +132,7 @@ def _line_length(token: Token) -> int:
 
 
 def _kernel_figures(weights: Weights, sample: _Sample) -> dict[str, Any]:
-    costs = costs_by_kernel(sample.profiles, len(sample.tokens))
+    costs = costs_by_kernel(weights, sample.profiles, len(sample.tokens))
     multiplied = _weights_multiplied(weights, with_head="guess_logits" not in costs)
 
     def cycles(kernel: str) -> float:
@@ -167,7 +167,7 @@ def _weights_multiplied(weights: Weights, with_head: bool) -> Counter[int]:
     return multiplied
 
 
-def _growth(board: Board, machine: Microbit, recall_window: int) -> list[dict[str, float]]:
+def _growth(board: Board, machine: Microbit, weights: Weights) -> list[dict[str, float]]:
     """What a token costs early and late in one unbroken text. Greedy ones are compared, as their work varies least."""
 
     def go_on(tokens: int, temperature: float | None = None) -> Reply:
@@ -178,11 +178,14 @@ def _growth(board: Board, machine: Microbit, recall_window: int) -> list[dict[st
         with machine.profile() as profile:
             tokens = len(go_on(_COMPARED_TOKENS, temperature=0).tokens)
         machine.priced = False
-        cycles = cycles_in_kernels(costs_by_kernel([profile], tokens))
+        cycles = cycles_in_kernels(costs_by_kernel(weights, [profile], tokens))
         return {"token": written, "compute_cycles": cycles, "free_heap_bytes": board.info().free_bytes}
 
     written, checkpoints = len(board.generate([1], 1, Sampling(seed=0)).read().tokens), []
-    for token in (recall_window + 10, _LATE_TOKEN):  # tokens are a little cheaper until recall's window is full
+    for token in (
+        weights.config.recall_window + 10,
+        _LATE_TOKEN,
+    ):  # tokens are a little cheaper until recall's window is full
         while written < token:
             written += len(go_on(min(MOST_TOKENS, token - written)).tokens)
         checkpoints.append(checkpoint())

@@ -27,6 +27,15 @@ def label_shape(shape: Config) -> Weights:
     return Weights(config, _random_tensors(config), vocabulary, template, name=f"{_LABELS}-labels", labels=labels)
 
 
+def blank_model(config: Config, bits: int = 4) -> Weights:
+    """All zeros and no vocabulary, for asking about room."""
+    tensors = {}
+    for name, (role, shape) in tensors_of(config).items():
+        row_scales = np.ones(shape[0], np.uint8) if bits == 4 and role.is_packable else None
+        tensors[name] = Quantised(np.zeros(shape, np.int8), 1.0, row_scales)
+    return Weights(config, tensors, template=Template(start=(0,)), labels=tuple(map(str, range(config.labels))))
+
+
 def _random_tensors(config: Config) -> dict[str, Quantised]:
     generator = np.random.default_rng(0)
     return {

@@ -1,39 +1,46 @@
 """Running a model's schedule on the emulator one part at a time, to look at what each part leaves in memory."""
 
 import struct
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bitflow_host.build.assembler import assemble_kernels, layout
-from bitflow_host.build.hexfile import build_hex
+from bitflow_host.build.assembler import layout
+from bitflow_host.build.hexfile import build_hex, kernel_spans
+from bitflow_host.build.shrink import resident_entries
 from bitflow_host.emulator import EmulatedSerial, Microbit
 from bitflow_host.model.weights import Weights
 
+_RAM = range(0x20000000, 0x20020000)
 # Each byte that it is sent names the mailbox word of a part to run.
 _PROGRAM = """
 from machine import mem32
 from microbit import uart
-from bitflow_flash import address_of, call
-import bitflow_forward
-mailbox, counts = bytearray({mailbox_size}), bytearray({counts_size})
-kept = bitflow_forward.plan(address_of(mailbox), address_of(counts))
-print(address_of(mailbox), address_of(counts))
+from bitflow_flash import address_of, call, load_model
+buffers = load_model()
+mailbox = address_of(buffers[0])
+print(mailbox)
 while True:
     for part in uart.read() or b"":
-        call(mem32[address_of(mailbox) + part], mailbox, 0, {run})
+        call(mem32[mailbox + part], mailbox, 0, {run})
         uart.write(b".")
 """
 
 
+def find_mailbox(machine: Microbit) -> int:
+    """Its address on a board that has loaded a model. The trunk's calls come straight after it."""
+    at, ram = layout(), np.frombuffer(machine.read_memory(_RAM.start, len(_RAM)), np.uint32)
+    mailboxes = np.arange(_RAM.start, _RAM.stop, 4) - at.TRUNK_PART
+    return int(mailboxes[(ram == mailboxes + at.WHOLE_MAILBOX_SIZE) & (mailboxes % 16 == 0)][0])
+
+
 class SteppedBoard:
     def __init__(self, weights: Weights) -> None:
-        self._size = weights.config.vocabulary_size
-        run = assemble_kernels().entry("run")
-        program = _PROGRAM.format(mailbox_size=layout().MAILBOX_SIZE, counts_size=2 * self._size, run=run)
-        self.machine = Microbit(build_hex(weights, program.encode()), seed=0)
+        self._weights, self._size = weights, weights.config.vocabulary_size
+        self.machine = Microbit(build_hex(weights, _PROGRAM.format(run=resident_entries()["run"]).encode()), seed=0)
         self._port = EmulatedSerial(self.machine, timeout=10)
-        self._mailbox, self._counts = map(int, self._port.readline().split())
+        self._mailbox = int(self._port.readline())
 
     def word(self, offset: int) -> int:
         """Of the mailbox."""
@@ -59,15 +66,19 @@ class SteppedBoard:
         return self.floats(self._size) - np.float32(layout().LOGIT_OFFSET)
 
     def set_counts(self, counts: NDArray[np.integer]) -> None:
-        self.machine.write_memory(self._counts, counts.astype("<u2").tobytes())
+        self.machine.write_memory(self.word(layout().COUNTS), counts.astype("<u2").tobytes())
 
     def shortlist(self) -> NDArray[np.bool_]:
         """Which tokens the latest shortcut through the head kept."""
         at = self.word(layout().DRAW_PART)
-        while self._word_at(at) != assemble_kernels().entry("make_shortlist"):
+        while self._word_at(at) != self._entry:
             at += 4
         marks = self.machine.read_memory(self._word_at(at + 4) + layout().SHORTLIST_BITS, -(-self._size // 32) * 4)
         return np.unpackbits(np.frombuffer(marks, "<u4").byteswap().view(np.uint8))[: self._size].astype(bool)
+
+    @cached_property
+    def _entry(self) -> int:
+        return kernel_spans(self._weights)["make_shortlist"].start + 1
 
     def _word_at(self, address: int) -> int:
         return int.from_bytes(self.machine.read_memory(address, 4), "little")

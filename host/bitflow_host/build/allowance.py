@@ -12,10 +12,10 @@ class Allowance:
         """The bytes left in each region. Negative for the last one, if it has overflowed."""
         return [len(region) - len(self.contents[region.start]) for region in self._regions]
 
-    def place(self, data: bytes) -> int:
+    def place(self, data: bytes, in_last: bool = False) -> int:
         """Returns its address, a multiple of four, in the first region with room. Failing that, the last overflows."""
-        with_spare_rows = (region for region, room in zip(self._regions, self.rooms, strict=True) if len(data) <= room)
-        start = next(with_spare_rows, self._regions[-1]).start
+        with_room = [region for region, room in zip(self._regions, self.rooms, strict=True) if len(data) <= room]
+        start = (with_room[0] if with_room and not in_last else self._regions[-1]).start
         address = start + len(self.contents[start])
         self.contents[start] += data + bytes(-len(data) % 4)
         return address

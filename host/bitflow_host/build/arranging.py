@@ -35,7 +35,8 @@ def arrange(weights: Weights) -> dict[str, Arranged]:
     at, declared, arranged = layout(), tensors_of(weights.config), {}
     readers = defaultdict(list)  # the matrices that may read a norm of each block, or the final one
     for name, (role, _) in declared.items():
-        if role in (Role.TOKEN_TABLE, Role.READING_MATRIX, Role.ROUTER, Role.READOUT) and name != "router_down":
+        is_head = name == head_name(weights.config) and not weights.labels
+        if is_head or (role in (Role.READING_MATRIX, Role.ROUTER, Role.READOUT) and name != "router_down"):
             readers[name.split("_")[0] if name.startswith("block") else "final"].append(weights.tensors[name])
 
     for name, (role, shape) in declared.items():
@@ -61,7 +62,7 @@ def head_name(config: Config) -> str:
 
 def _skips_columns(config: Config, name: str, role: Role) -> bool:
     if name == head_name(config):
-        return config.vocabulary_size >= _SHORTCUT_TOKENS and config.width >= _SHORTCUT_WIDTH
+        return not config.labels and config.vocabulary_size >= _SHORTCUT_TOKENS and config.width >= _SHORTCUT_WIDTH
     return config.squared_relu and role is Role.WRITING_MATRIX and not name.endswith("output")
 
 

@@ -1,37 +1,30 @@
 """Assembling the kernels.
 
 Each kernel is run once as Python, with names that record its instructions. That unrolls its loops and expands its
-macros. `bl(other_kernel)` is filled in once every kernel has its address.
+macros. `bl(other_kernel)` is left for `linking.py` to fill in.
 The instructions that MicroPython lacks become `data(...)`, and MicroPython's own `mpy-cross` does the rest.
 """
 
 import builtins
 import re
-import struct
 import subprocess
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
-from bitflow_host.build.allowance import Allowance
-from bitflow_host.build.thumb import ENCODERS, FloatRegister, Register, branch_and_link, float_bits
+from bitflow_host.build.thumb import ENCODERS, FloatRegister, Register, float_bits
 from bitflow_host.files import FIRMWARE_FOLDER
 
 _MARK = b"\xde\xad\xde\xed"  # two undefined instructions, put around each kernel to find it in mpy-cross's output
 _CALL = b"\xfe\xde"  # another, which with the callee's number stands for a call between kernels
 
 
-@dataclass(frozen=True)
-class Kernels:
-    code: dict[str, bytes]
-    spans: dict[str, range]  # the flash addresses of each kernel
-
-    def entry(self, name: str) -> int:
-        return self.spans[name].start | 1  # the low bit means Thumb
+class Assembled(NamedTuple):
+    code: bytes
+    used_by: str | None  # as its file says
 
 
 class _Kernel(NamedTuple):
@@ -88,7 +81,7 @@ class _Recorder(dict[str, Any]):
     def _add_kernel(self, function: Callable[..., None]) -> _Kernel:
         if any(kernel.function.__name__ == function.__name__ for kernel in self.kernels):
             raise RuntimeError(f"Two kernels are named {function.__name__}.")
-        self.kernels.append(_Kernel(function, _CALL + bytes([len(self.kernels), 0xDE])))
+        self.kernels.append(_Kernel(function, placeholder(len(self.kernels))))
         return self.kernels[-1]
 
     def _import(self, name: str, *context: Any) -> Any:
@@ -102,12 +95,13 @@ def layout() -> Any:
     return SimpleNamespace(**{name: value for each in modules for name, value in vars(each).items() if name.isupper()})
 
 
-def firmware_allowance() -> Allowance:
-    return Allowance(range(layout().GAP_START, layout().GAP_END), range(layout().KERNELS_START, layout().MODEL_START))
+def placeholder(number: int) -> bytes:
+    return _CALL + bytes([number, 0xDE])
 
 
 @cache
-def assemble_kernels() -> Kernels:
+def assemble_kernels() -> dict[str, Assembled]:
+    """By name, in the order that numbers their placeholders."""
     recorder = _Recorder()
     for path in sorted((FIRMWARE_FOLDER / "kernels").glob("*.py")):
         recorder.load(f"kernels.{path.stem}")
@@ -120,15 +114,10 @@ def assemble_kernels() -> Kernels:
         source += f"@micropython.asm_thumb\ndef {function.__name__}():\n" + "".join(f" {line}\n" for line in lines)
 
     bodies = compile_micropython(source.encode()).split(_MARK)[1::2]
-    allowance = firmware_allowance()
-    starts = list(map(allowance.place, bodies))
-    code, spans = {}, {}
-    for kernel, body, start in zip(recorder.kernels, bodies, starts, strict=True):
-        for callee, target in zip(recorder.kernels, starts, strict=True):
-            while (at := body.find(callee.placeholder)) >= 0:
-                body = body[:at] + struct.pack("<2H", *branch_and_link(target - start - at)) + body[at + 4 :]
-        code[kernel.function.__name__], spans[kernel.function.__name__] = body, range(start, start + len(body))
-    return Kernels(code, spans)
+    return {
+        function.__name__: Assembled(body, function.__globals__.get("USED_BY"))
+        for (function, _), body in zip(recorder.kernels, bodies, strict=True)
+    }
 
 
 def _can_run_off_the_end(listing: list[str]) -> bool:

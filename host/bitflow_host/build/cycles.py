@@ -4,7 +4,8 @@ from collections.abc import Callable
 from inspect import signature
 
 from bitflow_host.build.assembler import layout
-from bitflow_host.build.rehearsal import Rehearsal
+from bitflow_host.build.image import Tensor
+from bitflow_host.build.scheduling import Planned
 
 _OUTSIDE_KERNELS = 28_000  # Python, the serial port's interrupts, and the text's kernels
 _A_LINE_ON_THE_WIRE = 100_000
@@ -40,38 +41,38 @@ _PRICES: dict[str, Callable[..., float]] = {
 }
 
 
-def cycles_per_token(rehearsal: Rehearsal, temperature: float) -> int:
-    walk = _Walk(rehearsal, temperature)
-    return int(max(walk.cycles_from(rehearsal.start) + _OUTSIDE_KERNELS, _A_LINE_ON_THE_WIRE))
+def cycles_per_token(planned: Planned, temperature: float) -> int:
+    walk, at = _Walk(planned, temperature), layout()
+    cycles = sum(walk.cycles_from(part) for part in map(planned.part, (at.TRUNK_PART, at.DRAW_PART)) if part)
+    return int(max(cycles + _OUTSIDE_KERNELS, _A_LINE_ON_THE_WIRE))
 
 
 class _Walk:
     """Follows a schedule as the board would. The first expert stands for whichever is chosen."""
 
-    def __init__(self, rehearsal: Rehearsal, temperature: float) -> None:
-        self._words, self._flash, self._temperature = rehearsal.words, rehearsal.flash, temperature
+    def __init__(self, planned: Planned, temperature: float) -> None:
+        self._planned, self._temperature = planned, temperature
         self._contenders = 10 + 370 * min(temperature, 1) ** 4  # how many tokens could be drawn, in a story
         self._prices: dict[str, Callable[..., float]] = {
             **_PRICES,
             "multiply_int4": self._multiply,
             "multiply_int8": self._multiply,
             "multiply_int8_rows": self._multiply,
-            "look_up": lambda out, tensor, row: 130 + 110 * self._shape(tensor)[1],
-            "token_shift": lambda x, previous, share: 60 + 80 * self._shape(share)[1],
-            "guess_logits": lambda out, head, groups: self._shape(head)[0] * (55 + 73 * (self._shape(head)[1] // 2)),
+            "look_up": lambda out, tensor, row: 130 + 110 * tensor.column_blocks,
+            "token_shift": lambda x, previous, share: 60 + 80 * share.column_blocks,
+            "guess_logits": lambda out, head, groups: head.row_blocks * (55 + 73 * (head.column_blocks // 2)),
             "make_shortlist": lambda shortlist, head, narrowed, groups, logits, size, mailbox, counts, none: (
-                8.5 * size + self._contenders * (130 + 50 * self._shape(head)[1])
+                8.5 * size + self._contenders * (130 + 50 * head.column_blocks)
             ),
             "sample": lambda logits, size, mailbox, counts, shortlist: (
                 1500 + 90 * self._contenders if shortlist else 8 * size + 65 * min(size, 3 * self._contenders)
             ),
             "perform": self.cycles_from,
-            "take_prompt_token": lambda mailbox, back, zero: 25,
         }
 
     def cycles_from(self, at: int) -> float:
         cycles = 0.0
-        while kernel := self._words[at]:
+        while kernel := self._planned.word(at):
             if kernel == "route":
                 cycles, at = cycles + 100 + 30 * self._number(at + 8), self._number(at + 20)
             elif kernel == "jump":
@@ -85,21 +86,17 @@ class _Walk:
                 at += 4 * (count + 1)
         return cycles
 
-    def _multiply(self, out: int, matrix: int, vector: int, how: int) -> float:
-        at, (rows, columns) = layout(), self._shape(matrix)
+    def _multiply(self, out: int, matrix: Tensor, vector: int, how: int) -> float:
+        at = layout()
         a_block, a_row = {
             at.INT4: (91, 104),
             at.INT4_BY_COLUMN: (128 * (1 if how == at.AS_LOGITS else _NOT_ZERO), 115),
             at.INT8: (113, 62),
             at.INT8_BY_ROW: (25, 14),
-        }[self._flash[matrix + at.TENSOR_FORM]]
-        return float(130 + rows * (a_block * columns + a_row))
-
-    def _shape(self, record: int) -> tuple[int, int]:
-        """In blocks."""
-        at = layout()
-        later_rows = self._shape(record + at.TENSOR_SIZE)[0] if self._flash[record + at.TENSOR_GOES_ON] else 0
-        return self._flash[record + at.TENSOR_ROW_BLOCKS] + later_rows, self._flash[record + at.TENSOR_COLUMN_BLOCKS]
+        }[matrix.form]
+        return float(130 + matrix.row_blocks * (a_block * matrix.column_blocks + a_row))
 
     def _number(self, address: int) -> int:
-        return int(self._words[address])
+        number = self._planned.word(address)
+        assert isinstance(number, int)
+        return number

@@ -6,18 +6,19 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from importlib.metadata import version
 
-from bitflow_host.build.assembler import assemble_kernels, firmware_allowance
-from bitflow_host.build.image import place_tables
+from bitflow_host.build.linking import USERS
 from bitflow_host.build.text_tables import firmware_tables
 
-_SERVER_FILES = ("bitflow_answers.py", "bitflow_requests.py", "bitflow_server.py", "bitflow_toy.py", "main.py")
+_SERVER_FILES = ("main.py", *(f"bitflow_{name}.py" for name in ("answers", "requests", "server", "stream", "toy")))
 
 
 @dataclass(frozen=True)
 class Firmware:
     version: str
-    flash: dict[int, bytes]  # the kernels and the firmware's own tables, by address
-    svc_handler: int
+    kernels: dict[str, bytes]  # not yet linked
+    # Both of these are by who uses them: "writers" or "labellers".
+    resident: dict[str, list[str]]  # the kernels that Python calls
+    tables: dict[str, dict[int, bytes]]  # by the setting that points to each
     library: dict[str, bytes]  # the files that `import bitflow` needs
     server: dict[str, bytes]  # the files that a user's program takes the place of
 
@@ -27,28 +28,29 @@ class Firmware:
     @classmethod
     def from_json(cls, text: str) -> "Firmware":
         record = json.loads(text)
-        flash, library, server = (
-            {key: b64decode(data) for key, data in record[name].items()} for name in ("flash", "library", "server")
-        )
-        by_address = {int(address): data for address, data in flash.items()}
-        return cls(record["version"], by_address, record["svc_handler"], library, server)
+        for name in ("kernels", "library", "server"):
+            record[name] = {key: b64decode(data) for key, data in record[name].items()}
+        for user, tables in record["tables"].items():
+            record["tables"][user] = {int(setting): b64decode(data) for setting, data in tables.items()}
+        return cls(**record)
 
 
 @cache
 def built_firmware() -> Firmware:
-    from bitflow_host.build.shrink import firmware_files  # a browser has no minifier
+    from bitflow_host.build.shrink import firmware_modules, kernel_code, resident_kernels  # a browser has no minifier
 
-    kernels, allowance = assemble_kernels(), firmware_allowance()
-    for code in kernels.code.values():
-        allowance.place(code)
-    settings = place_tables(firmware_tables(), allowance)
-    if min(allowance.rooms) < 0:
-        raise RuntimeError(f"The kernels and their tables are {-min(allowance.rooms)} bytes over their allowance.")
-    files = firmware_files()
+    modules = firmware_modules()
+    tables: dict[str, dict[int, bytes]] = {user: {} for user in USERS}
+    for user, own in tables.items():
+        if "judge" in resident_kernels(user):
+            own |= {setting: table for setting, table in firmware_tables().items() if isinstance(table, bytes)}
+        for module in modules.values():
+            own |= module.stored if module.used_by in (None, user) else {}
     return Firmware(
         version("bitflow-moe"),
-        {address: bytes(data) for address, data in allowance.contents.items()} | settings,
-        kernels.entry("stand_in_for_softdevice"),
-        library={name: source for name, source in files.items() if name not in _SERVER_FILES},
-        server={name: source for name, source in files.items() if name in _SERVER_FILES},
+        kernel_code(),
+        {user: resident_kernels(user) for user in USERS},
+        tables,
+        library={name: module.file for name, module in modules.items() if name not in _SERVER_FILES},
+        server={name: module.file for name, module in modules.items() if name in _SERVER_FILES},
     )

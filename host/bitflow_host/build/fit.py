@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
+from bitflow_host.build.assembler import layout
 from bitflow_host.build.cycles import cycles_per_token
 from bitflow_host.build.image import Image
-from bitflow_host.build.rehearsal import Rehearsal, rehearse
+from bitflow_host.build.scheduling import Planned, plan
 from bitflow_host.errors import BitFlowError
 from bitflow_host.hardware import CYCLES_PER_SECOND, HEAP_BYTES
-from bitflow_host.model.config import Config
 from bitflow_host.model.weights import Weights
 
 # As with flash, a model's share of the heap is fixed, so that the firmware's growth cannot lock out a stored model.
@@ -20,10 +20,15 @@ _HEAP_BLOCK = 16
 @dataclass(frozen=True)
 class Fit:
     image: Image
+    planned: Planned
     heap_used: int
     heap_capacity: int
-    schedule_bytes: int
     cycles_per_token: int
+
+    @property
+    def flash_spare(self) -> int:
+        """Negative if the model is too large."""
+        return self.image.capacity - self.image.used
 
     @property
     def heap_free(self) -> int:
@@ -31,7 +36,7 @@ class Fit:
 
     @property
     def problem(self) -> str | None:
-        if self.image.used > self.image.capacity:
+        if self.flash_spare < 0:
             return f"it needs {self.image.used:,} bytes of flash, and the board has {self.image.capacity:,}"
         if self.heap_used > self.heap_capacity:
             return f"it needs {self.heap_used - self.heap_capacity:,} bytes more RAM than the board has"
@@ -48,20 +53,23 @@ class Fit:
 
 def estimate_fit(weights: Weights) -> Fit:
     image = Image(weights)
-    rehearsal = rehearse(image)
-    cycles = cycles_per_token(rehearsal, weights.temperature)
-    heap = _heap_used(weights.config, rehearsal), _MODEL_HEAP_BY_FORMAT[weights.version]
-    return Fit(image, *heap, rehearsal.schedule_bytes, cycles)
+    planned = plan(weights.config, image)
+    heap = _heap_used(planned), _MODEL_HEAP_BY_FORMAT[weights.version]
+    return Fit(image, planned, *heap, cycles_per_token(planned, weights.temperature))
 
 
 def require_fit(weights: Weights) -> Fit:
     fit = estimate_fit(weights)
     if fit.problem:
-        raise BitFlowError(f"The model is too large: {fit.problem}. Export it with `--bits 4`, or train a smaller one.")
+        raise BitFlowError(
+            f"The model is too large: {fit.problem}. Export it with `--bits 4`, or train a smaller one.",
+            "model_too_large",
+        )
     return fit
 
 
-def _heap_used(config: Config, rehearsal: Rehearsal) -> int:
+def _heap_used(planned: Planned) -> int:
     """Each buffer takes whole blocks of the heap, one more for its object, and a word in a list."""
-    counts = 2 * config.vocabulary_size
-    return sum(size + -size % _HEAP_BLOCK + _HEAP_BLOCK + 4 for size in [*rehearsal.buffers, counts])
+    schedule, *others = map(len, planned.buffers)
+    sizes = schedule - int(layout().WHOLE_MAILBOX_SIZE), *others  # the mailbox is the firmware's
+    return sum(size + -size % _HEAP_BLOCK + _HEAP_BLOCK + 4 for size in sizes)

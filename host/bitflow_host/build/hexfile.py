@@ -10,12 +10,15 @@ from micropython_microbit_fs.hex_utils import hex_to_string, load_hex
 from bitflow_host.build.assembler import layout
 from bitflow_host.build.firmware import Firmware, built_firmware
 from bitflow_host.build.fit import Fit, require_fit
+from bitflow_host.build.image import model_start, place_tables
+from bitflow_host.build.linking import Linker, user_of
+from bitflow_host.build.scheduling import buffer_table, pack_schedule
 from bitflow_host.build.text_tables import identity
 from bitflow_host.errors import BitFlowError
 from bitflow_host.hardware import FILE_SYSTEM_BYTES
 from bitflow_host.model.weights import Weights
 
-_SVC_VECTOR = 11 * 4
+_SVC_VECTOR, _SVC_HANDLER = 11 * 4, "stand_in_for_softdevice"
 _ONE_SEVENTH = pow(7, -1, 2**32)
 
 
@@ -31,7 +34,8 @@ def build_hex(weights: Weights, program: bytes | None = None, firmware: Firmware
         taken = sum(len(source) for name, source in files.items() if name != "main.py")
         raise BitFlowError(
             f"The program is too large: it has {len(files['main.py']):,} bytes, and BitFlow's own files take "
-            f"{taken:,} of the board's {FILE_SYSTEM_BYTES:,}. Shorten it."
+            f"{taken:,} of the board's {FILE_SYSTEM_BYTES:,}. Shorten it.",
+            "program_too_large",
         ) from error
 
     flash.start_addr = None
@@ -41,20 +45,35 @@ def build_hex(weights: Weights, program: bytes | None = None, firmware: Firmware
     return hex_to_string(flash)
 
 
+def link_firmware(weights: Weights, fit: Fit, firmware: Firmware) -> tuple[Linker, dict[int, bytes]]:
+    """Fill the firmware's allowance with only what this model uses. Also returns the settings' words, by address."""
+    at, user = layout(), user_of(weights.config)
+    scheduled = [word for word in fit.planned.words if isinstance(word, str)]
+    linker = Linker(firmware.kernels, firmware.resident[user], [*scheduled, _SVC_HANDLER], model_start(weights.config))
+    schedule = {at.SCHEDULE_AT: pack_schedule(fit.planned, linker.entries), at.BUFFERS_AT: buffer_table(fit.planned)}
+    return linker, place_tables({**firmware.tables[user], **schedule}, linker.allowance)
+
+
+def kernel_spans(weights: Weights) -> dict[str, range]:
+    """Where each kernel lies in this model's hex."""
+    return link_firmware(weights, require_fit(weights), built_firmware())[0].spans
+
+
 def _regions(weights: Weights, fit: Fit, firmware: Firmware, vector_table: bytes) -> dict[int, bytes]:
     """Every byte of the flash that BitFlow takes, by address. `vector_table` is MicroPython's own."""
-    at = layout()
+    at, (linker, settings) = layout(), link_firmware(weights, fit, firmware)
+    if linker.room < 0:
+        raise RuntimeError(f"The firmware is {-linker.room} bytes over its allowance.")
     stand_in = bytearray(vector_table)
-    struct.pack_into("<I", stand_in, _SVC_VECTOR, firmware.svc_handler)
+    struct.pack_into("<I", stand_in, _SVC_VECTOR, linker.entries[_SVC_HANDLER])
     parts = {
         at.LOW_START: stand_in,
         at.BOOT_START: stand_in,
-        at.SCHEDULE_SIZE_AT: struct.pack("<I", fit.schedule_bytes),
         at.IDENTITY_AT: struct.pack("<I", at.IDENTITY_START),
         at.IDENTITY_START: identity(weights, firmware.version),
     }
     memory = bytearray(at.BOOT_END)
-    for address, data in (parts | firmware.flash | fit.image.flash).items():
+    for address, data in (parts | settings | linker.allowance.contents | fit.image.flash).items():
         memory[address : address + len(data)] = data
 
     spans = [(getattr(at, f"{name}_START"), getattr(at, f"{name}_END")) for name in ("LOW", "GAP", "HIGH", "BOOT")]

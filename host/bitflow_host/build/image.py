@@ -2,6 +2,7 @@
 
 import math
 import struct
+from types import SimpleNamespace
 
 from bitflow_host.build.allowance import Allowance
 from bitflow_host.build.arranging import Arranged, arrange, head_name
@@ -9,6 +10,7 @@ from bitflow_host.build.assembler import layout
 from bitflow_host.build.text_tables import Tables, model_tables
 from bitflow_host.build.thumb import float_bits
 from bitflow_host.errors import BitFlowError
+from bitflow_host.model.config import Config
 from bitflow_host.model.tensors import block_tensors, tensors_of
 from bitflow_host.model.weights import Quantised, Weights
 
@@ -16,13 +18,26 @@ _MOST_UNITS = 255  # in one record
 _SEAMS = 2  # between a model's three regions
 
 
+class Tensor(int):
+    """The address of a tensor's record, with what the planner asks about it."""
+
+    form: int
+    row_blocks: int
+    column_blocks: int
+
+
+def model_start(config: Config) -> int:
+    return int(layout().MEAN_FIRST_START if config.mean_first else layout().MODEL_START)
+
+
 class Image:
     """A model's flash. Matrices are cut wherever a region ends, so whether a model fits depends on its size alone."""
 
     def __init__(self, weights: Weights) -> None:
         at, config = layout(), weights.config
+        start = model_start(config)
         self._allowance = Allowance(
-            range(at.MODEL_START, at.LOW_END),
+            range(start, at.LOW_END),
             range(at.HIGH_START, at.HIGH_END),
             range(at.BOOT_START + at.VECTOR_TABLE_SIZE, at.BOOT_END),
         )
@@ -36,32 +51,46 @@ class Image:
 
         # Tables cannot be cut, so they go first, into the largest region.
         most_records = sum(-(-len(tensor.units) // _MOST_UNITS) for tensor in arranged.values()) + _SEAMS
+        self._allowance.place(bytes(most_records * at.TENSOR_SIZE))  # filled in below
         tables: Tables = {
-            at.TENSORS_AT: bytes(most_records * at.TENSOR_SIZE),  # filled in below, at MODEL_START
-            at.MODEL_NAMES_AT: _name_table(model_names),
-            at.BLOCK_NAMES_AT: _name_table(block_names),
-            **{getattr(at, f"{name.upper()}_AT"): int(value) for name, value in config.to_json().items()},
-            at.VALUE_WIDTH_AT: config.values,
+            at.VOCABULARY_SIZE_AT: config.vocabulary_size,
+            at.RECALL_WINDOW_AT: config.recall_window,
+            at.LABELS_AT: config.labels,
             at.HEAD_SPREAD_AT: float_bits(_root_mean_square(weights.tensors[head_name(config)])),
+            at.ONE_AT: float_bits(1.0),
             **model_tables(weights),
         }
         table_bytes = sum(len(table) + -len(table) % 4 for table in tables.values() if isinstance(table, bytes))
         if table_bytes > self._allowance.rooms[0]:
             raise BitFlowError(
                 f"The model's vocabulary and labels take {table_bytes:,} bytes, and the board has "
-                f"{self._allowance.rooms[0]:,} for them. Train it again with fewer or shorter ones."
+                f"{self._allowance.rooms[0]:,} for them. Train it again with fewer or shorter ones.",
+                "model_too_large",
             )
         self._settings = place_tables(tables, self._allowance)
         matrices, vectors = ([name for name in names if arranged[name].is_vector == wanted] for wanted in (False, True))
         records = {name: self._place_tensor(arranged[name]) for name in matrices + vectors}
         in_order = b"".join(records[name] for name in names)
-        self._allowance.contents[at.MODEL_START][: len(in_order)] = in_order
+        self._allowance.contents[start][: len(in_order)] = in_order
+
+        tensors = {}
+        for name in names:
+            tensor = tensors[name] = Tensor(start)
+            tensor.form, tensor.column_blocks = arranged[name].form, arranged[name].column_blocks
+            tensor.row_blocks, start = arranged[name].rows or len(arranged[name].units), start + len(records[name])
+        self.model = SimpleNamespace(**{name: tensors[name] for name in model_names})
+        self.model.head = tensors[head_name(config)]
+        self.blocks = [
+            SimpleNamespace(**{name: tensors[f"block{block}_{name}"] for name in block_names})
+            for block in range(config.blocks)
+        ]
 
         # Cutting a matrix leaves a gap of less than a unit. The vectors then fill it, to within one of them.
         sizes = [arranged[name].units.size for name in vectors]
         gaps = _SEAMS * max(arranged[name].units.shape[1] for name in matrices)
         unusable = max(gaps - sum(sizes), _SEAMS * max(sizes))
-        self.used: int = table_bytes + sum(tensor.units.size for tensor in arranged.values()) + unusable
+        weight_bytes = sum(tensor.units.size for tensor in arranged.values())
+        self.used: int = most_records * at.TENSOR_SIZE + table_bytes + weight_bytes + unusable
 
     @property
     def flash(self) -> dict[int, bytes]:
@@ -92,8 +121,3 @@ def place_tables(tables: Tables, allowance: Allowance) -> dict[int, bytes]:
 
 def _root_mean_square(tensor: Quantised) -> float:
     return math.sqrt((tensor.dequantise().astype(float) ** 2).mean())
-
-
-def _name_table(names: list[str]) -> bytes:
-    text = " ".join(names).encode()
-    return struct.pack("<H", len(text)) + text

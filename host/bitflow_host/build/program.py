@@ -43,16 +43,16 @@ def clean_program(name: str, content: bytes) -> bytes:
     too_large = f"{name} is too large: the board stores {FILE_SYSTEM_BYTES:,} bytes in all. Shorten it."
     not_text = f"{name} is not UTF-8 text. Save it again as plain text, with the encoding UTF-8."
     if len(content) > _LARGEST_FILE:
-        raise BitFlowError(too_large)
+        raise BitFlowError(too_large, "program_too_large")
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
-        raise BitFlowError(not_text) from error
+        raise BitFlowError(not_text, "program_mistake", line=0) from error
     if "\0" in text:
-        raise BitFlowError(not_text)
+        raise BitFlowError(not_text, "program_mistake", line=0)
     source = text.encode()
     if len(source) > FILE_SYSTEM_BYTES:
-        raise BitFlowError(too_large)
+        raise BitFlowError(too_large, "program_too_large")
     if control := _CONTROL_CHARACTER.search(text):
         line = text.count("\n", 0, control.start()) + 1
         raise syntax_error(name, line, f"it has the control character U+{ord(control[0]):04X}, so delete that")
@@ -73,11 +73,17 @@ def parse_program(name: str, source: bytes) -> ast.Module:
         line = min(error.lineno or 1, len(lines))
         raise syntax_error(name, line, _name_cause(error.msg, lines[line - 1])) from error
     except (RecursionError, MemoryError) as error:
-        raise BitFlowError(f"{name} has an expression that is nested too deeply. Split it up.") from error
+        raise BitFlowError(
+            f"{name} has an expression that is nested too deeply. Split it up.", "program_mistake", line=0
+        ) from error
 
 
 def syntax_error(name: str, line: int, cause: str) -> BitFlowError:
-    return BitFlowError(f"{name} has a syntax error on line {line}: {cause.rstrip('.')}. Fix it and try again.")
+    return BitFlowError(
+        f"{name} has a syntax error on line {line}: {cause.rstrip('.')}. Fix it and try again.",
+        "program_mistake",
+        line=line,
+    )
 
 
 def _name_cause(complaint: str, line: str) -> str:

@@ -3,42 +3,83 @@
 import ast
 import re
 from functools import cache
+from typing import NamedTuple
 
 import python_minifier
 
 from bitflow_host.build.assembler import assemble_kernels, layout
+from bitflow_host.build.linking import USERS, Linker, with_callees
 from bitflow_host.files import FIRMWARE_FOLDER
 
-# Kept in our own flash, to leave the file system to the user's program.
-_STORED = ("bitflow", "bitflow_answers", "bitflow_engine", "bitflow_guesses")
+# The rest are packed into our own flash, which leaves the file system to the user's program.
+_IN_FILE_SYSTEM = (
+    *("bitflow_flash.py", "bitflow_forward.py", "bitflow_stored.py", "bitflow_engine.py", "bitflow_memory.py"),
+    *("main.py", "bitflow_server.py", "bitflow_requests.py", "bitflow_stream.py", "bitflow_toy.py"),
+)
 _SHORTEST_PART = 400
-_FARTHEST_REPEAT = 0xFFF
+_LONGEST_COPY = 64  # that is looked for
+
+
+class Module(NamedTuple):
+    file: bytes
+    used_by: str | None  # as its source says
+    stored: dict[int, bytes]  # its packed source, by the setting where `firmware/bitflow_stored.py` looks for that
 
 
 def firmware_files() -> dict[str, bytes]:
-    return _files_and_stored()[0]
+    """The same for every model."""
+    return {name: module.file for name, module in firmware_modules().items()}
 
 
 def stored_source() -> bytes:
-    """The packed modules that `firmware/bitflow_stored.py` loads."""
-    return _files_and_stored()[1]
+    return b""
 
 
 @cache
-def _files_and_stored() -> tuple[dict[str, bytes], bytes]:
-    files, stored = {}, b""
-    for path in sorted(path for path in FIRMWARE_FOLDER.glob("*.py") if not path.stem.endswith("layout")):
-        source = _shrink(path.read_text(encoding="utf-8"), is_public=path.stem == "bitflow").encode()
-        if path.stem in _STORED:
-            assert len(source) <= 2 * layout().LONGEST_CONTEXT, (
-                f"{path.name} outgrows the buffer that it is unpacked in"
-            )
-            places = ",".join(map(str, [len(stored), *_ends_of_parts(source)]))
-            files[path.name] = f"__import__('bitflow_stored').load(globals(),{places})".encode()
-            stored += pack_source(source)
+def firmware_modules() -> dict[str, Module]:
+    modules, settings = {}, iter(range(layout().MODULES_AT, layout().IDENTITY_AT, 4))
+    for name, text in _sources().items():
+        resolver = _Resolver()
+        source = _shrink(text, resolver, is_public=name == "bitflow.py").encode()
+        if name in _IN_FILE_SYSTEM:
+            modules[name] = Module(source, resolver.used_by, {})
         else:
-            files[path.name] = source
-    return files, stored
+            assert len(source) <= 2 * layout().LONGEST_CONTEXT, f"{name} outgrows the buffer that it is unpacked in"
+            setting, ends = next(settings), ",".join(map(str, _ends_of_parts(source)))
+            loader = f"__import__('bitflow_stored').load(globals(),{setting},{ends})"
+            modules[name] = Module(loader.encode(), resolver.used_by, {setting: pack_source(source)})
+    return modules
+
+
+@cache
+def _sources() -> dict[str, str]:
+    """The modules that run on the board. The others in the folder are for the hex step."""
+    paths = [*sorted(FIRMWARE_FOLDER.glob("bitflow*.py")), FIRMWARE_FOLDER / "main.py"]
+    return {path.name: path.read_text(encoding="utf-8") for path in paths}
+
+
+@cache
+def resident_kernels(user: str) -> list[str]:
+    """Those that Python calls on such a board. Files hold their addresses, so those that all boards have go first."""
+    kernels, sources = assemble_kernels(), map(ast.parse, _sources().values())
+    imports = [node for tree in sources for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+    called = [alias.name for node in imports if _is_of_kernels(node) for alias in node.names]
+    shared, own = ([name for name in called if kernels[name].used_by == wanted] for wanted in (None, user))
+    return list(dict.fromkeys(with_callees(shared, kernel_code()) + with_callees(own, kernel_code())))
+
+
+@cache
+def resident_entries() -> dict[str, int]:
+    linkers = (Linker(kernel_code(), resident_kernels(user)) for user in USERS)
+    return {name: entry for linker in linkers for name, entry in linker.entries.items()}
+
+
+def kernel_code() -> dict[str, bytes]:
+    return {name: kernel.code for name, kernel in assemble_kernels().items()}
+
+
+def _is_of_kernels(node: ast.ImportFrom) -> bool:
+    return (node.module or "").startswith("kernels.")
 
 
 def _ends_of_parts(source: bytes) -> list[int]:
@@ -51,23 +92,28 @@ def _ends_of_parts(source: bytes) -> list[int]:
 
 
 def pack_source(source: bytes) -> bytes:
-    """ASCII source, in the format that `firmware/text_layout.py` describes, by the shortest way to do so."""
+    """ASCII source, in the format that `firmware/layout.py` describes, by the shortest way to do so."""
     assert source.isascii()
-    shortest = layout().SHORTEST_REPEAT
-    packed_from = {len(source): b""}
+    bits_from = {len(source): ""}
     for at in reversed(range(len(source))):
-        ways = [source[at : at + 1] + packed_from[at + 1]]
-        for length in range(shortest, min(shortest + 7, len(source) - at) + 1):
-            earlier = source.rfind(source[at : at + length], max(at - _FARTHEST_REPEAT, 0), at + length - 1)
+        ways = [f"1{source[at]:07b}{bits_from[at + 1]}"]
+        for length in range(2, min(_LONGEST_COPY, len(source) - at) + 1):
+            earlier = source.rfind(source[at : at + length], 0, at + length - 1)
             if earlier < 0:
                 break
-            ways.append((0x8000 | length - shortest << 12 | at - earlier).to_bytes(2) + packed_from[at + length])
-        packed_from[at] = min(ways, key=len)
-    return packed_from[0]
+            copy = _number_bits(length - 1, 0) + _number_bits(at - earlier - 1, layout().DISTANCE_BITS)
+            ways.append(copy + bits_from[at + length])
+        bits_from[at] = min(ways, key=len)
+    words = (bits_from[0][at : at + 32].ljust(32, "0") for at in range(0, len(bits_from[0]), 32))
+    return b"".join(int(word, 2).to_bytes(4, "little") for word in words)
 
 
-def _shrink(source: str, is_public: bool = False) -> str:
-    resolver = _Resolver()
+def _number_bits(number: int, plain_bits: int) -> str:
+    digits = f"{number + 2**plain_bits:b}"
+    return "0" * (len(digits) - plain_bits - 1) + digits
+
+
+def _shrink(source: str, resolver: "_Resolver", is_public: bool) -> str:
     tree = resolver.visit(ast.parse(source))
     if not is_public:
         _free_parameter_names(tree)
@@ -97,6 +143,7 @@ class _Resolver(ast.NodeTransformer):
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
         self.assembler: list[str] = []
+        self.used_by: str | None = None
 
     def visit_Import(self, node: ast.Import) -> ast.AST | None:
         return None if node.names[0].name == "micropython" else node  # the compiler itself knows the decorator
@@ -105,8 +152,8 @@ class _Resolver(ast.NodeTransformer):
         names = [alias.name for alias in node.names]
         if node.module and node.module.endswith("layout"):
             self.numbers |= {name: getattr(layout(), name) for name in names}
-        elif node.module and node.module.startswith("kernels."):
-            self.numbers |= {name: assemble_kernels().entry(name) for name in names}
+        elif _is_of_kernels(node):
+            self.numbers |= {name: resident_entries()[name] for name in names}
         elif node.module not in ("typing", "micropython"):
             return node
         return None
@@ -118,6 +165,9 @@ class _Resolver(ast.NodeTransformer):
         match node:
             case ast.Assign([ast.Name(name)], ast.Call(ast.Name("const"), [ast.Constant(int(value))])):
                 self.numbers[name] = value
+                return None
+            case ast.Assign([ast.Name("USED_BY")], ast.Constant(str(user))):
+                self.used_by = user
                 return None
         return self.generic_visit(node)
 

@@ -1,0 +1,164 @@
+"""The forward pass. Its twin in torch is in bitflow_exporter/network/, in the same order and with the same names.
+
+One step of MicroPython costs as much as 250 multiply-adds, so the board does not run this file. The hex step does,
+once, and each `emit` writes a kernel's call into the schedule that the board runs for every token.
+A kernel's first argument is where its result goes.
+"""
+
+from buffers import Buffers, Kept
+from forward_original import route_whole_blocks
+from kernels.attention import attend, attention_features
+from kernels.control import perform, take_prompt_token
+from kernels.narrowing import list_columns, narrow, narrow_squared_relu, widen
+from kernels.norms import layer_norm, token_shift
+from kernels.products import look_up
+from kernels.recall import recall_keep_key, recall_mix, recall_note, recall_score
+from kernels.sampler import sample
+from kernels.shortlist import group_columns, guess_logits, jump_unless_cool, make_shortlist
+from kernels.vectors import add_bias, add_vector, count_up, gelu, multiply_if, relu, running_mean
+from layout import (
+    ACCUMULATE,
+    AS_LOGITS,
+    DRAW_PART,
+    INT4_BY_COLUMN,
+    LABELS_PART,
+    LOGITS_PART,
+    ONE_AT,
+    PROMPT_PART,
+    SAMPLE_PART,
+    TRUNK_PART,
+)
+from schedule import Schedule, Tensor, Tensors, blocks
+
+
+class Forward(Schedule):
+    at: Buffers
+
+    def layer(self, block: Tensors, kept: Kept) -> None:
+        """Gated linear attention, then a dense feed-forward block and one expert. Each adds to x."""
+        at, config, emit, multiply = self.at, self.config, self.emit, self.multiply
+        keys, values, heads = config.key_width, config.values, config.heads
+
+        emit(layer_norm, at.normed, at.x, block.attention_gain, block.attention_bias, config.width)  # (width,)
+        if config.token_shift:
+            emit(token_shift, at.normed, kept.attention, block.attention_shift)
+        multiply(at.query, block.query, at.normed)  # (keys,)
+        multiply(at.key, block.key, at.normed)  # (keys,)
+        multiply(at.gate, block.gate, at.normed)  # (keys,)
+        multiply(at.value, block.value, at.normed)  # (values,)
+        emit(attention_features, at.features, at.query, at.key - at.query, block.decay, keys, kept.query)  # (keys, 2)
+        emit(attend, at.read, at.value, at.features, kept.state, keys // heads, values // heads, heads)  # (values,)
+        emit(narrow, at.narrowed, at.read, ONE_AT, blocks(values))
+        multiply(at.x, block.output, at.narrowed, ACCUMULATE)  # (width,)
+
+        emit(layer_norm, at.normed, at.x, block.feed_gain, block.feed_bias, config.width)  # (width,)
+        if config.token_shift:
+            emit(token_shift, at.normed, kept.feed, block.feed_shift)
+        self.feed_forward(block.up, block.down, ONE_AT)
+        if config.expert_width:
+            multiply(at.scores, block.router, at.normed)  # (experts,)
+            for expert in self.each_expert(at.scores, kept.choice, at.confidence):
+                self.feed_forward(getattr(block, f"up{expert}"), getattr(block, f"down{expert}"), at.confidence)
+
+    def feed_forward(self, up: Tensor, down: Tensor, gain: int) -> None:
+        at, emit, multiply = self.at, self.emit, self.multiply
+        multiply(at.hidden, up, at.normed)  # (dense_width,) or (expert_width,)
+        if down.form == INT4_BY_COLUMN:  # it reads only the columns that are not zero
+            emit(narrow_squared_relu, at.narrowed, at.hidden, gain, up.row_blocks)
+        else:
+            if self.config.squared_relu:
+                emit(relu, at.hidden, up.row_blocks)
+                emit(multiply_if, at.hidden, at.hidden, up.row_blocks, ONE_AT)
+            else:
+                emit(gelu, at.hidden, up.row_blocks)
+            emit(narrow, at.narrowed, at.hidden, gain, up.row_blocks)
+        multiply(at.x, down, at.narrowed, ACCUMULATE)  # (width,)
+
+    def trunk(self) -> None:
+        """From the mailbox's token to the final hidden state. This alone moves the state on."""
+        at, config, model, emit = self.at, self.config, self.model, self.emit
+        self.embed()
+        if config.router_width:
+            route_whole_blocks(self, at, self.layer)
+        else:
+            for block, kept in zip(self.blocks, at.layers, strict=True):
+                self.layer(block, kept)
+
+        if not config.mean_first:
+            emit(layer_norm, at.normed, at.x, model.final_gain, model.final_bias, config.width)  # (width,)
+        if config.labels:
+            if not config.mean_first:
+                emit(widen, at.x, at.normed, config.width)
+            emit(running_mean, at.mean, at.x, at.label_sums, blocks(config.width))  # (width,)
+        elif config.recall_window:
+            self.multiply(at.signals, model.recall, at.normed)  # (RECALL_SIGNALS,)
+            emit(recall_keep_key, at.signals, at.recall_keys, config.recall_window)
+
+    def embed(self) -> None:
+        at, config, model, emit = self.at, self.config, self.model, self.emit
+        emit(look_up, at.x, model.embedding, at.token)  # (width,)
+        if config.recall_window:
+            emit(recall_note, at.slots, config.recall_window, at.token, at.match_length)  # also sets at.followed
+        if config.recall_input:
+            emit(look_up, at.hidden, model.recall_gain, at.match_length)
+            emit(look_up, at.value, model.embedding, at.followed)
+            emit(multiply_if, at.hidden, at.value, blocks(config.width), at.match_length)
+            emit(add_vector, at.x, at.hidden, blocks(config.width))
+        if config.positions:
+            emit(look_up, at.hidden, model.position, at.position)
+            emit(add_vector, at.x, at.hidden, blocks(config.width))
+            emit(count_up, at.position, config.positions - 1)
+
+    def logits(self) -> None:
+        at, head = self.at, self.model.head
+        if head.form == INT4_BY_COLUMN:
+            self.emit(list_columns, at.narrowed, at.normed, head.column_blocks)
+        self.multiply(at.logits, head, at.narrowed if head.form == INT4_BY_COLUMN else at.normed, AS_LOGITS)
+        self.recall(0)
+
+    def recall(self, shortlist: int) -> None:
+        at, window, emit = self.at, self.config.recall_window, self.emit
+        if window:
+            emit(recall_score, at.recalled, at.signals, at.slots, at.recall_keys, at.logits, window, shortlist)
+            emit(recall_mix, at.recalled, at.slots, at.logits)
+
+    def label_scores(self) -> None:
+        at, config, model, emit = self.at, self.config, self.model, self.emit
+        if config.mean_first:
+            emit(layer_norm, at.normed, at.mean, model.final_gain, model.final_bias, config.width)
+        else:
+            emit(narrow, at.normed, at.mean, ONE_AT, blocks(config.width))
+        self.multiply(at.logits, model.label, at.normed)  # (labels,)
+        emit(add_bias, at.logits, model.label_bias, config.labels)
+
+    def plan(self) -> None:
+        """Write down the parts that layout.py names."""
+        self.at = at = Buffers(self)
+        emit = self.emit
+        with self.part(TRUNK_PART) as trunk:
+            self.trunk()
+        with self.part(PROMPT_PART) as prompt:
+            emit(perform, trunk)
+            emit(take_prompt_token, at.mailbox, prompt)
+        if self.config.labels:
+            with self.part(LABELS_PART):
+                self.label_scores()
+            return
+
+        tokens, head = self.config.vocabulary_size, self.model.head
+        with self.part(LOGITS_PART) as logits:
+            self.logits()
+        with self.part(SAMPLE_PART) as draw:
+            emit(sample, at.logits, tokens, at.mailbox, at.counts, 0)
+        with self.part(DRAW_PART) as whole_head:
+            emit(perform, logits)
+            emit(perform, draw)
+        if head.form == INT4_BY_COLUMN:
+            with self.part(DRAW_PART):
+                emit(jump_unless_cool, at.mailbox, whole_head)
+                emit(group_columns, at.narrowed, at.normed, head.column_blocks, at.logits)
+                emit(guess_logits, at.logits, head, at.narrowed)  # (tokens,)
+                sampling = at.logits, tokens, at.mailbox, at.counts
+                emit(make_shortlist, at.shortlist, head, at.normed, at.narrowed, *sampling, 0)
+                self.recall(at.shortlist)
+                emit(sample, *sampling, at.shortlist)
