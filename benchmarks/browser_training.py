@@ -1,39 +1,33 @@
-"""Training in Chromium: the download, the time to a hex, the memory, and the model against `bitflow train`'s.
+"""Training in Chromium: the download, the start, the time to a hex, memory, and the model against `bitflow train`'s.
 
-    python benchmarks/browser_training.py FOLDER
+    python benchmarks/browser_training.py PROSE QUESTIONS [FOLDER]
 
-FOLDER holds pairs of texts, NAME-train.txt and NAME-valid.txt. The first 10,000 bytes of the largest are timed. Needs
-Linux and `chromium`. The whole browser is held to one core. On a busy machine, only processor times mean anything.
+PROSE is English, of which 20,000 bytes are used. QUESTIONS is a file of questions and answers that `bitflow train`
+reads. FOLDER holds pairs of texts to compare on, NAME-train.txt and NAME-valid.txt. Needs Linux and `chromium`.
+On a busy machine, only processor times mean anything.
 """
 
 import json
-import os
 import re
 import shutil
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
-from page_times import go_to, put_text
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import BrowserContext, Page, sync_playwright
 from typer.testing import CliRunner
 
+from bitflow_exporter.reading import Reading, read_corpus
 from bitflow_host.cli import app
 
-TIMED_BYTES, SLOWING = 10_000, 4
-WATCH_FOR_PAUSES = """
-window.longestTask = 0;
-new PerformanceObserver((list) => {
-  longestTask = Math.max(longestTask, ...list.getEntries().map((entry) => entry.duration));
-}).observe({ type: "longtask" });
-"""
+PROSE_BYTES = 20_000
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
@@ -49,105 +43,98 @@ def bitflow(*arguments: str | Path) -> str:
 
 
 def renderers() -> list[psutil.Process]:
-    """The processes that hold the page and its worker."""
+    """The processes that hold the page and its workers."""
     return [each for each in psutil.Process().children(True) if "--type=renderer" in " ".join(each.cmdline())]
 
 
 @contextmanager
 def timed(name: str) -> Iterator[None]:
-    def clocks() -> tuple[float, float]:
-        return time.monotonic(), sum(sum(each.cpu_times()[:2]) for each in renderers())
+    def processor_times() -> dict[int, float]:
+        return {each.pid: sum(each.cpu_times()[:2]) for each in renderers()}
 
-    wall, processor = clocks()
+    before, started = processor_times(), time.monotonic()
     yield
-    print(f"{name}: {clocks()[0] - wall:.1f} s, of which the page's processor time is {clocks()[1] - processor:.1f} s")
-
-
-@contextmanager
-def slowed() -> Iterator[None]:
-    """Chromium's own throttling leaves workers alone, so this suspends the page for most of every 40 ms."""
-    processes, is_over = renderers(), threading.Event()
-
-    def interrupt() -> None:
-        while not is_over.wait(0.01):
-            for action, pause in ((psutil.Process.suspend, 0.01 * (SLOWING - 1)), (psutil.Process.resume, 0)):
-                for process in processes:
-                    with suppress(psutil.NoSuchProcess):
-                        action(process)
-                time.sleep(pause)
-
-    threading.Thread(target=interrupt).start()
-    try:
-        yield
-    finally:
-        is_over.set()
-
-
-def train_and_download(page: Page, text: str, button: str, target: Path) -> None:
-    go_to(page, "text")
-    put_text(page, text)
-    go_to(page, "train")
-    page.click("#train")
-    page.wait_for_selector("#train-stop:disabled")
-    if "Trained" not in (status := page.inner_text("#train-status")):
-        raise RuntimeError(status)
-    go_to(page, "carry")
-    with page.expect_download() as started:
-        page.click(button)
-    started.value.save_as(target)
-
-
-def measure_speed(page: Page, text: str, work: Path) -> None:
-    with timed("Fetching from this computer and starting"):
-        go_to(page, "try")
-        page.click("#try-start")
-        page.wait_for_selector("#try-chosen .bars li")
-    page.evaluate(WATCH_FOR_PAUSES)
-    with timed(f"{TIMED_BYTES:,} bytes, from Train to a hex"):
-        train_and_download(page, text, "#download-hex", work / "model.hex")
-    print(f"The page's longest pause: {page.evaluate('longestTask') or 'under 50'} ms")
+    wall = time.monotonic() - started
+    processor = sum(seconds - before.get(pid, 0) for pid, seconds in processor_times().items())
     statuses = "".join(Path(f"/proc/{each.pid}/status").read_text() for each in renderers())
-    kibibytes = max(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses)))
-    print(f"Peak memory of the page's process: {kibibytes * 1024e-6:.0f} MB")
-    with timed(f"The same again, slowed {SLOWING} times"), slowed():
-        train_and_download(page, text[:-1], "#download-hex", work / "model.hex")  # or its plan would be reused
+    peak = max(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) * 1024e-6
+    print(f"{name}: {wall:.1f} s ({processor:.1f} s of the page's processor time; peak so far {peak:.0f} MB)")
+
+
+def settle(page: Page, selector: str) -> None:
+    """Playwright's own waits look less and less often."""
+    page.evaluate(
+        "async (it) => { while (!document.querySelector(it)) await new Promise((wake) => setTimeout(wake, 20)); }",
+        selector,
+    )
+
+
+def first_guess(context: BrowserContext, address: str, name: str) -> Page:
+    page = context.new_page()
+    with timed(name):
+        page.goto(f"{address}#try")
+        settle(page, "#app:not([hidden])")
+        page.evaluate("document.getElementById('try-start').click()")
+        settle(page, "#try-chosen [data-piece]")
+    return page
+
+
+def train(page: Page, kind: str, text: Path, button: str, name: str) -> Path:
+    page.click("nav a[href='#choose']")
+    page.click(f"#make-{kind}")
+    page.set_input_files("#text-view input[type=file]", text)
+    page.wait_for_function("document.querySelector('#boxes textarea')?.value")
+    page.click("nav a[href='#train']")
+    with timed(name):
+        page.click("#train")
+        settle(page, "#train-stop:disabled")
+        if "Trained" not in (status := page.inner_text("#train-status")):
+            raise RuntimeError(status)
+        page.click("nav a[href='#carry']")
+        with page.expect_download() as started:
+            page.click(button)
+    return started.value.path()
 
 
 def compare_quality(page: Page, path: Path, work: Path) -> None:
     name = path.name.removesuffix("-train.txt")
-    with timed(f"{name}, from Train to a weights.bin"):
-        train_and_download(page, path.read_text(encoding="utf-8"), "#download-weights", work / "page.bin")
+    page.click("#next-pupil")
+    page.click("#afresh")
+    kind = read_corpus([path], Reading()).kind
+    from_page = train(page, kind, path, "#download-weights", f"{name}, from Train to a weights.bin")
     bitflow("train", path, "-o", work / name, "--minutes", "60")  # so that a busy machine does not cut it short
-    bitflow("export", work / name, "-o", work / f"{name}.bin")
     in_page, on_laptop = (
         json.loads(bitflow("eval", path.with_name(f"{name}-valid.txt"), "--model", model, "--json"))["bits_per_byte"]
-        for model in (work / "page.bin", work / f"{name}.bin")
+        for model in (from_page, work / name)
     )
     print(f"{name}: {in_page:.3f} bits per byte, against {on_laptop:.3f} ({in_page / on_laptop - 1:+.1%})")
 
 
-def main(folder: Path, work: Path) -> None:
-    texts, site = sorted(folder.glob("*-train.txt")), work / "site"
-    bitflow("web", "--export", site)
-    trainer = json.loads((site / "bitflow.json").read_text(encoding="utf-8"))["trainer"]
-    page_bytes = sum((site / name).stat().st_size for name in trainer["pageFiles"])
-    trainer_bytes = sum(each["bytes"] for each in trainer["downloads"].values())
-    print(f"Download: {trainer_bytes / 1e6:.1f} MB for the trainer, and {page_bytes / 1e6:.1f} MB for the page")
+def main(work: Path, prose: Path, questions: Path, folder: Path | None = None) -> None:
+    bitflow("web", "--export", site := work / "site")
+    sizes = {path: path.stat().st_size / 1e6 for path in site.rglob("*") if path.is_file()}
+    trainer, hexes = (sum(size for path, size in sizes.items() if path.suffix == end) for end in (".pack", ".hex"))
+    page_size = sum(sizes.values()) - trainer - hexes
+    print(f"Download: {page_size:.1f} MB of page, {trainer:.1f} MB of trainer and {hexes:.1f} MB of hex files")
+    (work / "prose.txt").write_text(prose.read_bytes()[:PROSE_BYTES].decode(errors="ignore"), encoding="utf-8")
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=str(site)))
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    if sys.platform == "linux":
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    address = f"http://127.0.0.1:{server.server_port}/"
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"]).new_page()
-        page.set_default_timeout(1_800_000)
-        page.goto(f"http://127.0.0.1:{server.server_port}/")
-        largest = max(texts, key=lambda path: path.stat().st_size)
-        measure_speed(page, largest.read_bytes()[:TIMED_BYTES].decode(errors="ignore"), work)
-        for path in texts:
-            compare_quality(page, path, work)
+        launch = partial(playwright.chromium.launch_persistent_context, work / "profile", args=["--disable-gpu"])
+        with launch(executable_path=shutil.which("chromium")) as context:
+            page = first_guess(context, address, "First visit, to a first guess")
+            settle(page, "body[data-works-offline]")
+        with launch(executable_path=shutil.which("chromium")) as context:
+            context.set_default_timeout(1_800_000)
+            page = first_guess(context, address, "With the trainer cached, to a first guess")
+            train(page, "pairs", questions, "#download-hex", f"{questions.name}, from Train to a hex")
+            train(page, "prose", work / "prose.txt", "#download-hex", "20 KB of English, from Train to a hex")
+            for path in sorted(folder.glob("*-train.txt")) if folder else []:
+                compare_quality(page, path, work)
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]), Path(scratch))
+        main(Path(scratch), *map(Path, sys.argv[1:]))

@@ -3,6 +3,7 @@
 import ast
 from typing import Any
 
+from bitflow_exporter.browser.examples import page_examples
 from bitflow_host import hardware
 from bitflow_host.build.assembler import layout
 from bitflow_host.build.program import LOOK_ALIKES
@@ -49,10 +50,7 @@ def board_facts() -> dict[str, Any]:
             {"name": name, "characters": characters, "plain": plain} for characters, name, plain, _ in LOOK_ALIKES
         ],
         "functions": _functions(),
-        "examples": [
-            {"name": path.stem.replace("_", " ").capitalize(), "text": path.read_text(encoding="utf-8")}
-            for path in sorted(_EXAMPLES_FOLDER.glob("*.py"))
-        ],
+        "examples": page_examples(_EXAMPLES_FOLDER),
     }
 
 

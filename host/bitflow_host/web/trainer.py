@@ -8,7 +8,7 @@ from typing import Any
 
 import bitflow_exporter
 import bitflow_host
-from bitflow_exporter.browser.reading import LARGEST_TEXT, TOO_LARGE
+from bitflow_exporter.browser.reading import LARGEST_TEXT
 from bitflow_exporter.browser.requests import FIRMWARE_FILE
 from bitflow_exporter.browser.trying import can_try
 from bitflow_host.build.firmware import built_firmware
@@ -45,7 +45,6 @@ def trainer_files(libraries: dict[str, bytes]) -> tuple[dict[str, Any], dict[str
     entry = {
         **{part: {name: listed(name, data) for name, data in named.items()} for part, named in parts.items()},
         "largestText": LARGEST_TEXT,
-        "tooLarge": TOO_LARGE,
         "models": [name for name in shipped_models() if can_try(load_model(name))],
     }
     return entry, files

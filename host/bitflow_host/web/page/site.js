@@ -19,7 +19,7 @@
  *   | "readIdentity" | "stop" | "defineInput" | "wantsLine", string>} snippets
  * @property {{name: string, characters: string, plain: string}[]} lookAlikes
  * @property {{label: string, detail: string, info: string}[]} functions
- * @property {Program[]} examples
+ * @property {import("./code/examples.js").Example[]} examples
  */
 
 /** @type {Site} */

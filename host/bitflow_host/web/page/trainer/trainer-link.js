@@ -6,7 +6,7 @@ import { keepWhole } from "../school/offline-copy.js";
 import { site } from "../site.js";
 import { t } from "../words.js";
 import { isDownloaded } from "./download.js";
-import { problemFromPython } from "./python-words.js";
+import { problemFrom } from "./remarks.js";
 
 /**
  * @typedef {Record<string, import("./download.js").Listed>} Listing
@@ -15,7 +15,6 @@ import { problemFromPython } from "./python-words.js";
  * @property {Listing} keptOffline what it fetches later, and must have with no network
  * @property {Listing} onDemand what it fetches later
  * @property {number} largestText in bytes
- * @property {string} tooLarge
  * @property {string[]} models the shipped models that can be tried
  * @typedef {{ resolve: (result: any) => void, reject: (problem: Problem) => void, report?: (news: any) => void }} Waiting
  */
@@ -106,7 +105,7 @@ export class TrainerLink extends EventTarget {
     const waiting = this.#waiting.get(id);
     if ("news" in message) return waiting?.report?.(message.news);
     this.#waiting.delete(id);
-    if ("problem" in message) waiting?.reject(problemFromPython(message.problem));
+    if ("problem" in message) waiting?.reject(problemFrom(message.problem));
     else waiting?.resolve(message.result);
   }
 
