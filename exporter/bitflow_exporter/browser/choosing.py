@@ -1,6 +1,6 @@
 """A model with labels, giving its scores for some lines."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,19 +23,20 @@ async def batch_scores(graphs: Graphs, model: Weights, batches: Iterable[Batch])
     return np.concatenate(scores)[:, [*range(len(model.labels)), -1]]
 
 
-async def choose(graphs: Graphs, model: Weights, line: str) -> dict[str, Any]:
+async def choose(graphs: Graphs, model: Weights, line: str, rows: Sequence[tuple[str, ...]]) -> dict[str, Any]:
     assert model.vocabulary
     if len(model.vocabulary.encode(line)) >= TIME:
-        raise BitFlowError("That line is too long for a model with labels. Shorten it.")
+        raise BitFlowError("That line is too long for a model with labels. Shorten it.", "line_too_long")
     batches = scoring_batches([line.strip()], model.vocabulary, model.template, SMALL_TABLE_ROWS, TIME)
     *confidences, none = probabilities((await batch_scores(graphs, model, batches))[0]).tolist()
     ranked = sorted(zip(model.labels, confidences, strict=True), key=lambda each: -each[1])
     answer = ranked[0][0] if ranked[0][1] >= model.threshold else None
+    guesses = sorted([*ranked, (None, none)], key=lambda each: -each[1])
     return {
-        "kind": "labels",
-        "hint": f"Its answer: {answer}. It picks a label only when it is at least {model.threshold:.0%} sure.",
-        "guesses": [
-            *({"piece": label, "probability": confidence} for label, confidence in ranked),
-            {"piece": "", "meaning": "none of these", "probability": none},
-        ],
+        "answer": answer,
+        "otherwise": model.otherwise or "I don't know.",
+        "threshold": model.threshold,
+        "guesses": [{"label": label, "probability": confidence} for label, confidence in guesses],
+        "nearest": [],
+        "words": [],
     }
