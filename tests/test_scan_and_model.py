@@ -5,11 +5,13 @@ import math
 import pytest
 import torch
 
+from bitflow_exporter.network.forward import layer
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.network.quantise import to_4_bits, to_4_bits_compensated, to_8_bits, with_4_bit_rounding
 from bitflow_exporter.network.recall import longest_matches, match_lengths
 from bitflow_exporter.network.routing import Routing
 from bitflow_exporter.network.scan import chunked_scan, recurrence
+from bitflow_exporter.training.presets import sized
 from bitflow_exporter.writer.scoring import LARGEST_DOCUMENT, evaluate
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.config import ORIGINAL
@@ -130,3 +132,17 @@ def test_scoring_many_batches_side_by_side_gives_the_score_of_one(monkeypatch):
     monkeypatch.setattr("bitflow_exporter.writer.scoring._TOKENS_A_BATCH", 64)
     shared = evaluate(Model.from_weights(weights), documents, weights.vocabulary, weights.template)
     assert shared.bits_per_byte == pytest.approx(whole.bits_per_byte, rel=1e-4) and shared.tokens == whole.tokens
+
+
+def test_a_layer_compiles_as_one_graph_that_serves_every_layer():
+    """Each break in the graph slows a long run down, and nothing else would show it."""
+    model, graphs = Model(sized(width=8, layers=2, vocabulary_size=20)), []
+
+    def counting(graph, _inputs):
+        graphs.append(graph)
+        return graph
+
+    model._compiled = {layer: torch.compile(layer, backend=counting, fullgraph=True)}
+    tokens = torch.randint(20, (2, 16))
+    model(tokens, torch.arange(16).expand(2, 16), tokens)
+    assert len(graphs) == 1

@@ -69,7 +69,9 @@ Block = Shared | Routed
 
 def _product(x: Tensor, matrix: Tensor) -> Tensor:
     """Scoring a long text, it runs as a 1 x 1 convolution. That reaches oneDNN, which on AMD is twice MKL's speed."""
-    if not (torch.is_inference_mode_enabled() and x.is_cpu and x.shape[:-1].numel() % _IMAGES == 0):
+    # Training asks only the first question, as the second would make torch.compile break its graph here.
+    is_scoring = not torch.is_grad_enabled() and torch.is_inference_mode_enabled()
+    if not (is_scoring and x.is_cpu and x.shape[:-1].numel() % _IMAGES == 0):
         return functional.linear(x, matrix)
     images = x.reshape(_IMAGES, 1, -1, x.shape[-1]).movedim(-1, 1)
     return functional.conv2d(images, matrix[:, :, None, None]).movedim(1, -1).reshape(*x.shape[:-1], -1)
