@@ -6,6 +6,9 @@ import sys
 import tempfile
 
 import pytest
+from typer.core import TyperOption
+from typer.main import get_command
+from typer.testing import CliRunner
 
 from bitflow_host import cli
 from bitflow_host.cli.failures import failures_as_messages
@@ -66,3 +69,17 @@ def test_only_an_empty_file_or_an_earlier_output_may_be_replaced(tmp_path):
     for name, inputs, cause in [("theirs", [], "not a file that"), ("ours", ["ours"], "input"), (".", [], "folder")]:
         with pytest.raises(BitFlowError, match=cause):
             refuse_to_overwrite(tmp_path / name, [tmp_path / each for each in inputs], b"ours".__eq__)
+
+
+@pytest.mark.parametrize("name", get_command(cli.app).commands)
+def test_an_option_that_takes_one_value_is_refused_twice(name):
+    for option in get_command(cli.app).commands[name].params:
+        if isinstance(option, TyperOption) and not (option.is_flag or option.multiple):
+            result = CliRunner().invoke(cli.app, [name, option.opts[0], "1", option.opts[-1], "2"])
+            assert result.exit_code == 2 and f"{option.opts[0]} is given 2 times" in result.output
+
+
+def test_opposite_switches_are_refused_and_a_repeated_one_is_not(tmp_path):
+    (text := tmp_path / "a.txt").write_text("A cat sat.")
+    assert "opposites" in CliRunner().invoke(cli.app, ["train", str(text), "--labels", "--no-labels"]).output
+    assert CliRunner().invoke(cli.app, ["read", str(text), "--json", "--json"]).exit_code == 0

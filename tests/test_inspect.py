@@ -1,7 +1,9 @@
-"""`inspect` shows and dumps what format 2 adds to a model."""
+"""Looking at models from the command line: `inspect` and `eval`."""
 
+import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import yaml
@@ -9,6 +11,7 @@ from typer.testing import CliRunner
 
 from bitflow_host.cli import app
 from bitflow_host.model.config import Config
+from bitflow_host.model.shipped import load_model
 from bitflow_host.model.tensors import shapes_of
 from bitflow_host.model.vocabulary import Vocabulary
 from bitflow_host.model.weights import Quantised, Template, Weights, pack
@@ -27,3 +30,34 @@ def test_labels_and_switches_are_shown_and_dumped(tmp_path):
     manifest = yaml.safe_load((tmp_path / "dump/manifest.yaml").read_text())
     assert (manifest["labels"], manifest["threshold"], manifest["implies_spaces"]) == (["on", "[off]"], 0.25, True)
     assert [tensor["name"] for tensor in manifest["tensors"]] == list(tensors)
+
+
+def test_a_text_is_drawn_as_a_picture_that_replaces_only_a_picture(tmp_path):
+    def draw(text, output):
+        return CliRunner().invoke(app, ["inspect", "--text", text, "-o", str(tmp_path / output)])
+
+    for text in ("Zog paid $\\frac$ for 猫.\nZog", "Tim"):
+        assert draw(text, "a.png").exit_code == 0
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    (tmp_path / "notes.png").write_text("mine")
+    assert "overwritten" in str(draw("Tim", "notes.png").exception)
+    assert "Shorten" in str(draw("Tim ran. " * 100, "a.png").exception)
+
+
+def test_a_run_is_the_model_that_export_makes_and_eval_sets_models_side_by_side(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("text.txt").write_text(" ".join(f"The cat had {count} hats." for count in range(30)))
+
+    def bitflow(line):
+        return CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout
+
+    bitflow("train text.txt --width 8 --steps 2 -o run")
+    bitflow("export run -o run.bin")
+    assert pack(load_model("run")) == Path("run.bin").read_bytes()
+
+    ours, base = json.loads(bitflow("eval text.txt --model run --model base --json"))
+    assert ours["bits_per_byte"] == json.loads(bitflow("eval text.txt --model run.bin --json"))["bits_per_byte"]
+    assert ours["file_bytes"] == Path("run.bin").stat().st_size < base["file_bytes"]
+    assert ours["tokens_per_second"] > base["tokens_per_second"]
+    table = bitflow("eval text.txt --model run --model base")
+    assert re.search(rf"base +{base['bits_per_byte']:.4f} +{base['file_bytes']:,} .* bytes/s", table)

@@ -9,6 +9,7 @@ import torch
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.notebook import LanguageModel
 from bitflow_exporter.text.sampling import Sampler, is_copied
+from bitflow_host.client import Sampling, open_board
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.config import ORIGINAL
 from bitflow_host.model.vocabulary import Vocabulary
@@ -64,3 +65,25 @@ def test_a_sample_is_copied_only_if_all_of_it_is_in_the_text():
         False,
         False,
     ]
+
+
+def test_a_trace_has_the_experts_that_the_board_reports():
+    with open_board(emulator=True, model="stories") as board:
+        written = board.ask("Zog had a hat.", 30, Sampling(seed=0)).read().tokens
+    text = LanguageModel("stories").start("Zog had a hat.")
+    for token in written:
+        text.take(token.id)
+    # A token's line reports the first layer's expert for the token that was fed in to get it.
+    experts = [token.layers[0].expert for token in text.trace()[-len(written) - 1 : -1]]
+    assert experts == [token.expert for token in written] and len(set(experts)) > 1
+
+
+def test_a_trace_shows_recall_pointing_at_the_rest_of_a_name():
+    text = LanguageModel("stories").start("It was a hot day. " * 14 + "There was a dog named Quazzle. One day, Quazzle")
+    trace = text.trace()
+    assert [token.id for token in trace] == text.ids and trace[-1].piece == "le"
+    recalled = trace[-2].recalled
+    place = max(recalled, key=recalled.get)
+    assert trace[place].piece == "le" and recalled[place] > 0.5 and sum(recalled.values()) <= 1
+    for layer in trace[-1].layers:
+        assert 1 / 3 <= layer.confidence <= 1 and len(layer.keeps) == 2 and 0 < min(layer.keeps) <= 1

@@ -9,23 +9,28 @@ import torch
 from numpy.typing import NDArray
 
 from bitflow_exporter.network.model import Model
+from bitflow_exporter.network.trace import TokenTrace, trace
 from bitflow_exporter.text.sampling import Logits, Sampler, likeliest, probabilities
 from bitflow_host.client.protocol import Sampling
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.shipped import load_model
+from bitflow_host.model.vocabulary import MARKERS
 from bitflow_host.model.weights import Weights
 from bitflow_host.model.writing import Writer
 
 _TOKENS_AT_ONCE = 128  # recall compares each token of a slice with all the others
+_MARKER_NAMES = dict(zip(MARKERS, ("<unknown>", "<start or end>", "<reply>"), strict=True))
 
 
 class LanguageModel:
-    """A shipped model's name, the path of a `weights.bin`, or weights already read."""
+    """A shipped model's name, the path of a `weights.bin` or of a run's folder, or weights already read."""
 
     def __init__(self, model: str | Path | Weights = "stories") -> None:
         self.weights = model if isinstance(model, Weights) else load_model(model)
         if self.weights.vocabulary is None:
-            raise BitFlowError(f"{model} is an original file with no vocabulary, so it cannot read text. Give another.")
+            raise BitFlowError(
+                "That is an original file with no vocabulary, so it cannot read text. Give another model."
+            )
         self.vocabulary = self.weights.vocabulary
         self.network = Model.from_weights(self.weights).requires_grad_(False)
 
@@ -87,6 +92,12 @@ class Text:
             if self.has_ended:
                 break
         return written.decode(errors="ignore")
+
+    def trace(self) -> list[TokenTrace]:
+        """What each layer did with each token so far, and which earlier tokens recall pointed at."""
+        pieces = [self._model.vocabulary.pieces[token] for token in self.ids]
+        shown = [_MARKER_NAMES.get(piece) or piece.decode(errors="backslashreplace") for piece in pieces]
+        return trace(self._model.network, self.ids, shown)
 
     @property
     def has_ended(self) -> bool:

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from functools import partial
 
 import typer
 
@@ -21,6 +22,7 @@ from bitflow_host.cli import (
     web,
 )
 from bitflow_host.cli.failures import failures_as_messages
+from bitflow_host.cli.repeats import RefusesRepeats
 
 app = typer.Typer(
     help="A language model that runs on a BBC micro:bit V2.",
@@ -30,25 +32,26 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(talking.generate)
-app.command()(talking.chat)
-app.command()(talking.reply)
-app.command()(talking.forget)
-app.command()(guessing.predict)
-app.command()(guessing.choose)
-app.command()(doctor.doctor)
-app.command()(emulate.emulate)
-app.command()(web.web)
-app.command("hex")(building.hex_file)
-app.command()(flashing.flash)
-app.command()(flashing.put)
-app.command()(flashing.run)
-app.command()(reading.read)
-app.command()(training.train)
-app.command()(exporting.export)
-app.command("eval")(evaluating.evaluate)
-app.command()(inspecting.inspect)
-app.command()(bench.bench)
+command = partial(app.command, cls=RefusesRepeats)
+command()(talking.generate)
+command()(talking.chat)
+command()(talking.reply)
+command()(talking.forget)
+command()(guessing.predict)
+command()(guessing.choose)
+command()(doctor.doctor)
+command()(emulate.emulate)
+command()(web.web)
+command("hex")(building.hex_file)
+command()(flashing.flash)
+command()(flashing.put)
+command()(flashing.run)
+command()(reading.read)
+command()(training.train)
+command()(exporting.export)
+command("eval")(evaluating.evaluate)
+command()(inspecting.inspect)
+command()(bench.bench)
 
 
 def main() -> None:

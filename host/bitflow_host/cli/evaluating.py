@@ -2,13 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 
 from bitflow_exporter.reading import Reading
-from bitflow_host.cli.options import Json, Model
+from bitflow_host.cli.options import Json
 from bitflow_host.cli.reading import Columns, Header, Separator, Sheet, SplitOption, Verbatim
 from bitflow_host.cli.training_extra import require_torch
 from bitflow_host.errors import BitFlowError
@@ -16,7 +16,13 @@ from bitflow_host.errors import BitFlowError
 
 def evaluate(
     text: Annotated[Path, Argument(metavar="TEXT", help="A file or folder, read as `train` reads it.")],
-    model: Model = "stories",
+    models: Annotated[
+        list[str] | None,
+        Option(
+            "--model",
+            help="A shipped model's name, a weights.bin or a run's folder. Repeat it to compare. [default: stories]",
+        ),
+    ] = None,
     split: SplitOption = None,
     columns: Columns = None,
     header: Header = None,
@@ -25,20 +31,66 @@ def evaluate(
     verbatim: Verbatim = False,
     as_json: Json = False,
 ) -> None:
-    """Score the quantised model on a text, in bits per byte, or a model for labels on a table, by its accuracy.
+    """Score models on a text, in bits per byte, or models for labels on a table, by their accuracy.
 
-    Example: bitflow eval other-text.txt --model weights.bin
+    Several models are set side by side, with their sizes and their estimated speeds on a board.
+
+    Example: bitflow eval other-text.txt --model my-run --model base
     """
     require_torch()
     from bitflow_exporter.reading import read_corpus
     from bitflow_exporter.tasks import task_of
+    from bitflow_host.build.fit import estimate_fit
+    from bitflow_host.hardware import CYCLES_PER_SECOND
     from bitflow_host.model.shipped import load_model
+    from bitflow_host.model.weights import pack
 
-    weights = load_model(model)
-    if weights.vocabulary is None:
-        raise BitFlowError(f"{model} is an original file with no vocabulary, so it cannot read text. Give another.")
+    loaded = {name: load_model(name) for name in models or ["stories"]}
+    for name, weights in loaded.items():
+        if weights.vocabulary is None:
+            raise BitFlowError(f"{name} is an original file with no vocabulary, so it cannot read text. Give another.")
+    if len({type(task_of(weights.config)) for weights in loaded.values()}) > 1:
+        raise BitFlowError(
+            "A model that writes and one that picks labels have different scores. Give one kind at a time."
+        )
     corpus = read_corpus([text], Reading(split, columns, header, separator, sheet, verbatim))
     typer.echo(corpus.description, err=True)
-    figures, headline, notes = task_of(weights.config).evaluate(weights, corpus)
-    typer.echo(json.dumps(figures) if as_json else "\n".join(f"{name} {figures[name]:.4f}" for name in headline))
-    typer.echo("\n".join(notes), err=True)
+
+    rows = []
+    for name, weights in loaded.items():
+        figures, headline, notes = task_of(weights.config).evaluate(weights, corpus)
+        if len(models or ()) < 2:
+            typer.echo(
+                json.dumps(figures) if as_json else "\n".join(f"{each} {figures[each]:.4f}" for each in headline)
+            )
+            typer.echo("\n".join(notes), err=True)
+            return
+        typer.echo("\n".join(f"{name}: {note}" for note in notes), err=True)
+        fit = estimate_fit(weights)
+        speed = None if fit.problem else round(CYCLES_PER_SECOND / fit.cycles_per_token)
+        rows.append({"model": name, **figures, "file_bytes": len(pack(weights)), "tokens_per_second": speed})
+    if as_json:
+        typer.echo(json.dumps(rows))
+    else:
+        _print_table(rows, headline)
+
+
+def _print_table(rows: list[dict[str, Any]], headline: tuple[str, ...]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    headings = [*(each.replace("_", " ") for each in headline), "file bytes", "speed on a board, about"]
+    table = Table(Column("model", overflow="fold"), *(Column(each, justify="right") for each in headings), box=None)
+    for row in rows:
+        table.add_row(row["model"], *(f"{row[each]:.4f}" for each in headline), f"{row['file_bytes']:,}", _speed(row))
+    table.pad_edge = False
+    Console(markup=False, highlight=False, emoji=False).print(table)
+
+
+def _speed(row: dict[str, Any]) -> str:
+    """Bytes compare fairly between vocabularies, where tokens do not."""
+    if not (tokens := row["tokens_per_second"]):
+        return "does not fit"
+    return f"{tokens} tokens/s" + (
+        f", {tokens * row['bytes'] / row['tokens']:.0f} bytes/s" if row.get("tokens") else ""
+    )

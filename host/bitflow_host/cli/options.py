@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-Model = Annotated[str, typer.Option("--model", help="A shipped model's name, or the path of a weights.bin.")]
+Model = Annotated[str, typer.Option("--model", help="A shipped model's name, a weights.bin or a run's folder.")]
 Main = Annotated[
     Path | None, typer.Option("--main", metavar="PROGRAM.py", help="Your own program, in place of the serial server.")
 ]
@@ -15,6 +15,7 @@ Emulator = Annotated[bool, typer.Option("--emulator", help="Use an emulated boar
 BoardModel = Annotated[
     str | None,
     typer.Option(
-        "--model", help="A shipped model's name, or a weights.bin: what --emulator boots, or what the board must run."
+        "--model",
+        help="A shipped model's name, a weights.bin or a run's folder: what --emulator boots, or the board must run.",
     ),
 ]

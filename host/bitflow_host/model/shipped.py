@@ -1,4 +1,4 @@
-"""Finding a model by its shipped name or its path."""
+"""Finding a model by its shipped name, its path or its run's folder."""
 
 from pathlib import Path
 
@@ -18,7 +18,7 @@ def model_path(model: str | Path) -> Path:
 def load_model(model: str | Path) -> Weights:
     path = model_path(model)
     if path.is_dir():
-        raise BitFlowError(f"{path} is a folder. If it is a training run, pack it first with `bitflow export`.")
+        return _exported(path)
     try:
         with path.open("rb") as file:
             data = file.read(LARGEST_FILE + 1)
@@ -35,3 +35,14 @@ def load_model(model: str | Path) -> Weights:
         raise BitFlowError(f"Cannot use {path}. {error} Install the latest release.") from error
     except BitFlowError as error:
         raise BitFlowError(f"Cannot use {path}. {error} Copy it again, or make one with `bitflow export`.") from error
+
+
+def _exported(run: Path) -> Weights:
+    try:
+        from bitflow_exporter.export.exporting import export_run  # only a run needs torch
+    except ModuleNotFoundError as error:
+        raise BitFlowError(
+            f"{run} is a folder. Give a weights.bin, or to use a training run, install the training extra. "
+            'In the BitFlow folder, run: pip install ".[train]"'
+        ) from error
+    return export_run(run).weights
