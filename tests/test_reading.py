@@ -1,71 +1,43 @@
 """Each shape of file gives what its author meant, or a message that names the cause."""
 
-import csv
 import io
 import json
 import re
 import shlex
 import subprocess
 import sys
-import textwrap
 import zipfile
+from typing import get_args
 
-import docx
-import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from bitflow_exporter.reading import Ambiguous, Reading, read_corpus, read_data
+from bitflow_exporter.reading import Ambiguous, Kind, read_corpus
 from bitflow_host.cli import app
 from bitflow_host.errors import BitFlowError
-
-CHAT = [
-    ("Where do bees live?", "In a hive, mostly."),
-    ("Is snow warm?", 'No, it is "icy".'),
-    ("Who is Zoë?", "A pilot."),
-]
-LONG_CHAT = [CHAT[0] + CHAT[1], CHAT[2]]
-ANIMALS = ["owl", "newt", "hare", "wasp", "seal", "crab", "mole", "lark"]
-HEADLINES = [f"Local {animal} wins the village prize" for animal in ANIMALS]
-FACTS = [f"No {animal} has ever been to the moon, as far as we know." for animal in ANIMALS]
-JOKES = [f"Why did the {animal} sit down?\nIt was tired." for animal in ANIMALS[:4]]
-LABELLED = [(f"please feed the {animal}", ("feed", "wait")[at % 2]) for at, animal in enumerate(ANIMALS)]
-PARAGRAPHS = [
-    " ".join(f"The {animal} went down to the water and waited there until {hour} o'clock." for hour in range(3 + at))
-    for at, animal in enumerate(ANIMALS[:2])
-]
-VERSE = "  The tide comes in,\n  the tide goes out."
-WRAPPED = "\n\n".join(textwrap.fill(paragraph, 70) for paragraph in PARAGRAPHS)
-STORY = "\n".join(f"{start} found a shell on the beach." for start in ["Ola", "She", "Then Tom", "He", "Mum", "They"])
-
-
-def table(rows, header=(), separator=","):
-    file = io.StringIO()
-    csv.writer(file, delimiter=separator, lineterminator="\n").writerows([*([header] if header else []), *rows])
-    return file.getvalue()
-
-
-def json_lines(records):
-    return "\n".join(map(json.dumps, records))
-
-
-def each(form, rows=CHAT, between="\n"):
-    return between.join(form.format(*([row] if isinstance(row, str) else row), n=n) for n, row in enumerate(rows, 1))
-
-
-def messages(turns, speaker="role", said="content", sides=("user", "assistant"), wrap=str):
-    return [{speaker: sides[at % 2], said: wrap(text)} for at, text in enumerate(turns)]
-
-
-def read(name, text, **options):
-    return read_data([(name, text if isinstance(text, bytes) else text.encode())], Reading(**options))
-
-
-def as_documents(expected):
-    return [(document,) if isinstance(document, str) else document for document in expected]
-
+from reading_samples import (
+    ANIMALS,
+    CHAT,
+    FACTS,
+    HEADLINES,
+    JOKES,
+    LABELLED,
+    LONG_CHAT,
+    PARAGRAPHS,
+    STORY,
+    VERSE,
+    WRAPPED,
+    as_documents,
+    each,
+    json_lines,
+    messages,
+    read,
+    table,
+    word,
+    workbook,
+)
 
 RECORDS = [{"query": prompt, "response": reply} for prompt, reply in CHAT]
 NUMBERED = [(at, *pair) for at, pair in enumerate(CHAT)]
@@ -243,22 +215,12 @@ def test_an_option_overrules_the_reader(name, text, options, expected):
     assert read(name, text, **options).documents == as_documents(expected)
 
 
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(file := io.BytesIO())
-    return file.getvalue()
-
-
 @pytest.mark.parametrize(
     "name, text, option, first_choice",
     [
         ("a.csv", table((*pair, pair[0].upper()) for pair in CHAT), "columns", CHAT),
         ("a.csv", table(pair[::-1] for pair in LABELLED), "columns", [pair[::-1] for pair in LABELLED]),
-        ("a.csv", table(LABELLED, ("joke", "told by")), "columns", LABELLED),
+        ("a.csv", table(LABELLED, ("joke", "mood of it")), "columns", LABELLED),
         ("a.csv", table(pair[::-1] for pair in CHAT), "columns", [pair[::-1] for pair in CHAT]),
         ("a.csv", table([("Made by", "Class 5"), ("question", "answer"), *CHAT]), "header", CHAT),
         ("a.json", json.dumps({"train": RECORDS, "test": RECORDS[:1]}), "sheet", CHAT),
@@ -315,17 +277,6 @@ def test_a_refusal_names_the_cause(name, data, cause):
         read(name, data)
 
 
-def word(paragraphs=(), rows=(), style=None):
-    document = docx.Document()
-    for paragraph in paragraphs:
-        document.add_paragraph(paragraph, style)
-    cells = document.add_table(len(rows), 2)
-    for at, row in enumerate(rows):
-        cells.cell(at, 0).text, cells.cell(at, 1).text = row
-    document.save(file := io.BytesIO())
-    return file.getvalue()
-
-
 def test_a_word_document_is_read_as_text_a_list_or_a_table():
     assert read("a.docx", word(STORY.split("\n"))).texts() == [STORY]
     assert read("a.docx", word(JOKES)).texts() == JOKES
@@ -363,7 +314,7 @@ def test_a_folder_is_read_in_order_and_each_file_skipped_is_named(tmp_path):
 
 def test_read_needs_no_torch_and_no_office_library_for_plain_text(tmp_path):
     (tmp_path / "a.txt").write_text(each("{}", HEADLINES))
-    barred = "import sys; sys.modules.update(torch=None, mammoth=None, openpyxl=None)"
+    barred = "import sys; sys.modules.update(torch=None, openpyxl=None)"
     command = [sys.executable, "-c", f"{barred}; from bitflow_host.cli import main; main()", "read", tmp_path, "--json"]
     shown = subprocess.run(command, check=True, capture_output=True).stdout
     assert json.loads(shown) == {"kind": "documents", "documents": HEADLINES}
@@ -386,7 +337,21 @@ VALUES = st.recursive(
     max_leaves=12,
 )
 SCRAPS = st.sampled_from(
-    [*'\n\n\n,,;|\t" -1a', "Q: ", "A: ", "1. ", "text", "answer", "<s>", "<|endoftext|>", "---", "# "]
+    [
+        *'\n\n\n,,;|\t" -1a',
+        "Q: ",
+        "A: ",
+        "1. ",
+        "text",
+        "answer",
+        "<s>",
+        "<|endoftext|>",
+        "---",
+        "# ",
+        "?",
+        "Ola: ",
+        "<b>",
+    ]
 )
 
 
@@ -394,12 +359,23 @@ SCRAPS = st.sampled_from(
 @given(
     st.tuples(st.just("a.json"), st.lists(VALUES, max_size=3).map(json_lines))
     | st.tuples(st.sampled_from(["a.txt", "a.csv"]), st.lists(SCRAPS, max_size=30).map("".join)),
-    st.sampled_from([{}, {}, {"columns": "1,2"}, {"header": True}, {"split": "lines"}]),
+    st.sampled_from(
+        [
+            {},
+            {},
+            {"columns": "1,2"},
+            {"header": True},
+            {"split": "lines"},
+            {"split": "pairs"},
+            *({"kind": kind} for kind in get_args(Kind)),
+        ]
+    ),
 )
 def test_any_file_gives_whole_documents_of_one_kind_or_a_message(file, options):
     try:
         documents = read(*file, **options).documents
-    except BitFlowError:
+    except BitFlowError as error:
+        assert error.code or "columns" in options
         return
     assert all(text and text == text.strip() for document in documents for text in document)
     assert {len(document) for document in documents} == {1} or all(len(document) % 2 == 0 for document in documents)

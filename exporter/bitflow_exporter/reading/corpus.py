@@ -5,16 +5,27 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from bitflow_exporter.reading.formats import SUFFIXES, contents_of
-from bitflow_exporter.reading.options import Ambiguous, Document, Found, Kind, Reading, Split, not_used, quoted
+from bitflow_exporter.reading.options import (
+    Ambiguous,
+    Document,
+    Found,
+    Kind,
+    Reading,
+    Split,
+    left_out,
+    not_used,
+    quoted,
+)
 from bitflow_exporter.reading.ways import read_best_way
 from bitflow_host.errors import BitFlowError, Remark, explain_os_error, remark
 
 LARGEST_CORPUS = 1_000_000_000
 _LONGEST_ITEM = 400  # characters. Where marks or rows part the documents, longer ones than this are prose
 _MOST_NAMED = 10
+_LABELS_ADVICE = "Give a .csv file with a line and its label in each row, or a folder with a file for each label."
 _FINAL_PUNCTUATION = ".!?,;:。、؟। "
 
 
@@ -63,8 +74,9 @@ class Corpus:
             return self
         if other := next((document for document in self.documents if len(document) != 2), None):
             kind = "plain text" if len(other) == 1 else "a conversation of several turns"
-            advice = "Give a .csv file with a line and its label in each row."
-            raise BitFlowError(f"Labels need a table, and this is {kind}. {advice}", "no_pairs", file="", line=0)
+            raise BitFlowError(
+                f"Labels need a table, and this is {kind}. {_LABELS_ADVICE}", "no_pairs", file="", line=0
+            )
         commonest: dict[str, str] = {}
         counts = Counter(label for _, label in self.documents)
         spelling = {label: commonest.setdefault(comparable(label), label) for label, _ in counts.most_common()}
@@ -117,9 +129,43 @@ def read_corpus(paths: Sequence[Path], reading: Reading | Split | None = None) -
 def read_data(files: Iterable[tuple[str, bytes]], reading: Reading, remarks: Sequence[Remark] = ()) -> Corpus:
     """From each file's name and its bytes, with no use of a disk."""
     # A file's name need not be UTF-8.
-    named = ((name.encode(errors="replace").decode(), data) for name, data in files)
-    corpus = _gathered([(name, _read_file(name, data, reading)) for name, data in named], remarks)
-    return corpus.as_labels() if reading.wanted == "labels" else corpus
+    read = [(shown := name.encode(errors="replace").decode(), _read_file(shown, data, reading)) for name, data in files]
+    if reading.wanted == "labels" and len(read) > 1:
+        read = [(name, _labelled(found, label)) for (name, found), label in zip(read, _labels_of(read), strict=True)]
+    corpus = _gathered([(name, _as_wanted(name, found, reading)) for name, found in read], remarks, reading)
+    has_labels = all(found.kind == "labels" for _, found in read if found.documents)
+    is_labelled = reading.wanted == "labels" or (has_labels and reading.labels is None and not reading.kind)
+    return corpus.as_labels() if is_labelled else corpus
+
+
+def _labels_of(files: Sequence[tuple[str, Found]]) -> list[str]:
+    """Each file's name or, where there is a folder of files for each label, its folder's."""
+    paths = [PurePath(name) for name, _ in files]
+    folders = len({path.parent for path in paths})
+    by_folder = folders > 1 and (folders < len(paths) or len({path.stem for path in paths}) < len(paths))
+    return ["" if path.stem.lower() == "readme" else path.parent.name if by_folder else path.stem for path in paths]
+
+
+def _labelled(found: Found, label: str) -> Found:
+    """For lines that have no labels of their own."""
+    if not found.documents or len(found.documents[0]) > 1:
+        return found
+    if not label:
+        return Found([], left_out("this file, as its name is no label", 1))
+    documents: list[Document] = [(line, label) for [line] in found.documents]
+    return Found(documents, found.remarks, "the name of each file or sheet is a label", "labels")
+
+
+def _as_wanted(name: str, found: Found, reading: Reading) -> Found:
+    """In a list or in prose, a prompt and its reply are one item."""
+    if reading.wanted in ("list", "prose"):
+        texts = (document[0] if found.kind == "labels" else "\n".join(document) for document in found.documents)
+        return replace(found, documents=[(text,) for text in texts], kind=reading.wanted)
+    if reading.wanted and found.documents and len(found.documents[0]) == 1:
+        advice = _LABELS_ADVICE if reading.wanted == "labels" else "Put each prompt on a line, with its reply below it."
+        message = f"Cannot use {name}: it is plain text, with no {reading.wanted} in it. {advice}"
+        raise BitFlowError(message, "no_pairs", file=name, line=0)
+    return found
 
 
 def _read_file(name: str, data: bytes, reading: Reading) -> Found:
@@ -136,6 +182,8 @@ def _read_file(name: str, data: bytes, reading: Reading) -> Found:
         if isinstance(error, Ambiguous):
             error.cause = f"Cannot use {name}: {error.cause}"
         raise
+    if reading.wanted == "labels" and len(parts) > 1:
+        parts = {sheet: _labelled(part, sheet) for sheet, part in parts.items()}
     for sheet, part in parts.items():
         remarks += [_about(f"Sheet {quoted(sheet)}", each) if len(parts) > 1 else each for each in part.remarks]
     documents = [document for part in parts.values() for document in part.documents]
@@ -144,7 +192,7 @@ def _read_file(name: str, data: bytes, reading: Reading) -> Found:
     return replace(next(iter(parts.values())), documents=documents, remarks=remarks)
 
 
-def _gathered(files: Sequence[tuple[str, Found]], earlier: Sequence[Remark]) -> Corpus:
+def _gathered(files: Sequence[tuple[str, Found]], earlier: Sequence[Remark], reading: Reading) -> Corpus:
     filled = [(name, found) for name, found in files if found.documents]
     if not filled:
         names = ", ".join(name for name, _ in files)
@@ -165,12 +213,18 @@ def _gathered(files: Sequence[tuple[str, Found]], earlier: Sequence[Remark]) -> 
         _about(", ".join(name for name, _ in same), same[0][1]) if len(files) > 1 else same[0][1]
         for same in said.values()
     ]
+    rival = filled[0][1].rival
+    if not reading.wanted and len(filled) > 1 and all(found.how == "one item a line" for _, found in filled):
+        rival = "labels"
+        remarks.append(
+            remark("The name of each file could also be the label of its lines (--labels).", "close_reading")
+        )
     unit = "conversations" if True in first else "documents"
     how = "; ".join(f"{count:,} {unit} ({way})" for way, count in ways.items() if count)
     summary = f"Read {size_in_bytes(documents):,} bytes from {len(files)} file(s): {how}."
     description = "\n".join([summary, *(each.message for each in remarks)])
     is_list = sum(len(found.documents) for _, found in filled if _is_list(found)) > len(documents) / 2
-    return Corpus(documents, description, tuple(remarks), filled[0][1].rival, is_list)
+    return Corpus(documents, description, tuple(remarks), rival, is_list)
 
 
 def _is_list(found: Found) -> bool:

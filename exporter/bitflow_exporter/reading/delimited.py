@@ -13,11 +13,13 @@ from bitflow_exporter.reading.tables import MOST_TITLES, Table, filled_rows, nam
 from bitflow_host.errors import BitFlowError
 
 _NONE = "\0"  # as a separator. No text has it, so each line is one cell
-_SPELT = {"tab": "\t", "\\t": "\t", "none": _NONE, "comma": ",", "semicolon": ";", "pipe": "|"}
+_SPELT = {"tab": "\t", "\\t": "\t", "none": _NONE, "comma": ",", "semicolon": ";", "pipe": "|", "colon": ":"}
 _PAIR_MARKS = ("\t", "|||", "||", "|", "=>", "->", "→", "::")
 _TIGHT_MARK = r'^(?:"[^"]*"|[^{0}]*[A-Za-z?!.]){0}"?[A-Za-z]'  # prose has a space after a comma or a semicolon
 _SAMPLE_LINES = 300
 _MARKDOWN_RULE = re.compile(r"^[ |:]*---[-| :]*$", re.MULTILINE)
+_MARKDOWN_EMPHASIS = re.compile(r"(?<![\w*])(\*\*?|`)(?=\S)([^*`|\n]+)\1(?![\w*])")
+_ANKI_SETTINGS = re.compile(r"\s*(?:#(?:separator|html|tags|columns|notetype|deck|\w+ column):.*\n)+")
 
 csv.field_size_limit(2**31 - 1)  # a cell may hold a whole story
 
@@ -26,19 +28,45 @@ def delimited_table(text: str, reading: Reading, separator: str | None = None) -
     """`separator` is what the file's name or its look suggests. The user's comes first."""
     if declared := re.match(r'\s*"?sep=(.)"?.*', text, re.IGNORECASE):  # for Excel
         separator, text = declared[1], "\n" * declared[0].count("\n") + text[declared.end() :]
+    unwanted: set[int] = set()
+    if settings := _ANKI_SETTINGS.match(text):
+        named = re.search(r"#separator:(.+)", settings[0])
+        separator = _SPELT.get(named[1].strip().lower(), named[1]) if named else separator
+        unwanted = {int(number) - 1 for number in re.findall(r"#\w+ column:(\d+)", settings[0])}
+        text = "\n" * settings[0].count("\n") + text[settings.end() :]
     if reading.separator:
         separator = _SPELT.get(reading.separator.lower(), reading.separator)
     separator = separator or _find_separator(text)
     if separator == "|":
-        text = _MARKDOWN_RULE.sub("", text)
+        text, rules = _MARKDOWN_RULE.subn("", text)
+        text = _MARKDOWN_EMPHASIS.sub(r"\2", text) if rules and not reading.verbatim else text
     mark = separator
     if len(separator) > 1 or separator in '"\n\r':
         text, mark = text.replace(separator, "\x1f"), "\x1f"  # the csv module takes only one ordinary character
-    return table_of(filled_rows(_rows(text.split("\n"), mark)), reading, separator)
+    lines = text.split("\n")
+    rows = _rows(lines, mark)
+    if unwanted and not reading.columns:
+        rows = ((number, ["" if at in unwanted else cell for at, cell in enumerate(cells)]) for number, cells in rows)
+    return table_of(filled_rows(rows), reading, separator, _has_an_optional_cell(lines[:_SAMPLE_LINES], mark))
+
+
+def _has_an_optional_cell(lines: Sequence[str], mark: str) -> bool:
+    """Whether rows with a cell more than the others are meant so, and are not a sentence cut at its comma."""
+    rows: list[tuple[int, list[str]]] = []
+    with suppress(BitFlowError):  # the sample may end inside a quote
+        rows.extend(row for row in _rows(lines, mark) if sum(map(bool, row[1])) > 1)
+    widths = [len(cells) for _, cells in rows]
+    if len(set(widths)) == 1:  # a program wrote each cell, empty or not
+        return not all(cells[-1] for _, cells in rows)
+    wider = [(lines[number - 1], cells[-1]) for number, cells in rows if len(cells) > min(widths)]
+    are_tags = all(re.fullmatch(r"[^\W\d][\w:-]*|", last) and f"{mark} {last}" not in line for line, last in wider)
+    return len(wider) >= 2 and max(widths) == min(widths) + 1 and (mark == "\t" or are_tags)
 
 
 def separator_of_pairs(text: str) -> str | None:
     """What parts the cells, if a file of plain text turns out to be a table."""
+    if _ANKI_SETTINGS.match(text):
+        return "\t"
     lines = [stripped for line in text.split("\n") if (stripped := line.strip())][:_SAMPLE_LINES]
     for mark in _PAIR_MARKS:
         others = [line for line in lines if mark not in BULLET.sub("", line).strip("|")]

@@ -10,15 +10,15 @@ from contextlib import contextmanager
 from pathlib import PurePath
 
 from bitflow_exporter.reading.delimited import delimited_table
-from bitflow_exporter.reading.excel import excel_tables
-from bitflow_exporter.reading.options import Ambiguous, Reading
+from bitflow_exporter.reading.options import Ambiguous, Reading, too_large
+from bitflow_exporter.reading.pairs import RASA_INTENT
 from bitflow_exporter.reading.records import json_table
 from bitflow_exporter.reading.tables import Table
 from bitflow_exporter.reading.word import word_content
 from bitflow_host.errors import BitFlowError, Remark
 
 _LARGEST_WORD_XML, _LARGEST_EXCEL_XML = 30_000_000, 200_000_000  # a long novel has about 10 MB
-_TABLES, _JSON = (".csv", ".tsv"), (".json", ".jsonl", ".ndjson")
+_TABLES, _JSON, _YAML = (".csv", ".tsv"), (".json", ".jsonl", ".ndjson"), (".yaml", ".yml")
 SUFFIXES = (".txt", ".md", ".docx", *_TABLES, ".xlsx", *_JSON)
 
 _AS_TEXT = "Save it as .docx or as plain text in UTF-8, or paste its words into a .txt file."
@@ -29,7 +29,7 @@ _MARKUP = [
     ("Rich Text (RTF)", _AS_TEXT + " In TextEdit, choose Format > Make Plain Text.", ".rtf", rb"\{\\rtf"),
     ("a web page (HTML)", _AS_TEXT, ".html .htm .xhtml .mht .mhtml", rb"(?i)\s*<(!doctype html|html|head|body)\b"),
     ("XML", _AS_DATA, ".xml .svg .fodt", rb"<\?xml "),
-    ("YAML", _AS_DATA, ".yaml .yml", None),
+    ("YAML", _AS_DATA, " ".join(_YAML), None),
     ("a file of subtitles", "Paste its words, without the times, into a .txt file.", ".srt .vtt", rb"WEBVTT\s"),
     ("a notebook", _AS_TEXT, ".ipynb", None),
 ]
@@ -64,9 +64,12 @@ _CODE_FENCE = re.compile(r"\s*```\w*\n")
 def contents_of(name: str, data: bytes, reading: Reading, remarks: list[Remark]) -> Mapping[str, str | Table]:
     """By the name of each sheet. Any other file has one content, with no name."""
     suffix = PurePath(name).suffix.lower()
-    _refuse_other_formats(suffix, data, reading.verbatim)
+    has_labels = suffix in _YAML and (reading.wanted == "labels" or RASA_INTENT.search(data.decode(errors="replace")))
+    _refuse_other_formats(suffix, data, reading.verbatim or bool(has_labels))
     if data.startswith(b"PK\3\4") or (data and suffix in (".docx", ".xlsx")):
         if suffix == ".xlsx" or (b"xl/workbook" in data and b"word/document" not in data):
+            from bitflow_exporter.reading.excel import excel_tables  # openpyxl is slow to import
+
             with _unpacking(data, ".xlsx", _LARGEST_EXCEL_XML):
                 return excel_tables(data, reading, remarks)
         with _unpacking(data, ".docx", _LARGEST_WORD_XML):
@@ -83,10 +86,14 @@ def contents_of(name: str, data: bytes, reading: Reading, remarks: list[Remark])
 def _unpacking(data: bytes, suffix: str, largest: int) -> Iterator[None]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            size = sum(part.file_size for part in archive.infolist() if part.filename.endswith((".xml", ".rels")))
+            # XML may have any name. Pictures and films, which are not read, hardly shrink when they are packed.
+            size = sum(
+                part.file_size
+                for part in archive.infolist()
+                if part.filename.lower().endswith((".xml", ".rels")) or part.file_size > 3 * part.compress_size
+            )
         if size > largest:
-            message = f"it unpacks to over {largest // 10**6} MB. Save it as plain text or CSV, in UTF-8."
-            raise BitFlowError(message, "file_too_large", megabytes=largest // 10**6)
+            raise too_large(largest)
         with warnings.catch_warnings(action="ignore"):  # of styles and such, which we do not use
             yield
     except (BitFlowError, MemoryError):
@@ -96,9 +103,9 @@ def _unpacking(data: bytes, suffix: str, largest: int) -> Iterator[None]:
         raise BitFlowError(message, "damaged_file") from error
 
 
-def _refuse_other_formats(suffix: str, data: bytes, verbatim: bool) -> None:
+def _refuse_other_formats(suffix: str, data: bytes, takes_markup: bool) -> None:
     start = data[:200].removeprefix(codecs.BOM_UTF8)
-    for known in _BINARY + ([] if verbatim else _MARKUP):
+    for known in _BINARY + ([] if takes_markup else _MARKUP):
         called, next_step, suffixes, signature = known
         if suffix in suffixes.split() or (signature and re.match(signature, start)):
             message = f"it is {called}, which BitFlow does not read. {next_step}"

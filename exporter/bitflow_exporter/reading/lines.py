@@ -1,7 +1,8 @@
 """Tidying plain text, and cutting it into documents."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from html import unescape
 from itertools import pairwise
 
 from bitflow_exporter.reading.options import Found, Split, left_out, quoted
@@ -18,7 +19,14 @@ _OTHER_MARKERS = re.compile(r"<\|(?:(?:start|begin)_?of_?text|end_of_text|[bes]o
 # These have other uses, so they count only in a text that begins or ends with one.
 _SHORT_MARKERS = re.compile(r"</?s>|<(?:[bes]os|start|end)>|\[(?:[BES]OS|START|END)\]", re.IGNORECASE)
 _BREAKS = (b"\n\n", b"\n", b". ", "。".encode(), b" ")
-_LONGEST_TITLE = 80
+_LONGEST_TITLE, _OPENING_LINES = 80, 600
+_SPARE_BULLET = re.compile(r"\d{1,6}[.)][ _.]*|[•◦▪●]")  # in a template that was not filled to its end
+
+_INLINE_TAG = re.compile(r"</?(?:[abius]|em|strong|span|font|su[bp]|mark|small|big)(?: [^<>]*)?>", re.IGNORECASE)
+_BLOCK_TAG = re.compile(r"</?(?:div|p|[uo]l|li|h[1-6])(?: [^<>]*)?>", re.IGNORECASE)
+# A line break, a flash card's gap with its answer, a picture or a sound.
+_LONE_MARKUP = re.compile(r"(<br ?/?>)|\{\{c\d+::([^{}:]*)[^{}]*\}\}|<img [^<>]*>|\[sound:[^\[\]]*\]", re.IGNORECASE)
+_ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
 
 # Project Gutenberg puts a book inside a header and a licence, and breaks each line at about 70 columns.
 _START = re.compile(r"\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{,300}\*\*\*|\*END\*? ?THE SMALL PRINT.*", re.I)
@@ -27,6 +35,11 @@ _CREDIT = re.compile(r"\s*(?:Produced|E-?text prepared|This e-?(?:book|text) was
 _ILLUSTRATION = re.compile(r"\[Illustration[^\]]{,500}\]")
 _WIDTHS = range(50, 101)
 _SLACK = 12  # typists broke lines a little early
+
+
+def opening(text: str) -> str:
+    """Enough of it to tell a pattern in its lines."""
+    return "\n".join(text[:SAMPLE_CHARACTERS].lstrip("\n").split("\n", _OPENING_LINES)[:_OPENING_LINES])
 
 
 def cut_at(mark: re.Pattern[str], text: str) -> Found:
@@ -55,6 +68,8 @@ def bulleted(text: str, split: Split | None) -> Found:
     headings, is_after_gap = [], False
     for line, following in pairwise([*text.split("\n"), ""]):
         stripped = line.strip()
+        if _SPARE_BULLET.fullmatch(stripped):
+            continue
         if bullet := BULLET.match(line):
             items.append([line[bullet.end() :].rstrip()])
         elif stripped:
@@ -70,6 +85,25 @@ def bulleted(text: str, split: Split | None) -> Found:
         is_after_gap = not stripped
     what = f"the heading(s) {', '.join(map(quoted, headings))} (--verbatim keeps them)"
     return Found([("\n".join(item),) for item in items], left_out(what, len(headings), *headings[:1]))
+
+
+def has_markup(cells: Sequence[str]) -> bool:
+    """Whether HTML dresses these cells up, as in exported flash cards, and is not what they are about."""
+    marked = [cell for cell in cells if "<" in cell or "&" in cell or "{{" in cell or "[sound:" in cell]
+    rest = [without_markup(cell) for cell in marked]
+    is_about_it = any(re.search(r"</\w+>|```|(?:^|\s)<\w+>(?:[\s?,.]|$)", cell) for cell in rest)
+    return rest != marked and not is_about_it and not any("HTML" in cell for cell in cells)
+
+
+def without_markup(cell: str) -> str:
+    if "</" in cell:
+        cell = _BLOCK_TAG.sub("\n", _INLINE_TAG.sub("", cell))
+    cell = _ENTITY.sub(lambda entity: unescape(entity[0]).replace("\xa0", " "), _LONE_MARKUP.sub(_as_text, cell))
+    return "\n".join(filter(None, map(str.strip, cell.split("\n"))))
+
+
+def _as_text(markup: re.Match[str]) -> str:
+    return markup[2] or "\n" * bool(markup[1])
 
 
 def with_one_marker(text: str) -> str:

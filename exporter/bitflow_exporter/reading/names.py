@@ -35,7 +35,7 @@ _NAMES: dict[Role, str] = {
         étiquette catégorie classe intention etiqueta categoría clase intención etichetta categorie etykieta
         kategoria kategori метка класс категория 标签 类别 意图 ラベル 分類 라벨""",
     "about": """id idx index no nr num number # row unnamed uuid key date time timestamp created created_at year url
-        link source author username email email_address score rating vote like length split language lang note
+        points link source author username email email_address score rating vote like length split language lang note
         comment system system_prompt meta metadata rejected nummer numéro número datum fecha autor auteur номер дата
         序号 编号 番号 번호""",
 }
@@ -49,6 +49,22 @@ _OTHER_HEADINGS = """animal sound country capital city english french german spa
 _GREETINGS = """hi hello hey hiya howdy yo bye goodbye thanks thank good morning yes ok okay help please sorry ping
     hallo tschüss danke guten bonjour salut merci hola adiós gracias buenos ciao olá oi hoi hej hei cześć привет 你好
     こんにちは 안녕"""
+# What a form calls the column for whoever filled it in. "Name" alone may be that of anything.
+_NAME_WORDS = "name names nom nombre nome naam navn namn nimi imię имя 名字 名前 이름"
+_PERSON_WORDS = """surname forename nickname username initials pupil student child learner author writer sender by
+    respondent participant user prénom élève auteur apellido apellidos alumno alumna estudiante autor vorname nachname
+    schüler schülerin cognome leerling фамилия 姓名 氏名"""
+_WHOSE_WORDS = "your first last full family given real display my ton votre tu su dein ihr completo complet"
+_FILLING_WORDS = """what is s the of and or please enter type write here submitted written told sent made added class
+    optional quel est et de du l cual es y del wie und"""
+_WHO_ARE_YOU = ("who are you", "comment t appelles tu", "como te llamas", "wie heisst du")
+_GROUP_WORDS = """class form group year age school teacher tutor house team phone telephone mobile address postcode
+    birthday birth classe école âge téléphone clase curso edad teléfono klasse alter schule telefon"""
+_QUESTION = re.compile(
+    r".*[?？؟][\W]{,4}$|¿|(?:what|whats|who|whose|where|when|why|how|which|can|could|do(?! not)|does|did|is|are|will"
+    r"|would|should|may)\b[^.!]*$",
+    re.IGNORECASE,
+)
 
 
 def plain(name: str) -> str:
@@ -94,8 +110,34 @@ def is_heading(cell: str) -> bool:
     return bool(meaning(cell)[0]) or plain(cell).rstrip("0123456789 ").removesuffix("s") in _OTHER_HEADINGS.split()
 
 
+@lru_cache(4096)
+def whose(heading: str) -> Literal["writer", "anyone", "group"] | None:
+    """Whether a column is headed as the writer's name, as a name of any sort, or as the writer's class or the like."""
+    said = re.findall(r"\w+", plain(heading))
+    words = set(said)
+    names, persons, owners, fillers, groups = (
+        set(_plain_words(each)) for each in (_NAME_WORDS, _PERSON_WORDS, _WHOSE_WORDS, _FILLING_WORDS, _GROUP_WORDS)
+    )
+    if " ".join(said) in _WHO_ARE_YOU:
+        return "writer"
+    if words & (names | persons) and words <= names | persons | owners | fillers:
+        return "writer" if words & (persons | owners) else "anyone"
+    is_group = words & groups and words <= groups | owners | fillers | {"which", "are", "you", "in", "number", "date"}
+    return "group" if is_group else None
+
+
+@lru_cache
+def _plain_words(words: str) -> list[str]:
+    return [plain(word) for word in words.split()]
+
+
+def is_question(line: str) -> bool:
+    """By its mark or, where a line was typed with none, by its first word."""
+    return bool(_QUESTION.match(line))
+
+
 def is_greeting(cell: str) -> bool:
-    return plain(cell).partition(" ")[0] in map(plain, _GREETINGS.split())
+    return plain(cell).partition(" ")[0] in _plain_words(_GREETINGS)
 
 
 def _look_up(name: str) -> tuple[Role, int] | None:

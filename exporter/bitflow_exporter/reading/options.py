@@ -7,7 +7,7 @@ from typing import Literal
 
 from bitflow_host.errors import BitFlowError, Remark, remark
 
-Split = Literal["lines", "paragraphs", "passages"]
+Split = Literal["lines", "paragraphs", "passages", "pairs"]
 Kind = Literal["list", "prose", "pairs", "labels", "conversations"]
 
 # A plain text is one string. A conversation is its turns: a prompt, a reply, and so on.
@@ -64,6 +64,15 @@ def flag(option: str, value: str | bool) -> str:
     if isinstance(value, bool):
         return f"--{'' if value else 'no-'}{option}"
     return f"--{option} {shlex.quote(value)}"
+
+
+def too_large(largest: int) -> BitFlowError:
+    message = f"it unpacks to over {largest // 10**6} MB. Save it as plain text or CSV, in UTF-8."
+    return BitFlowError(message, "file_too_large", megabytes=largest // 10**6)
+
+
+def private(what: str) -> Remark:
+    return remark(f"Left out {what}.", "left_out_private")
 
 
 def left_out(what: str, count: int, first: str = "") -> list[Remark]:

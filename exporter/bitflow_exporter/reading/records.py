@@ -3,19 +3,22 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, cycle, islice
+from itertools import chain, cycle, islice, pairwise
 from typing import Any
 
 from bitflow_exporter.reading.columns import Cells, Column, Columns, Names, named_pair
 from bitflow_exporter.reading.names import meaning, side_of
 from bitflow_exporter.reading.options import Ambiguous, Reading, not_used
-from bitflow_exporter.reading.tables import SAMPLE_ROWS, Row, Table, filled_rows, table_of
+from bitflow_exporter.reading.tables import SAMPLE_ROWS, Row, Table, as_plain_text, filled_rows, table_of
 from bitflow_exporter.reading.turns import Turn
 from bitflow_host.errors import BitFlowError, Remark
 
 _TURN_LISTS = ("messages", "conversations", "conversation", "dialog", "dialogue", "turns", "chat", "contents")
 _SPEAKER_KEYS = ("role", "from", "speaker", "sender")
 _SAID_KEYS = ("content", "value", "text", "message", "parts", "utterance")
+_LINE_LISTS = ("examples", "phrases", "samples", "sentences")
+_ABOUT_THE_FILE = ("meta", "metadata", "info", "settings", "config")
+_PARTS_OF_A_DATA_SET = {"train", "test", "validation", "valid", "dev"}
 _JSON_START = re.compile(r'\s*(?:\[\s*)?[{\[]\s*"')
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _HALF_A_CHARACTER = re.compile(r"\\u[dD][89a-fA-F]")
@@ -72,8 +75,11 @@ def _unwrapped(value: Any, reading: Reading, remarks: list[Remark]) -> list[Any]
         return value if isinstance(value, list) else None
     record = _lower_keys(value)
     parts = {key: part for key, part in value.items() if part and isinstance(part, list | dict)}
+    parts = {key: part for key, part in parts.items() if key.lower() not in _ABOUT_THE_FILE} or parts
     names: Names = {key: key for key in record if isinstance(record[key], str)}
     turns = _turn_list(record)
+    if _is_chat_export(record.get("messages")):
+        return list(record["messages"])
     if named_pair(names) or "text" in names or (turns and (_is_message(turns[0]) or isinstance(turns[0], str))):
         return None
     if not parts:  # each key is a prompt, or an id
@@ -85,15 +91,10 @@ def _unwrapped(value: Any, reading: Reading, remarks: list[Remark]) -> list[Any]
         are_columns = is_asked or named_pair({key: key for key in parts}) or "text" in parts
         if are_columns and len(set(map(len, columns))) == 1:
             return [dict(zip(parts, row, strict=True)) for row in zip(*columns, strict=True)]
+        if lines := _lists_under_names(value, parts, reading):
+            return lines
         if len(parts) == len(value) and all(isinstance(part, dict) for part in parts.values()):
             return list(parts.values())  # records by their ids
-        if len(parts) == len(value) and all(_is_strings(part) for part in parts.values()):
-            if reading.columns is None:
-                name, item = next((key[:30], _text(part[0])[:30]) for key, part in parts.items())
-                cause = BitFlowError("it holds several lists of text, each with a name.", "which_columns")
-                offers = [(f"{item} → {name}", "item,list"), (f"{name} → {item}", "list,item"), (item, "item")]
-                raise Ambiguous(cause, "columns", offers)
-            return [{"list": key, "item": item} for key, part in parts.items() for item in part]
     lists = [key for key, part in parts.items() if isinstance(part, list)] or list(parts)
     lists = [key for key in lists if isinstance(_first(parts[key]), list | dict)] or lists
     if reading.sheet in parts:
@@ -103,6 +104,53 @@ def _unwrapped(value: Any, reading: Reading, remarks: list[Remark]) -> list[Any]
         raise Ambiguous(cause, "sheet", [(key, key) for key in lists[:8]])
     remarks += not_used("the key(s)", [key for key in value if key != lists[0]], "--sheet chooses another")
     return _unwrapped(parts[lists[0]], reading, remarks) or [parts[lists[0]]]
+
+
+def _lists_under_names(value: dict[str, Any], parts: dict[str, Any], reading: Reading) -> list[Any] | None:
+    """As records, if each key holds some lines. The keys may be labels, prompts or mere headings."""
+    lists = {name: _lines_in(part) for name, part in parts.items()}
+    is_all = len(parts) == len(value) or reading.wanted == "labels"
+    if not is_all or not all(lists.values()) or not _PARTS_OF_A_DATA_SET.isdisjoint(lists):
+        return None
+    if reading.columns:
+        return [{"list": name, "item": line} for name, lines in lists.items() for line in lines]
+    if reading.wanted in ("list", "prose"):
+        return [line for lines in lists.values() for line in lines]
+    if reading.wanted == "labels" or any(re.fullmatch(r"\w+(?:_|[a-z][A-Z])\w+", name) for name in lists):
+        return [{"text": line, "label": name} for name, lines in lists.items() for line in lines]
+    if not all(map(_is_strings, parts.values())):
+        return None
+    name, item = next((name[:30], lines[0][:30]) for name, lines in lists.items())
+    cause = BitFlowError("it holds several lists of text, each with a name.", "which_columns")
+    raise Ambiguous(
+        cause, "columns", [(f"{item} → {name}", "item,list"), (f"{name} → {item}", "list,item"), (item, "item")]
+    )
+
+
+def _lines_in(part: Any) -> list[str]:
+    """Of a list of lines, or of a record with one under a key such as "examples"."""
+    if isinstance(part, dict):
+        part = next((lines for key, lines in _lower_keys(part).items() if _holds_lines(key)), None)
+    if not isinstance(part, list) or any(isinstance(each, list) or _is_pair(each) for each in part[:20]):
+        return []
+    return [text for each in part if (text := _text(each))]
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, dict) and named_pair({key: key for key in value}) is not None
+
+
+def _holds_lines(key: str) -> bool:
+    return (side_of(key) == 0 and key.endswith("s")) or key.removeprefix("training").strip("_") in _LINE_LISTS
+
+
+def _is_chat_export(messages: Any) -> bool:
+    """Whether these are dated messages between people, and not between a user and an assistant."""
+    if not isinstance(messages, list) or not all(isinstance(each, dict) for each in messages):
+        return False
+    sample = [_lower_keys(message) for message in messages[:100]]
+    is_dated = any(not message.keys().isdisjoint(("date", "timestamp", "timestamp_ms", "ts")) for message in sample)
+    return is_dated and not any(side_of(speaker) == 1 for _, speaker, _ in _turns(0, list(filter(_is_message, sample))))
 
 
 def _table_of_items(rest: Iterator[Item], reading: Reading, unit: str) -> Table:
@@ -116,7 +164,8 @@ def _table_of_items(rest: Iterator[Item], reading: Reading, unit: str) -> Table:
         return Table(Columns({}, []), [log], unit, is_one_log=True)
     sample = [row.cells for row in _rows(top, reading) if row.cells or not row.turns]
     names: Names = {key: str(key) for cells in sample for key in cells}
-    return Table(Columns(names, sample), _rows(items, reading), unit, is_records=True)
+    table = Table(Columns(names, sample), _rows(items, reading), unit, is_records=True)
+    return table if reading.verbatim else as_plain_text(table)
 
 
 def _rows(items: Iterable[Item], reading: Reading) -> Iterator[Row]:
@@ -125,7 +174,7 @@ def _rows(items: Iterable[Item], reading: Reading) -> Iterator[Row]:
             yield Row(place, {}, _turns(place, messages))
             continue
         earlier = _history(place, value["history"]) if isinstance(value, dict) and "history" in value else ()
-        for cells in _rows_of(value):
+        for cells in _rows_of(value, reading.wanted == "labels"):
             yield Row(place, cells, earlier)
 
 
@@ -140,7 +189,7 @@ def _is_one_log(values: list[Any]) -> bool:
     return all(map(_is_message, values)) and {0, 1} <= {side_of(speaker) for _, speaker, _ in _turns(0, values)}
 
 
-def _rows_of(value: Any) -> list[Cells]:
+def _rows_of(value: Any, wants_labels: bool = False) -> list[Cells]:
     """A record as filled cells. It makes several rows if it lists prompts or replies, as a file of intents does."""
     if not isinstance(value, dict):
         return [{"text": text} if (text := _text(value)) else {}]
@@ -150,17 +199,22 @@ def _rows_of(value: Any) -> list[Cells]:
         if isinstance(part, str):
             if text := part.strip():
                 cells[key] = text
+        elif isinstance(part, dict) and key in ("author", "sender", "from"):
+            cells[key] = _text(part.get("name") or part.get("username")) or "?"
         elif isinstance(part, dict) and meaning(key)[0] != "about" and "text" not in part:
             cells |= {name: text for name, text in _rows_of(part)[0].items() if name not in value}
         elif key in ("options", "choices") and isinstance(part, list):
             cells |= {f"option {number}": _text(option) for number, option in enumerate(part, 1)}
-        elif _is_strings(part) and (side_of(key) is not None or key in ("examples", "phrases")):
+        elif _is_strings(part) and key in ("tokens", "words"):
+            cells[key] = " ".join(map(_text, part))
+        elif (isinstance(part, list) and _holds_lines(key)) or (_is_strings(part) and side_of(key) is not None):
             several[key] = [text for each in part if (text := _text(each))]
         elif text := _text(part):
             cells[key] = text
     if not several:
         return [cells]
-    several = {key: texts for key, texts in several.items() if texts}
+    has_label = wants_labels and any(meaning(str(key))[0] == "label" for key in cells)
+    several = {key: texts for key, texts in several.items() if texts and not (has_label and side_of(str(key)) == 1)}
     rows = zip(range(max(map(len, several.values()), default=1)), *map(cycle, several.values()), strict=False)
     return [cells | dict(zip(several, texts, strict=True)) for _, *texts in rows]
 
@@ -200,10 +254,25 @@ def _text(value: Any) -> str:
     if isinstance(value, str):
         return value.strip()
     if isinstance(value, list):
+        pieces = [piece for each in value if isinstance(piece := _said(each), str) and piece]
+        # The pieces of a sentence bring their own spaces. Parts that do not are paragraphs.
+        if any(first[-1] == " " or second[0] == " " for first, second in pairwise(pieces)):
+            return "".join(pieces).strip()
         return "\n".join(filter(None, map(_text, value)))
     if isinstance(value, dict):
-        return _text(next((value[key] for key in _SAID_KEYS if key in value), None))
+        return _text(_said(value))
     return "" if value is None or value != value else json.dumps(value)  # pandas writes NaN for an empty cell
+
+
+def _said(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return next((value[key] for key in (*_SAID_KEYS, "plain_text") if key in value), _pieces(value))
+
+
+def _pieces(record: dict[str, Any]) -> list[Any] | None:
+    """Snips and Dialogflow keep a sentence in pieces, under "data"."""
+    return pieces if isinstance(pieces := record.get("data"), list) else None
 
 
 def _is_message(value: Any) -> bool:

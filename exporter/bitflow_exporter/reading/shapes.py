@@ -1,21 +1,58 @@
 """What the look of a plain text says about how it was meant."""
 
 import re
-from itertools import pairwise
-from statistics import fmean, median, mode, quantiles
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, pairwise, product
+from math import inf
+from statistics import fmean, median, mode, pstdev, quantiles
 
-from bitflow_exporter.reading.lines import BLANK_LINES, BULLET, RULE, SAMPLE_CHARACTERS
-from bitflow_exporter.reading.options import Split
+from bitflow_exporter.reading.lines import BLANK_LINES, BULLET, COMMA, RULE, SAMPLE_CHARACTERS
+from bitflow_exporter.reading.names import is_question
+from bitflow_exporter.reading.options import Document, Found, Split
+from bitflow_exporter.reading.pairs import cut_in_two
 
 _SENTENCE_ENDINGS = tuple(".!?:;,\"'”’)。！？，；」।؟")
 # How a line begins if it goes on from the one before, in a few languages.
-_GOES_ON = re.compile(
-    r"(?:He|She|They|It|We|His|Her|Their|Then|But|And|So|Suddenly|Soon|Next|After|Finally|Now|Later|One day|Once"
-    r"|Er|Sie|Dann|Aber|Und|Il|Elle|Ils|Puis|Mais|Et|Alors|Él|Ella|Entonces|Pero|Y|Luego|Он|Она|Они|Потом|Но|И)\b"
-    r"|[他她]|于是|然后|そして"
+_THEN = re.compile(
+    r"(?:Then|But|And|So|Suddenly|Soon|Next|After|Finally|Now|Later|One (?:day|night|morning)|Once|At last|The next"
+    r"|That (?:day|night)|Just then|Dann|Aber|Und|Da|Eines|Plötzlich|Puis|Mais|Et|Alors|Ensuite|Un jour|Soudain"
+    r"|Entonces|Pero|Y|Luego|Después|Un día|Mas|Então|E|Poi|Maar|Toen|Og|Och|Så|Ale|Потом|Но|И|А)\b"
+    r"|于是|然后|但是|そして"
 )
-_HE_OR_SHE = re.compile(r"\b(?:he|she|him|his|her)\b|\b(?:said|asked)\b", re.IGNORECASE)
-_LONGEST_ITEM = 220  # characters, for nine in ten items of a list of sentences
+_THEY = re.compile(r"(?:He|She|They|His|Her|Their|Er|Sie|Il|Elle|Ils|Él|Ella|Ele|Ela|Han|Hun|Hon|Он|Она|Они)\b|[他她]")
+_SPEECH = re.compile(r'["“”«»„「]|^[—–]')
+_JOKE = re.compile(
+    r"Why\b|Knock|Did you hear|What(?:'s|’s| is) (?:a|an|the difference|\w+ and) "
+    r"|What (?:do (?!I|we)|did|has|goes|gets|can|kind|happen)"
+    r"|(?:How|Where|When) (?:do|does|did) (?!I|we|you (?:live|get to)|s?he|it|the)"
+    r"|Pourquoi|Quel est le comble|Que (?:dit|fait)|Warum|Was (?:ist|macht|sagt)"
+    r"|¿(?:Por qué|Qué (?:le dice|hace)|Cuál es el colmo)",
+    re.IGNORECASE,
+)
+_QUESTION_WORD = re.compile(
+    r"¿|(?:Wh|How|Can|Could|Do|Did|Is|Are|Will|Would|Should|May|Qu|Où|Com|Est-|Wa|We|Wi|Wo|Kann|Darf|Muss|Gibt|Ist)",
+    re.IGNORECASE,
+)
+_PARTS_OF_A_STORY = re.compile(r"\W*(?:chapter|part|page|act|scene|book|chapitre|capítulo|kapitel)\b", re.IGNORECASE)
+# Each sign: the most of it that counts, and its weight for a list, in log-odds. They were fitted to picture books in
+# 17 languages, against lists of sentences.
+_SIGNS = {
+    "words come again": (0.35, -18.5),
+    "a name comes again": (0.4, -4.0),
+    "then": (0.3, -13.5),
+    "he or she": (0.6, -4.0),
+    "speech": (0.3, -12.0),
+    "runs over": (0.3, -22.0),
+    "exclaims": (0.2, -14.0),
+    "length": (4.4, -3.5),
+    "uneven": (0.6, -3.0),
+    "even": (0.22, 9.0),
+    "many lines": (1, 4.0),
+}
+_WITH_NO_SIGN = 8.5
+_MOST_EVIDENCE, _LONGEST_ITEM = 10.0, 220  # characters, for nine in ten items of a list of sentences
+_JUDGED_LINES, _WINDOW = 240, 24
 _FEWEST_ITEMS, _LONGEST_PART = 3, 4000
 
 
@@ -23,7 +60,7 @@ class Shape:
     """Of a text in which no mark parts the documents."""
 
     def __init__(self, text: str) -> None:
-        text = text[:SAMPLE_CHARACTERS]
+        self._text = text = text[:SAMPLE_CHARACTERS]
         self.lines = [stripped for line in text.splitlines() if (stripped := line.strip())]
         self.paragraphs = [part for part in BLANK_LINES.split(text) if part.strip()]
         self.heights = [paragraph.strip().count("\n") + 1 for paragraph in self.paragraphs]
@@ -54,29 +91,149 @@ class Shape:
         lengths = list(map(len, self.paragraphs))
         return quantiles(lengths, n=10)[-1] <= 2.5 * median(lengths)
 
-    def lines_stand_alone(self) -> bool:
-        """Whether the lines are items such as headlines or jokes, and not a story's paragraphs or a poem's lines."""
-        lines = self.lines
-        if len(lines) < 3 or fmean(line.endswith((",", ";", ":", "，", "、")) for line in lines) > 0.1:
+    def has_blocks(self) -> bool:
+        return len(self.heights) > 2 and median(self.heights) > 1
+
+    def is_script(self) -> bool:
+        """Whether the speakers' names have lines to themselves."""
+        return fmean(line.endswith(":") for line in self.lines) > 0.1
+
+    def is_ruled(self) -> bool:
+        parts = [part.strip() for part in RULE.split(self._text)[::2] if part.strip()]
+        # In Markdown, such a line may underline a heading instead.
+        underlined = sum(bool(re.search(r"\n\n[^\n]{,60}\w\Z", part[-70:])) for part in parts)
+        is_many = len(parts) >= _FEWEST_ITEMS and underlined < (len(parts) - 1) / 2
+        return is_many and median(map(len, parts)) <= _LONGEST_PART
+
+    def is_run_on(self) -> bool:
+        """Whether it is only names, with commas between."""
+        if self._text.count(",") < 4 * len(self.lines) or re.search(r"[.!?。，]\s*\S", self._text):
             return False
-        lower_case = fmean(line[0].islower() for line in lines)
-        ended = fmean(line.endswith(_SENTENCE_ENDINGS) for line in lines)
-        longest = quantiles(map(len, lines), n=10, method="inclusive")[-1]
-        if ended <= 0.25:  # so are the lines of wrapped prose, but sentences end inside those
-            return longest <= _LONGEST_ITEM and fmean(bool(re.search(r"\w\w\w\. |。", line)) for line in lines) <= 0.15
-        if fmean(bool(re.search(r"[?？].*\w", line[:500])) for line in lines) >= 0.6 and longest <= 2 * _LONGEST_ITEM:
-            return True  # a question and its punch line
-        if len({line.partition(" ")[0] for line in lines}) == 1:  # such as "Once upon a time..." on every line
-            return len(lines) >= 6 and longest <= 2 * _LONGEST_ITEM
-        if fmean(bool(_HE_OR_SHE.search(line)) for line in lines) >= 0.35:  # someone whom an earlier line named
+        items = [part for part in COMMA.split(self._text) if part.strip()]
+        is_long = len(items) >= max(10, 5 * len(self._text.strip().split("\n")))
+        return is_long and all(len(item.split()) <= 3 and len(item) <= 40 for item in items)
+
+    def common_start(self, has_verses: bool) -> re.Pattern[str] | None:
+        """Finds the start of each block, if they all begin alike: tunes with X:, or letters with Dear."""
+        tops = [paragraph.strip().partition("\n")[0] for paragraph in self.paragraphs[:3]]
+        for line in dict.fromkeys([*tops, *self.lines[:2]]):
+            field = re.match(r"[^\W\d]{1,12}:|Dear\b", line)
+            if _PARTS_OF_A_STORY.match(line) or not (field or (len(line) <= 30 and re.search(r"[^\W\d]", line))):
+                continue
+            form = re.escape(field[0]) if field else re.sub(r"\d+", r"\\d+", re.escape(line)) + " *$"
+            blocks = re.split(f"^ *(?={form})", self._text, flags=re.MULTILINE)[1:]
+            if len(blocks) >= 2 and self._are_blocks([block.strip().split("\n") for block in blocks], line, has_verses):
+                return re.compile(f"^ *(?={form})", re.MULTILINE)
+        return None
+
+    def _are_blocks(self, blocks: list[list[str]], start: str, has_verses: bool) -> bool:
+        if min(map(len, blocks)) < 2 or median(sum(map(len, block)) for block in blocks) > _LONGEST_PART / 2:
             return False
-        speech = fmean(line[0] in "\"'“‘«„—–「" for line in lines)
-        goes_on = fmean(bool(_GOES_ON.match(line)) for line in lines) + (speech if speech < 0.8 else 0)
-        runs_over = fmean(
-            not line.endswith(_SENTENCE_ENDINGS) and after[0].islower() for line, after in pairwise(lines)
-        )
-        is_whole = runs_over <= 0.1 or lower_case >= 0.9
-        return len(lines) >= 6 and longest <= _LONGEST_ITEM and goes_on < 0.15 and is_whole
+        begin_paragraphs = sum(each.lstrip()[:2] == start[:2] for each in self.paragraphs) >= len(blocks)
+        if begin_paragraphs and len(self.paragraphs) <= len(blocks) + 1:
+            return not has_verses  # which come to the same
+        if ":" in start:  # a speaker in a play comes again too, but the same fields do not follow
+            fields = {tuple(re.findall(r"^(\w+): ?\S", "\n".join(block), re.MULTILINE)[:2]) for block in blocks}
+            return len(fields) == 1 and len(next(iter(fields))) == 2 and len(blocks) >= 3 - (start[:2] == "X:")
+        # Otherwise a line that comes again may be a refrain.
+        is_heading = bool(re.search(r"\d|^Dear|^Knock", start))
+        return is_heading and len(blocks) >= _FEWEST_ITEMS
+
+    def evidence_of_a_list(self) -> float:
+        """That the lines are items such as names or jokes, and not a story's sentences or a poem's lines."""
+        if self.has_names():
+            return _MOST_EVIDENCE
+        if len(self.lines) < 3 or fmean(line.endswith((",", ";", ":", "，", "、")) for line in self.lines) > 0.1:
+            return -inf
+        longest = quantiles(map(len, self.lines), n=10, method="inclusive")[-1]
+        if longest > 2 * _LONGEST_ITEM:
+            return -inf
+        start = max(len(self.lines) - _JUDGED_LINES, 0) // 2
+        lines = self.lines[start : start + _JUDGED_LINES]
+        stops = fmean(line.endswith(_SENTENCE_ENDINGS) or bool(re.search(r"\w\w\w\. |。", line)) for line in lines)
+        are_jokes = fmean(bool(re.match(r'[^"“?？]*[?？].*\w', line[:500])) for line in lines) >= 0.6
+        begin_alike = len(lines) >= 6 and len({line.partition(" ")[0] for line in lines}) == 1
+        if (stops <= 0.1 and longest <= _LONGEST_ITEM) or are_jokes or begin_alike:
+            return _MOST_EVIDENCE
+        signs = _signs(lines)
+        evidence = _WITH_NO_SIGN + sum(weight * min(signs[sign], most) for sign, (most, weight) in _SIGNS.items())
+        goes_on = signs["then"] and signs["he or she"] and signs["then"] + signs["he or she"] >= 0.5
+        return min(evidence, -1 if goes_on or (len(lines) < 6 and stops > 0.25) else _MOST_EVIDENCE)
+
+
+def _signs(lines: Sequence[str]) -> dict[str, float]:
+    def share(sign: Callable[[str], object]) -> float:
+        """What nearly every line has is the form of a list's items, and no sign of a story."""
+        found = fmean(bool(sign(line)) for line in lines)
+        return 0 if found >= 0.7 and sign(lines[0]) else found
+
+    repeats = []
+    for at in range(0, max(len(lines) - _WINDOW // 2, 1), _WINDOW):
+        stems = [{word[:5] for word in re.findall(r"\w{4,}", line.lower())} for line in lines[at : at + _WINDOW]]
+        counts = Counter(chain(*stems))
+        repeats += [fmean([1 < counts[stem] <= max(2, len(stems) / 2) for stem in each] or [0]) for each in stems]
+    names = {word for line in lines for word in re.findall(r"(?<=[\w,] )\w{3,}", line) if word.istitle()}
+    mentions = Counter(name for line in lines for name in names.intersection(re.findall(r"\w+", line)))
+    lengths = list(map(len, lines))
+    unevenness = pstdev(lengths) / fmean(lengths)
+    runs_over = fmean(not line.endswith(_SENTENCE_ENDINGS) and after[0].islower() for line, after in pairwise(lines))
+    return {
+        "then": share(_THEN.match),
+        "he or she": share(_THEY.match),
+        "speech": share(_SPEECH.search),
+        "words come again": fmean(repeats),
+        "a name comes again": (max(mentions.values(), default=1) - 1) / len(lines),
+        "runs over": runs_over * (fmean(line[0].islower() for line in lines) < 0.85),
+        "exclaims": share(re.compile(r"!|\.\.\.|…").search),
+        "length": median(lengths) / 100,
+        "uneven": unevenness,
+        "even": max(0.22 - unevenness, 0),
+        "many lines": len(lines) / 60,
+    }
+
+
+def are_questions_and_answers(found: Found) -> bool:
+    """In a story, a question is speech or comes again as a refrain. In a list, many have no answer."""
+    pairs, strays = found.documents, sum(int(each.facts["count"]) for each in found.remarks)
+    if len(pairs) < _FEWEST_ITEMS or strays > 1 + len(pairs) / 5 or share_of_questions(pairs) < 0.75:
+        return False
+    are_answered = fmean(is_question(reply) for _, reply in pairs) <= 0.35
+    is_speech = fmean(bool(re.search(r"[\"”’'»]\W*$|^[\"“«—–]", prompt)) for prompt, _ in pairs) > 0.3
+    is_short = (
+        all(len(prompt) <= _LONGEST_ITEM for prompt, _ in pairs) and median(len(each[1]) for each in pairs) < 1000
+    )
+    return are_answered and is_short and not is_speech and len({prompt for prompt, _ in pairs}) >= 0.6 * len(pairs)
+
+
+def may_be_pairs(pairs: Sequence[Document], opening: str) -> bool:
+    """Enough for someone who has said that they are: some questions, or blank lines between them."""
+    return bool(pairs) and (share_of_questions(pairs) >= 0.3 or opening.strip().count("\n\n") >= len(pairs) - 1)
+
+
+def share_of_questions(pairs: Sequence[Document]) -> float:
+    return fmean([is_question(pair[0]) for pair in pairs] or [0])
+
+
+def share_of_plain_questions(pairs: Sequence[Document]) -> float:
+    """Those that are not worded as jokes and riddles are."""
+    return fmean(bool(_QUESTION_WORD.match(prompt)) and not _JOKE.match(prompt) for prompt, _ in pairs)
+
+
+def share_of_short_answers(pairs: Sequence[Document]) -> float:
+    return fmean("\n" not in reply for _, reply in pairs)
+
+
+def label_cut(
+    opening: str, marks: Iterable[str], most_labels: float, is_guess: bool = False
+) -> tuple[str, bool, bool] | None:
+    """Where to cut each line so that one half is among a few labels: the mark, at its last place, and label first."""
+    for mark, is_first in product(marks, (False,) if is_guess else (False, True)):
+        labels = [row[not is_first].strip() for _, row in cut_in_two(opening, mark, not is_first) if len(row) == 2]
+        form = r"[a-z][\w ]{,30}" if is_guess else r".{1,40}"
+        is_few = 2 <= len(set(labels)) <= most_labels * len(labels)
+        if is_few and fmean(bool(re.fullmatch(form, label)) for label in labels) >= 0.9:
+            return mark, not is_first, is_first
+    return None
 
 
 def is_bulleted(text: str) -> bool:
@@ -92,22 +249,3 @@ def is_bulleted(text: str) -> bool:
     # Years and scores at the start of a line are part of it. A list counts up, or has 1 throughout as Markdown allows.
     counts_up = sum(b in (a + 1, a - 1, 1) for a, b in pairwise(numbers)) >= 0.7 * (len(numbers) - 1)
     return counts_up and min(numbers) < 1000 and len(bullets) >= len(lines) / 6
-
-
-def is_ruled(text: str) -> bool:
-    parts = [part.strip() for part in RULE.split(text)[::2] if part.strip()]
-    # In Markdown, such a line may underline a heading instead.
-    underlined = sum(bool(re.search(r"\n\n[^\n]{,60}\w\Z", part[-70:])) for part in parts)
-    return (
-        len(parts) >= _FEWEST_ITEMS and median(map(len, parts)) <= _LONGEST_PART and underlined < (len(parts) - 1) / 2
-    )
-
-
-def is_run_on(text: str) -> bool:
-    items = [part for part in re.split("[,\n]", text) if part.strip()]
-    is_long = len(items) >= 10 and len(items) >= 5 * len(text.strip().split("\n"))
-    return (
-        is_long
-        and not re.search(r"[.!?。，]\s*\S", text)
-        and all(len(item.split()) <= 3 and len(item) <= 40 for item in items)
-    )

@@ -1,21 +1,24 @@
 """A table, whatever file held it: telling its header from its data, and making documents of its rows."""
 
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, groupby, islice
 from statistics import median
 from typing import NamedTuple
 
-from bitflow_exporter.reading.columns import NUMBER, STAMP, Cells, Choice, Column, Columns, named_pair
-from bitflow_exporter.reading.lines import without_markers
-from bitflow_exporter.reading.names import is_greeting, is_heading, plain
+from bitflow_exporter.reading.columns import NUMBER, STAMP, Cells, Choice, Column, Columns, are_names, named_pair
+from bitflow_exporter.reading.lines import has_markup, without_markers, without_markup
+from bitflow_exporter.reading.names import is_greeting, is_heading, plain, whose
 from bitflow_exporter.reading.options import Ambiguous, Found, Reading, left_out, places, quoted
-from bitflow_exporter.reading.turns import Conversations, Turn
+from bitflow_exporter.reading.turns import Conversations, Turn, chat_messages
 from bitflow_host.errors import BitFlowError, Remark, remark
 
 SAMPLE_ROWS, MOST_TITLES = 1000, 10
+_FILLER = re.compile(r"(?:#|Q|No\.? ?|Question )?\d+[.):]?|FALSE|-", re.IGNORECASE)
 _ENDINGS = tuple(".!?。！？؟।")
 
 
@@ -46,30 +49,51 @@ def filled_rows(rows: Iterable[tuple[int, Iterable[str]]]) -> Iterator[Row]:
             yield Row(number, cells)
 
 
-def table_of(rows: Iterable[Row], reading: Reading, separator: str | None = None) -> Table:
+def table_of(rows: Iterable[Row], reading: Reading, separator: str | None = None, may_be_wider: bool = False) -> Table:
     """`separator` is what stood between the cells, if they come from text, where one too many can split a cell."""
     rest, unit = iter(rows), "line" if separator else "row"
     top = list(islice(rest, SAMPLE_ROWS))
     if not top:
         return Table(Columns({}, []), [], unit)
-    header, top, remarks = _take_header(top, reading, unit)
+    header, top, remarks = _take_header(_without_spare_rows(top), reading, unit)
     if not top:
         raise BitFlowError("it has the names of its columns, and no rows below them. Add some.", "no_text")
     sample = [row.cells for row in top if row.cells != header]
     data = _without_repeats_of(header, chain(top, rest), unit, remarks)
     columns = sorted({column for cells in (header, *sample) for column in cells}, key=int)
-    if separator:
+    if separator and not may_be_wider:
         last = _last_column(header, sample)
         columns = [column for column in columns if int(column) <= last]
         data = _no_wider_than(last, data, separator)
-    return Table(Columns({column: header.get(column, "") for column in columns}, sample), data, unit, remarks)
+    table = Table(Columns({column: header.get(column, "") for column in columns}, sample), data, unit, remarks)
+    return table if reading.verbatim else as_plain_text(table)
+
+
+def as_plain_text(table: Table) -> Table:
+    def cleaned(cells: Cells) -> Cells:
+        return {at: text for at, cell in cells.items() if (text := without_markup(cell))}
+
+    if has_markup([cell for values in table.columns.values.values() for cell in values]):
+        table.rows = (row._replace(cells=cleaned(row.cells)) for row in table.rows)
+        table.columns = Columns(table.columns.names, list(map(cleaned, table.columns.sample)))
+        table.remarks.append(remark("Left out the markup in its cells (--verbatim keeps it).", "tidied"))
+    return table
+
+
+def _without_spare_rows(rows: list[Row]) -> list[Row]:
+    """A template numbers its rows, and may give each a setting such as a time limit, before anyone fills them in."""
+    width = median([len(row.cells) for row in rows if not _is_spare(row.cells)] or [0])
+    return rows[:1] + [row for row in rows[1:] if len(row.cells) >= width or not _is_spare(row.cells)]
 
 
 def documents(table: Table, choice: Choice, reading: Reading) -> Found:
     conversations, empty = Conversations(table.unit), []
     found, names = conversations.documents, table.columns.names.keys()
     may_differ = table.is_records and not reading.columns
-    for number, cells, turns in table.rows:
+    used = [column for turn in choice.turns for column in turn]
+    grouped = [column for column in used if table.columns.heads_groups(column)] if len(used) == 2 else []
+    rows = _filled_down(table, grouped[0]) if len(grouped) == 1 and not table.is_records else table.rows
+    for number, cells, turns in rows:
         if turns and not cells:
             conversations.add(turns, as_one=not table.is_one_log)
             continue
@@ -77,7 +101,7 @@ def documents(table: Table, choice: Choice, reading: Reading) -> Found:
         if may_differ and not (document and cells.keys() <= names) and (own := _own_pair(tuple(cells))):
             document = own.document(cells)
         if not document:
-            empty.append(number)
+            empty += [number] * (not (cells and _is_spare(cells)))
         elif len(document) == 1 and table.is_records:
             found.append((without_markers(document[0]) or document[0],))
         else:
@@ -92,6 +116,32 @@ def documents(table: Table, choice: Choice, reading: Reading) -> Found:
         advice = "Fill those in, or choose other columns with --columns."
         raise BitFlowError(f"most of it lacks a part of {how}: see {where}. {advice}", "no_pairs", line=empty[0])
     return Found(found, table.remarks + remarks + left_out(f"{where}, where a part of {how} is empty", len(empty)))
+
+
+def _is_spare(cells: Cells) -> bool:
+    return all(map(_FILLER.fullmatch, cells.values()))
+
+
+def _filled_down(table: Table, column: Column) -> Iterator[Row]:
+    above, count = "", 0
+    for row in table.rows:
+        is_empty = column not in row.cells and not _is_spare(row.cells)
+        above, count = row.cells.get(column, above), count + is_empty
+        yield row._replace(cells={**row.cells, column: above}) if is_empty else row
+    message = f"Took {count:,} empty cell(s) of {table.columns.title(column)} to repeat the one above."
+    table.remarks.append(remark(message, "filled_down", count=count))
+
+
+def one_message_a_row(table: Table, who: Column, said: Column, as_pairs: bool) -> Found:
+    found = chat_messages(
+        ((at, cells.get(who, ""), cells.get(said, "")) for at, cells, _ in table.rows), table.unit, as_pairs
+    )
+    return replace(found, remarks=table.remarks + found.remarks)
+
+
+def column_a_label(table: Table, columns: Sequence[Column]) -> Found:
+    names = table.columns.names
+    return Found([(row.cells[at], names[at]) for row in table.rows for at in columns if at in row.cells], table.remarks)
 
 
 @lru_cache(256)
@@ -123,13 +173,17 @@ def _take_header(rows: list[Row], reading: Reading, unit: str) -> tuple[Cells, l
     if has_header is None:
         asked = (reading.columns or "").casefold().replace("+", ",").split(",")
         is_asked = any(cell.casefold() in asked and not cell.isdigit() for cell in first.cells.values())
-        has_header = is_asked or _is_header(first.cells, [row.cells for row in below])
+        has_header = is_asked or _is_header(first.cells, [row.cells for row in below], reading.wanted == "labels")
         if has_header and not is_asked and not (len(first.cells) > 1 and names_its_columns(first.cells)):
             message = f"Took {shown} for a header (--no-header reads it as data)."
             remarks.append(remark(message, "header_guessed", text=first.text))
-        elif not has_header and _could_be_names(first.cells):
+        elif not has_header and _could_be_names(first.cells) and not _comes_again(first.cells, below):
             remarks.append(remark(f"Read {shown} as data (--header leaves it out).", "data_guessed", text=first.text))
     return (first.cells, below, remarks) if has_header else ({}, [first, *below], remarks)
+
+
+def _comes_again(first: Cells, below: Sequence[Row]) -> bool:
+    return any(not first.items().isdisjoint(row.cells.items()) for row in below)
 
 
 def _without_repeats_of(header: Cells, rows: Iterable[Row], unit: str, remarks: list[Remark]) -> Iterator[Row]:
@@ -206,7 +260,7 @@ def _could_be_names(cells: Cells) -> bool:
     return all(map(_could_be_a_name, cells.values())) and not any(map(is_greeting, cells.values()))
 
 
-def _is_header(first: Cells, below: Sequence[Cells]) -> bool:
+def _is_header(first: Cells, below: Sequence[Cells], has_labels: bool) -> bool:
     """In a language that we do not know, a header shows by being unlike the rows below it."""
     if names_its_columns(first) or list(first.values()) == [str(number) for number in range(max(len(first), 2))]:
         return True
@@ -215,6 +269,12 @@ def _is_header(first: Cells, below: Sequence[Cells]) -> bool:
     if not columns or any(cell in values or is_greeting(cell) for cell, values in columns):
         return False
     if any(_could_be_a_name(cell) and all(map(_is_figure, values)) for cell, values in columns):
+        return True
+    if any(whose(cell) in ("writer", "anyone") and are_names(values) for cell, values in columns):
+        return True
+    # Above a few labels, each of which comes again, stands something that is none of them.
+    has_few = any(len(values) >= 4 and min(Counter(values).values()) >= 2 for _, values in columns)
+    if has_few and (has_labels or all(cell[0].isupper() and _could_be_a_name(cell) for cell in first.values())):
         return True
     if not _could_be_names(first):
         return False

@@ -1,22 +1,46 @@
-"""From who said what, to conversations in which a prompt and a reply take turns."""
+"""From who said what, to conversations in which a prompt and a reply take turns, or to messages alone."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from bitflow_exporter.reading.lines import END_MARKER, SAMPLE_CHARACTERS
-from bitflow_exporter.reading.names import meaning, plain, side_of
-from bitflow_exporter.reading.options import Document, Found, left_out, places
+from bitflow_exporter.reading.names import plain, side_of
+from bitflow_exporter.reading.options import Document, Found, left_out, places, private
 from bitflow_host.errors import BitFlowError
 
 Turn = tuple[int, str, str]  # where it stands in the file, who speaks, and what they say
 
-# Such as "Q:", "3. Question:", "**Bot:**", "### Human:" and "A1.".
-_LABEL = re.compile(r"(?:\d+[.)]|[-•]|#+)?\s*\**(?:([^\W\d_]{1,12}) ?\d*\**\s?[:：]|([QA])\d*(?:[.)]| [-–])\s)\**\s*")
-_ANSWER_IN_LINE = re.compile(r"\s\**(A|Answer|Bot|Assistant|AI)\**:\**\s")
-_CHAT_MARKUP = re.compile(r"<\|im_start\|>(\w+)\s|<\|(user|assistant|system)\|>\s?|\[(/?)INST\]|<\|(?:im_)?end\|>")
-_QUIZ_OPTION = re.compile(r"\(?([A-Fa-f])[.)]\s+(.+)")
-_MOST_TITLES, _SAMPLE_LINES = 3, 300
+_DATE = (
+    r"(?:\d{1,4}[-/.] ?\w{1,3}[-/.] ?\d{1,4}\.?|\d\d? \w{3,9},? \d{4}|\w{3,9} \d\d?,? \d{4}|\d\d?/\d\d?"
+    r"|Today|Yesterday)"
+)
+_MINUTES = r"\d\d(?:[:.]\d\d)?(?:\s?[APap]\.?\s?[Mm]\.?)?"
+_HOUR = rf"\d\d?:{_MINUTES}"
+_WHEN = rf"(?:{_DATE}[,T ] ?(?:at |à |um )?\d\d?[:.]{_MINUTES}|{_HOUR}(?:, {_DATE})?)"
+_WHO = r"(?P<who>[^\s:,\"“<>\[\]][^\t:\"“<>\[\]]{,60}?)"
+# How chat programs head a message. Its text follows on that line, or on the next.
+_HEADS = [
+    re.compile(
+        rf"[\[(]?{_WHEN}[\])]?\s+(?:[-–] )?(?:From\s+)?<?{_WHO}(?: to [^:]{{1,60}})?\s?[:>](?:\s+(?P<said>.*)|$)"
+    ),
+    re.compile(rf"{_HOUR}\t{_WHO}\t(?P<said>[^\t]*)$"),
+    re.compile(rf"\[{_WHEN}\] {_WHO}(?P<said>)$"),
+    re.compile(rf"{_WHO},?\s+[\[(]{_WHEN}[\])](?::\s*|$)(?P<said>.*)"),
+    re.compile(rf"{_WHO}(?<! at)(?<! is)(?:\s+[—–-])?\s+{_WHEN}(?P<said>)$"),
+]
+_NOTICE = re.compile(
+    rf"\[{_WHEN}\]|{_WHEN}(?: - |\t)|(?:\w+, )?{_DATE}(?:\W+\w+\W?)?$|[-=]{{5}}"
+)  # such as who has joined
+_NO_MESSAGE = re.compile(
+    r"\u200e.*|<[^<>]*>|\[(?:Photo|Sticker|Video|File)\]|null|https?://\S+|location: .*|.*\(file attached\)"
+    r"|(?:image|video|audio|sticker|GIF|document) omitted|This message was deleted\.?|You deleted this message\.?"
+    r"|Missed \w+ call|.* has (?:joined|left) the channel",
+    re.DOTALL,
+)
+PHONE = re.compile(r"(?:\+\d|\(?\b0\d|\(\d|\b\d{3}[-. ]\d{3}[-. ])(?:[-.() \xa0]{,2}\d){3,14}")
+_CONTACT = re.compile(
+    r"(?<![\w.+-])[\w.+-]+@[\w.-]+\w|@\u2068[^\u2069]*\u2069|<@!?\w+>|@\w+|\u200e?<This message was edited>"
+)
 
 
 @lru_cache(256)
@@ -64,10 +88,10 @@ class Conversations:
         elif texts:
             self.documents.append(texts)
 
-    def found(self) -> Found:
+    def found(self, may_be_empty: bool = False) -> Found:
         unpaired = sorted(set(self._unpaired))
         where = places(self._unit, unpaired)
-        if unpaired and not self.documents:
+        if unpaired and not (self.documents or may_be_empty):
             advice = "The user and the assistant must take turns, the user first."
             raise BitFlowError(f"no prompt in it has a reply: see {where}. {advice}", "no_pairs", line=unpaired[0])
         asides = left_out(f"{self._asides:,} system or tool message(s)", self._asides)
@@ -91,89 +115,53 @@ class Conversations:
         return {speaker: place ^ (answers_first and len(speakers) > 1) for place, speaker in enumerate(speakers)}
 
 
-def dialogue(text: str) -> Found:
-    """From plain text in which a label, such as Q: or Bot:, opens each turn."""
-    blocks: list[list[tuple[int, str, list[str]]]] = [[]]
-    strays, is_after_gap = [], False
-    for number, line in enumerate(_lines(text), 1):
-        if not line or END_MARKER.fullmatch(line):
-            is_after_gap = True
-            continue
-        line = END_MARKER.sub("", line)
-        speaker, said = _labelled(line)
-        if speaker is not None:
-            if is_after_gap and side_of(speaker) != 1:
-                blocks.append([])
-            answer = _ANSWER_IN_LINE.search(said) if side_of(speaker) == 0 else None
-            blocks[-1].append((number, speaker, [said[: answer.start()] if answer else said]))
-            blocks[-1] += [(number, answer[1], [said[answer.end() :]])] if answer else []
-        elif blocks[-1] and not (is_after_gap and _is_heading(line) and any(blocks[-1][-1][2])):
-            blocks[-1][-1][2].append(line)
+def head_of_messages(opening: str) -> re.Pattern[str] | None:
+    """If the text is a chat's export, what heads each message. In a diary or a timetable, no names come again."""
+    lines = [stripped for line in opening.split("\n") if (stripped := line.lstrip("\u200e").rstrip())]
+    for form in _HEADS:
+        if any(map(form.match, lines[:10])):
+            heads = [head for line in lines if (head := form.match(line))]
+            is_dated = all(re.match(rf"\[?{_DATE}", head[0]) for head in heads)
+            names_come_again = 1 < len({head["who"] for head in heads}) <= 0.75 * len(heads)
+            if len(heads) >= max(2, len(lines) / 8) and (is_dated or names_come_again):
+                return form
+    return None
+
+
+def exported(text: str, form: re.Pattern[str]) -> list[Turn]:
+    said: list[tuple[int, str, list[str]]] = []
+    lines: list[str] = []  # of the latest message
+    for number, line in enumerate(text.split("\n"), 1):
+        line = line.lstrip("\u200e").rstrip()
+        if head := form.match(line):
+            said.append((number, head["who"], lines := [head["said"] or ""]))
+        elif _NOTICE.match(line):
+            lines = []
         else:
-            strays.append(number)
-        is_after_gap = False
+            lines.append(line.strip())
+    return [(number, who, "\n".join(lines).strip()) for number, who, lines in said]
 
-    conversations = Conversations("line")
-    blocks = [block for block in blocks if block]
-    for block in blocks:
-        turns: list[Turn] = [(number, speaker, "\n".join(said).strip()) for number, speaker, said in block]
-        # Questions stand alone. The turns of a chat belong together, if blank lines show where each chat ends.
-        conversations.add(turns, as_one=len(blocks) > 1 and any(meaning(turn[1])[0] == "user" for turn in turns))
+
+def chat_messages(turns: Iterable[Turn], unit: str, as_pairs: bool) -> Found:
+    """A chat between people, without what tells who they are."""
+    turns = list(turns)
+    writers = {who for _, who, _ in turns}
+    mentions = sorted((f"@{who}" for who in writers if " " in who), key=len, reverse=True)[:100]
+    spoken = [(place, who, text) for place, who, said in turns if (text := _without_contacts(said, mentions))]
+    remarks = [private("the writers' names, the times, and any telephone numbers or email addresses")]
+    remarks += left_out(f"{len(turns) - len(spoken):,} message(s) with no words of their own", len(turns) - len(spoken))
+    if not (as_pairs or set(map(side_of, writers)) == {0, 1}):
+        return Found([(text,) for _, _, text in spoken], remarks, "the messages of a chat", "list")
+    conversations = Conversations(unit)
+    conversations.add(spoken, as_one=False)
     found = conversations.found()
-    what = f"{places('line', strays)}, which no label opens (--verbatim keeps all as text)"
-    return Found(found.documents, left_out(what, len(strays)) + found.remarks)
+    return Found(found.documents, remarks + found.remarks, "each message of a chat, with its reply")
 
 
-def _lines(text: str) -> list[str]:
-    def as_label(markup: re.Match[str]) -> str:
-        speaker = markup[1] or markup[2] or {"": "user", "/": "assistant"}.get(markup[3])
-        return f"\n{speaker}: " if speaker else ""
-
-    if _CHAT_MARKUP.search(text, 0, 1000):
-        text = re.sub(r"\n\n(?=\w+: )", "\n", _CHAT_MARKUP.sub(as_label, text))
-    return _with_quizzes_answered([line.strip() for line in text.split("\n")])
-
-
-def _with_quizzes_answered(lines: list[str]) -> list[str]:
-    """Where options A, B and so on lead to a line such as "Answer: B", the option moves to that line."""
-    options: dict[str, tuple[int, str]] = {}
-    for at, line in enumerate(lines):
-        if option := _QUIZ_OPTION.fullmatch(line):
-            options[option[1].lower()] = at, option[2]
-        elif line and options:
-            speaker, said = _labelled(line)
-            if len(options) > 1 and speaker and side_of(speaker) == 1:
-                lines[at] = f"{speaker}: {options.get(said.lower().strip('().'), (at, said))[1]}"
-                for place, _ in options.values():
-                    lines[place] = ""
-            options = {}
-    return lines
-
-
-def _labelled(line: str) -> tuple[str | None, str]:
-    label = _LABEL.match(line)
-    speaker = label and (label[1] or label[2])
-    if label and speaker and (side_of(speaker) is not None or is_aside(speaker)):
-        return speaker, line[label.end() :]
-    return None, line
-
-
-def _is_heading(line: str) -> bool:
-    return len(line) <= 40 and (line[0] in "#-=*" or line[-1].isalnum() or line[-1] == ":")
-
-
-def is_dialogue(text: str) -> bool:
-    """A play is not, nor is a story that has a few such lines."""
-    lines = _lines(text[:SAMPLE_CHARACTERS])[:_SAMPLE_LINES]
-    lines = [rest for line in lines if (rest := END_MARKER.sub("", line))]
-    speakers = [_labelled(line)[0] for line in lines]
-    sides = [side_of(speaker) for speaker in speakers if speaker]
-    prompts = sides.count(0)
-    in_line = sum(
-        bool(who and side_of(who) == 0 and _ANSWER_IN_LINE.search(line))
-        for who, line in zip(speakers, lines, strict=True)
-    )
-    replies = sides.count(1) + in_line
-    strangers = sum(bool(_LABEL.match(line)) for line in lines) - len(sides)
-    opens_with_it = any(speakers[: _MOST_TITLES + 1]) and (prompts > 1 or len(lines) <= 6)
-    return opens_with_it and 0 < prompts <= 2 * replies <= 4 * prompts and strangers <= len(sides) / 4
+def _without_contacts(text: str, mentions: Sequence[str]) -> str:
+    if _NO_MESSAGE.fullmatch(text):
+        return ""
+    for mention in mentions if "@" in text else ():
+        text = text.replace(mention, "")
+    text = PHONE.sub(lambda number: "" if sum(map(str.isdigit, number[0])) >= 9 else number[0], _CONTACT.sub("", text))
+    return re.sub(" +(?=[ \n])", "", text).strip()

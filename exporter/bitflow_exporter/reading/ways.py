@@ -10,22 +10,25 @@ from functools import partial
 from math import inf
 from typing import NamedTuple
 
-from bitflow_exporter.reading import lines, shapes, tables, turns
+from bitflow_exporter.reading import lines, pairs, shapes, tables, turns
 from bitflow_exporter.reading.columns import Choice, as_asked, named_pair
 from bitflow_exporter.reading.delimited import delimited_table, separator_of_pairs
 from bitflow_exporter.reading.options import Ambiguous, Found, Kind, Reading, Split
 from bitflow_exporter.reading.records import is_json, json_table
 from bitflow_exporter.reading.tables import Table
-from bitflow_host.errors import BitFlowError, Remark
+from bitflow_host.errors import BitFlowError, Remark, remark
 
-CERTAIN = inf
+# Evidence is in log-odds against running text. A layout, such as bullets, outweighs anything in the wording.
+CERTAIN, LAYOUT, CLOSE = inf, 20.0, 1.5
+_PAIRED: tuple[Kind, ...] = ("pairs", "labels", "conversations")
 
 
 class Way(NamedTuple):
     kind: Kind | None  # None if only the documents can tell
     reason: str
     read: Callable[[], Found]
-    evidence: float = CERTAIN  # for it, and against running text
+    evidence: float = CERTAIN
+    option: str = ""  # that asks for it
     choice: Choice | None = None  # of a table's columns
 
 
@@ -36,7 +39,12 @@ def read_best_way(content: str | Table, reading: Reading) -> Found:
     if others and isinstance(content, Table):
         raise content.columns.question([way.choice for way in (best, *others) if way.choice])
     found = best.read()
-    return replace(found, remarks=remarks + found.remarks, how=found.how or best.reason, kind=found.kind or best.kind)
+    found = replace(found, remarks=remarks + found.remarks, how=found.how or best.reason, kind=found.kind or best.kind)
+    rival = next((way for way in others if way.kind != best.kind), None)
+    if rival and rival.evidence > best.evidence - CLOSE and not reading.wanted:
+        message = f"This was a close choice. It could also be read as: {rival.reason} ({rival.option})."
+        return replace(found, remarks=[*found.remarks, remark(message, "close_reading")], rival=rival.kind)
+    return found
 
 
 def _ranked(ways: Iterator[Way]) -> list[Way]:
@@ -49,7 +57,7 @@ def _ranked(ways: Iterator[Way]) -> list[Way]:
 
 
 def _of_text(text: str, reading: Reading, remarks: list[Remark]) -> Iterator[Way]:
-    split = reading.split
+    split, wanted = reading.split, reading.wanted
     if reading.verbatim:
         if split is None and lines.END_MARKER.search(text):
             yield _at_markers(text)
@@ -57,91 +65,193 @@ def _of_text(text: str, reading: Reading, remarks: list[Remark]) -> Iterator[Way
         yield _cut(text, split or shapes.Shape(text).simple_split())
 
     text = lines.with_one_marker(text)
-    if split is None:
-        yield from _of_structured_text(text, reading)
+    yield from map(_or_verbatim, _of_marked_text(text, reading))
+    if split == "pairs":
+        yield _cut(text, split)
+    if wanted in _PAIRED and not split:
+        yield from _of_wanted_pairs(text, reading)
 
-    text, is_book, is_wrapped = lines.tidied(text, split != "lines", remarks)
+    text, is_book, is_wrapped = lines.tidied(text, split != "lines" and wanted != "labels", remarks)
     if lines.END_MARKER.search(text):
         yield _cut(lines.END_MARKER.sub("\n\n", text), split) if split else _at_markers(text)
-    if split == "passages" or (is_book and is_wrapped and not split):
+    if split == "passages" or (not split and (wanted == "prose" or (is_book and is_wrapped and not wanted))):
         yield _cut(text, "passages")
 
     sample = text[: lines.SAMPLE_CHARACTERS]
     if shapes.is_bulleted(sample):
-        yield Way("list", "a list's items, without their bullets or numbers", partial(lines.bulleted, text, split))
+        read = partial(lines.bulleted, text, split)
+        evidence = CERTAIN if split else LAYOUT
+        yield Way("list", "a list's items, without their bullets or numbers", read, evidence, "--split paragraphs")
     if split:
         yield _cut(text, split)
-    if shapes.is_ruled(sample):
-        yield Way(None, "split at lines such as ---", partial(lines.cut_at, lines.RULE, text))
-    if shapes.is_run_on(sample):
-        yield Way("list", "split at commas", partial(lines.cut_at, lines.COMMA, text))
-    if not is_wrapped:
-        shape = shapes.Shape(sample)
-        if shape.has_verses():
-            yield _cut(text, "paragraphs", 2)
-        if shape.has_names() or shape.lines_stand_alone():
-            yield _cut(text, "lines", 1)
-    yield _cut(text, "passages", 0)
+    if wanted == "labels":  # the label may be the file's name
+        yield _cut(text, "lines", 0)
+    else:
+        yield from _of_unmarked_text(text, shapes.Shape(sample), is_wrapped, reading)
 
 
-def _of_structured_text(text: str, reading: Reading) -> Iterator[Way]:
-    def way(read: Callable[[], Found], reason: str = "") -> Way:
-        def guarded() -> Found:
-            try:
-                return read()
-            except Ambiguous:
-                raise
-            except BitFlowError as error:
-                raise Ambiguous(error, "verbatim", [("", True)]) from error
+def _of_marked_text(text: str, reading: Reading) -> Iterator[Way]:
+    """Ways that the text declares, with marks that prose does not have."""
 
-        return Way(None, reason, guarded)
+    def as_table(make: Callable[[], Table]) -> Way:
+        return Way(None, "", lambda: read_best_way(make(), reading))
 
+    opening, wanted = lines.opening(text), reading.wanted
+    if not (reading.columns or reading.separator) and (head := turns.head_of_messages(opening)):
+        yield Way(None, "", lambda: turns.chat_messages(turns.exported(text, head), "line", wanted in _PAIRED))
+    if reading.split not in (None, "pairs"):
+        return
     if is_json(text):
-        yield way(lambda: read_best_way(json_table(text, reading), reading))
+        yield as_table(partial(json_table, text, reading))
     if reading.separator:
-        yield way(lambda: read_best_way(delimited_table(text, reading), reading))
-    if not reading.columns and turns.is_dialogue(text):
-        yield way(partial(turns.dialogue, text), "a label opens each turn")
-    separator = separator_of_pairs(lines.END_MARKER.sub("", text[: lines.SAMPLE_CHARACTERS]))
-    if separator or reading.columns:
-        yield way(lambda: read_best_way(delimited_table(lines.END_MARKER.sub("", text), reading, separator), reading))
+        yield as_table(partial(delimited_table, text, reading))
+    if not reading.columns and wanted != "prose":
+        if pairs.is_fast_text(opening):
+            yield Way("labels", "each line has its __label__", partial(pairs.fast_text, text))
+        if pairs.RASA_INTENT.search(opening):
+            yield Way("labels", "each intent is a label", partial(pairs.under_headings, text))
+        if pairs.is_dialogue(opening):
+            yield Way(None, "a label opens each turn", partial(pairs.dialogue, text))
+    separator = separator_of_pairs(lines.END_MARKER.sub("", opening))
+    is_table = separator and not reading.split and (wanted not in ("list", "prose") or separator in "\t,;")
+    if is_table or reading.columns:
+        yield as_table(lambda: delimited_table(lines.END_MARKER.sub("", text), reading, separator))
+    if (reading.split or wanted in ("pairs", "conversations")) and (speakers := pairs.two_speakers(opening)):
+        yield _by_speakers(text, speakers)
+
+
+def _or_verbatim(way: Way) -> Way:
+    def read() -> Found:
+        try:
+            return way.read()
+        except Ambiguous:
+            raise
+        except BitFlowError as error:
+            raise Ambiguous(error, "verbatim", [("", True)]) from error
+
+    return way._replace(read=read)
+
+
+def _of_wanted_pairs(text: str, reading: Reading) -> Iterator[Way]:
+    """Ways that would be too wild a guess, had the user not asked for pairs or labels."""
+    opening = lines.opening(text)
+    marks = pairs.loose_marks(opening)
+    if reading.wanted == "labels":
+        if cut := shapes.label_cut(opening, marks, most_labels=1 / 2):
+            yield _in_two(text, reading, "labels", *cut)
+        if len({label for _, label in pairs.under_headings(text).documents}) > 1:
+            yield Way("labels", "each heading is a label", partial(pairs.under_headings, text))
+    sample = pairs.alternate_lines(opening)
+    alternate = _cut(text, "pairs")._replace(read=partial(pairs.alternate_lines, text, reading.kind == "conversations"))
+    if shapes.are_questions_and_answers(sample):
+        yield alternate
+    if marks and reading.kind != "conversations":
+        yield _in_two(text, reading, "pairs", marks[0], reading.wanted == "labels" and marks[0] == ", ")
+    if reading.kind == "conversations" or (
+        reading.wanted == "pairs" and shapes.may_be_pairs(sample.documents, opening)
+    ):
+        yield alternate
+
+
+def _of_unmarked_text(text: str, shape: shapes.Shape, is_wrapped: bool, reading: Reading) -> Iterator[Way]:
+    opening, wanted = lines.opening(text), reading.wanted
+    if shape.is_ruled():
+        yield Way(
+            None, "split at lines such as ---", partial(lines.cut_at, lines.RULE, text), LAYOUT, "--split paragraphs"
+        )
+    if shape.is_run_on():
+        yield Way("list", "split at commas", partial(lines.cut_at, lines.COMMA, text))
+    has_verses = not is_wrapped and shape.has_verses()
+    if start := shape.common_start(has_verses):
+        yield Way(
+            "list", "blocks that each begin alike", partial(lines.cut_at, start, text), LAYOUT, "--split paragraphs"
+        )
+    if has_verses:
+        yield _cut(text, "paragraphs", LAYOUT)
+
+    if not wanted and (speakers := pairs.two_speakers(opening)):
+        # With few questions it may be a scene for two, as it is if each name has a line to itself.
+        asks = shapes.share_of_questions(pairs.named_dialogue(opening, speakers).documents) >= 0.5
+        if asks or not shape.is_script():
+            yield _by_speakers(text, speakers, LAYOUT + 2 * CLOSE)
+            yield _cut(text, "passages", 0 if asks else LAYOUT + 1.5 * CLOSE)
+    if not wanted and (cut := shapes.label_cut(opening, {", "} & set(pairs.loose_marks(opening)), 1 / 3, True)):
+        yield _in_two(text, reading, "labels", *cut)
+    if shapes.are_questions_and_answers(sample := pairs.alternate_lines(opening)):
+        # A joke of two lines is set out just as a question and its answer are.
+        is_likelier = shapes.share_of_plain_questions(sample.documents) >= 0.7 and not wanted
+        is_tidy = shapes.share_of_short_answers(sample.documents) >= 0.8 or has_verses
+        yield _cut(text, "pairs", (LAYOUT + (1 if is_likelier else -1)) if is_tidy else -1)
+
+    as_list = -inf if is_wrapped else shape.evidence_of_a_list()
+    if wanted == "list":
+        yield _cut(text, "paragraphs" if shape.has_blocks() else "lines", 0)
+    elif as_list > -inf:
+        yield _cut(text, "lines", as_list)
+    yield _cut(text, "passages", -inf if wanted == "list" else 0)
 
 
 def _at_markers(text: str) -> Way:
     return Way(None, "split at <|endoftext|>", partial(lines.cut_at, lines.END_MARKER, text))
 
 
+def _by_speakers(text: str, speakers: tuple[str, str], evidence: float = CERTAIN) -> Way:
+    return Way("pairs", "two speakers take turns", partial(pairs.named_dialogue, text, speakers), evidence)
+
+
 def _cut(text: str, split: Split, evidence: float = CERTAIN) -> Way:
-    if split == "lines":
-        return Way("list", "one item a line", partial(lines.cut_at, lines.LINE_BREAK, text), evidence)
-    if split == "paragraphs":
-        return Way("list", "split at blank lines", partial(lines.cut_at, lines.BLANK_LINES, text), evidence)
-    reason = f"running text, cut into passages of up to {lines.PASSAGE_BYTES} bytes"
-    return Way("prose", reason, partial(lines.passages, text), evidence)
+    passages = f"running text, cut into passages of up to {lines.PASSAGE_BYTES} bytes"
+    way = {
+        "lines": Way("list", "one item a line", partial(lines.cut_at, lines.LINE_BREAK, text)),
+        "paragraphs": Way("list", "split at blank lines", partial(lines.cut_at, lines.BLANK_LINES, text)),
+        "passages": Way("prose", passages, partial(lines.passages, text)),
+        "pairs": Way("pairs", "prompts and replies on alternate lines", partial(pairs.alternate_lines, text)),
+    }[split]
+    return way._replace(evidence=evidence, option=f"--split {split}")
+
+
+def _in_two(text: str, reading: Reading, kind: Kind, mark: str, at_last: bool, is_reversed: bool = False) -> Way:
+    def read() -> Found:
+        table = tables.table_of(tables.filled_rows(pairs.cut_in_two(text, mark, at_last)), reading, mark)
+        return tables.documents(table, Choice([[1], [0]] if is_reversed else [[0], [1]]), reading)
+
+    return Way(kind, f"each line cut in two at {mark!r}", read)
 
 
 def _of_table(table: Table, reading: Reading) -> Iterator[Way]:
     def way(choice: Choice, evidence: float = CERTAIN) -> Way:
         choice = columns.with_quiz(choice)
-        return Way(None, columns.describe(choice), partial(tables.documents, table, choice, reading), evidence, choice)
+        is_labelled = len(choice.turns) == 2 and columns.roles.get(choice.turns[1][0]) == "label"
+        read = partial(tables.documents, table, choice, reading)
+        return Way("labels" if is_labelled else None, columns.describe(choice), read, evidence, choice=choice)
 
-    columns = table.columns
+    columns, wants_labels = table.columns, reading.wanted == "labels"
     if not columns.names:
         yield Way(None, "lists of turns", partial(tables.documents, table, Choice([]), reading))
     if reading.columns is not None:
         yield way(as_asked(columns.names, reading.columns))
     if not table.is_records and (speaker := columns.of_speakers()) is not None:
         yield Way(None, "", partial(tables.one_turn_a_row, table, speaker))
-    if pair := named_pair(columns.names):
+    if chat := columns.of_a_chat():
+        yield Way(None, "", partial(tables.one_message_a_row, table, *chat, reading.wanted in _PAIRED))
+    if pair := named_pair(columns.public_names(), wants_labels):
         yield way(pair)
 
     left, had_more = columns.worth_learning()
+    if wants_labels:
+        line = max(left, key=columns.variety)
+        labels = columns.of_few_values(line)
+        yield from (way(Choice([[line], [label]]), CERTAIN if len(labels) == 1 else 0) for label in labels)
+        if labels:
+            return
+        if columns.are_one_for_each_label(left):
+            yield Way("labels", "a column for each label", partial(tables.column_a_label, table, left))
     if len(left) == 1:
         yield way(Choice([left]))
     text = columns.of_text(left)
-    if text is not None and columns.are_only_about(text, left):
+    if text is not None and columns.are_only_about(text, left) and not (reading.wanted in _PAIRED and len(left) == 2):
         yield way(Choice([[text]]))
-    if len(left) == 2 and not (text is not None and columns.is_longest(text, left)):
+    if len(left) == 2 and (reading.wanted in _PAIRED or text is None or not columns.is_longest(text, left)):
         prompt, reply = columns.in_order(left)
         if columns.make_a_pair(prompt, reply, had_more):
             yield way(Choice([[prompt], [reply]]))

@@ -1,17 +1,18 @@
 """The `read` command, and the options of every command that reads text."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from bitflow_exporter.reading import Reading, Split
+from bitflow_exporter.reading import Reading, Split, quoted
 from bitflow_host.cli.options import Json
 
 TEXTS_HELP = "Text, tables, JSON, .docx or .xlsx files, or folders of them."
-SplitOption = Annotated[Split | None, Option(help="What a document of plain text is. By default the text decides.")]
+SplitOption = Annotated[Split | None, Option(help="How to cut plain text. By default the text decides.")]
 Columns = Annotated[
     str | None,
     Option(metavar="PROMPT,REPLY", help="The columns or JSON keys to use, by name or number. One gives documents."),
@@ -32,6 +33,9 @@ def read(
     separator: Separator = None,
     sheet: Sheet = None,
     verbatim: Verbatim = False,
+    labels: Annotated[
+        bool | None, Option("--labels/--no-labels", help="Whether to read lines and their labels, as `train` would.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Show how `train` will read your files: the first documents or, with --json, all of them.
@@ -40,9 +44,14 @@ def read(
     """
     from bitflow_exporter.reading import read_corpus
 
-    corpus = read_corpus(texts, Reading(split, columns, header, separator, sheet, verbatim))
+    corpus = read_corpus(texts, Reading(split, columns, header, separator, sheet, verbatim, labels))
     if not as_json:
-        typer.echo(f"{corpus.description}\n{corpus.preview(10, 200)}")
+        typer.echo(corpus.description)
+        if corpus.kind == "labels":
+            sizes = Counter(label for _, label in corpus.documents)
+            shown = [f"{quoted(label, 30)} ({size:,})" for label, size in sizes.items()]
+            typer.echo(f"It has {len(shown):,} labels: {', '.join(shown[:20])}{', ...' * (len(shown) > 20)}")
+        typer.echo(corpus.preview(10, 200))
         return
     typer.echo(corpus.description, err=True)
     if corpus.is_conversation:
