@@ -1,10 +1,8 @@
-"""Making a model in Chromium, from an exported site on a host that knows nothing about it."""
+"""Making a model in Chromium. Starting the trainer is dear, so most of these share one page."""
 
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import PurePath
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -15,220 +13,169 @@ from bitflow_host.cli import app
 from bitflow_host.client import Board
 from bitflow_host.emulator import EmulatedSerial, Microbit
 from bitflow_host.model.shipped import shipped_models
-from bitflow_host.web.libraries import library_files
-from bitflow_host.web.site import offered_models, site_files
-from web_browser import CHROMEBOOK, check_accessibility, chromium, go_to
+from page_steps import SLOW, answer, bars, boxes, end_of_training, make, open_file, paste, train
+from web_browser import CHROMEBOOK, box_text, check_accessibility, go_to, saved
+from web_host import hosting
 
-FOLDER = "/a-fork/"
-SLOW = 600_000  # milliseconds. Only a failing test waits this long
-TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-
-
-class Host(ThreadingHTTPServer):
-    """Compresses nothing, and sends no header but the type of the page's own files."""
-
-    def __init__(self, files):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.files, self.asked, self.is_up = files, [], True
-        self.address = f"http://127.0.0.1:{self.server_port}{FOLDER}"
+pytest_plugins = ["web_fixtures", "page_steps"]
+OLD_PROJECT = (Path(__file__).parent / "fixtures" / "project-v1.bitflow").read_bytes()
+SPANISH = "El perro corrió hasta el río. Tenía una pelota roja y no quería perderla. " * 6
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        name = self.path.removeprefix(FOLDER) or "index.html"
-        self.server.asked.append(name)
-        if self.server.is_up:
-            self.send_response(200 if name in self.server.files else 404)
-            self.send_header("Content-Type", TYPES.get(PurePath(name).suffix, "application/octet-stream"))
-            self.end_headers()
-            self.wfile.write(self.server.files.get(name, b""))
-
-    def log_message(self, *_):
-        pass
+def start_empty(page, kind):
+    make(page, kind)
+    page.click("#start-empty")
 
 
-@pytest.fixture(scope="module")
-def files():
-    return site_files(offered_models([]), library_files())
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def host(files):
-    with Host(dict(files)) as host:
-        threading.Thread(target=host.serve_forever, args=[0.01], daemon=True).start()
-        yield host
-        host.shutdown()
-
-
-@pytest.fixture
-def page(browser, host):
-    with browser.new_context(viewport=CHROMEBOOK) as context:
-        page, errors, requests = context.new_page(), [], []
-        page.on("pageerror", lambda error: errors.append(error))
-        context.on("request", lambda request: requests.append(request))
-        page.goto(host.address)
-        yield page
-        assert not errors
-        # Nothing is sent, and nothing comes from elsewhere.
-        fetched = {request.url for request in requests if not request.url.startswith("blob:")}
-        assert {url.removeprefix(host.address) or "index.html" for url in fetched} <= set(host.files)
-        assert {request.method for request in requests} == {"GET"}
-
-
-def download(page, button):
-    with page.expect_download(timeout=SLOW) as started:
-        page.click(button)
-    return started.value.path().read_bytes()
-
-
-def open_file(page, name, content):
-    page.set_input_files("#text-file", {"name": name, "mimeType": "application/octet-stream", "buffer": content})
-
-
-def start_from(page, starter):
-    page.select_option("#starter", starter)
-    expect(page.locator("#text-status")).to_contain_text("model-written")
-
-
-def train(page):
-    go_to(page, "train")
-    page.click("#train")
-    expect(page.locator("#train-stop")).to_be_disabled(timeout=SLOW)
-    return page.inner_text("#train-status")
-
-
-def bars(page, prompt):
-    page.fill("#try-prompt", prompt)
-    expect(page.locator("#try-view")).not_to_have_attribute("aria-busy", "true")
-    each = "bars => bars.map(bar => [bar.dataset.piece, Number(bar.querySelector('data').value)])"
-    return page.eval_on_selector_all("#try-chosen [data-piece]", each)
-
-
-def test_a_text_becomes_a_model_that_a_board_runs_and_then_needs_no_network(page, host, tmp_path):
-    start_from(page, "jokes.txt")
-    assert not [name for name in host.asked if name.startswith("downloads/")]
-    page.click("#read")
-    expect(page.locator("#documents li").first).to_have_text(
-        "Why did the cow go to space? To see the moooon.", timeout=SLOW
-    )
-    check_accessibility(page)
-    assert train(page).startswith("Trained for")
-    check_accessibility(page)
-
-    go_to(page, "try")
-    own_temperature = bars(page, "What do you")
-    page.fill("#try-temperature", "1")
-    assert own_temperature[0][0] == " call"
-    assert own_temperature[0][1] > bars(page, "What do you")[0][1]
-    page.click("#try-chosen [data-piece=' call']")
-    expect(page.locator("#try-prompt")).to_have_value("What do you call")
-    shown = bars(page, "Why did the")
-    page.click("#try-write")
-    expect(page.locator("#try-base .written .token").first).to_be_attached()
-    check_accessibility(page)
-
-    go_to(page, "carry")
-    page.fill("#model-name", "Zoë's jokes")
-    hex_file = download(page, "#download-hex")
-    (tmp_path / "weights.bin").write_bytes(download(page, "#download-weights"))
-    page.check("#with-program")
-    with_program, project = download(page, "#download-hex"), download(page, "#save-project")
-    check_accessibility(page)
-    (tmp_path / "main.py").write_text(json.loads(project)["program"]["text"], encoding="utf-8")
-    for from_page, options in ((hex_file, []), (with_program, ["--main", str(tmp_path / "main.py")])):
-        command = ["hex", "--model", str(tmp_path / "weights.bin"), "-o", str(tmp_path / "made.hex"), *options]
-        assert CliRunner().invoke(app, command).exit_code == 0
-        assert (tmp_path / "made.hex").read_bytes() == from_page
-    with Board(EmulatedSerial(Microbit(hex_file.decode()))) as board:
-        assert board.info().model == "Zoë-s-jokes"
-        on_board = dict(board.predict("Why did the", 12))
-    assert [on_board[piece] for piece, _ in shown] == pytest.approx([chance for _, chance in shown], rel=0.05)
-
-    # The next lesson: a fresh desk, no network, and the saved project.
-    expect(page.locator("body[data-works-offline]")).to_be_attached()
-    host.is_up = False
-    context = page.context
-    page.close()
-    page = context.new_page()
-    page.goto(host.address)
-    page.click("#afresh")
-    expect(page.locator("#text")).to_have_value("")
-    open_file(page, "jokes.bitflow", project)
-    expect(page.locator("#text")).to_have_value(re.compile("^Why did the cow"))
-    go_to(page, "carry")
-    assert download(page, "#download-hex") == hex_file
-
-    go_to(page, "train")
-    page.click("#train")
-    expect(page.locator("#samples")).to_contain_text("step 0", timeout=SLOW)
-    expect(page.locator("#curve polyline")).to_have_attribute("points", re.compile(" "))
-    page.click("#train-stop")
-    expect(page.locator("#train-status")).to_contain_text("Stopped at step")
-    go_to(page, "carry")
-    assert download(page, "#download-hex") != hex_file
-
-
-def test_too_much_text_is_refused_before_anything_is_fetched(page, host):
-    page.fill("#text", "é" * 30_000)
-    expect(page.locator("#text-status")).to_contain_text("bitflow train")
-    assert "bitflow train" in train(page)
+def project(page):
     go_to(page, "text")
-    page.fill("#text", "Mine.")
-    open_file(page, "long.txt", b"a" * 60_000)
-    expect(page.locator("#text-status")).to_contain_text("bitflow train")
-    expect(page.locator("#text")).to_have_value("Mine.")
-    assert not [name for name in host.asked if name.startswith("downloads/")]
+    return json.loads(saved(page, page.locator("#save-text")))
 
 
-def test_a_file_replaces_typed_text_only_when_that_is_agreed(page):
-    page.fill("#text", "Mine.")
-    for answer, text in (("no", "Mine."), ("yes", "a,b\nc,d\n")):
-        open_file(page, "Saved.CSV", b"\xef\xbb\xbfa,b\r\nc,d\r\n")
-        page.click(f"#question-{answer}")
-        expect(page.locator("#text")).to_have_value(text)
-    expect(page.locator("#split")).to_have_value("table")
-    for content, complaint in ((b'{"bitflowProject": 1, "na', "damaged"), (b'{"bitflowProject": 2}', "newer")):
-        open_file(page, "a.bitflow", content)
-        expect(page.locator("#text-status")).to_contain_text(complaint)
-        expect(page.locator("#text")).to_have_value(text)
+def wait_for_boxes(page, expected):
+    expect(page.locator("#text-status")).not_to_have_text(re.compile("^(Reading…)?$"), timeout=SLOW)
+    assert boxes(page) == expected
 
 
-def test_a_failed_download_and_a_lack_of_memory_are_explained_and_lose_no_text(page, host):
-    start_from(page, "jokes.txt")
-    text = page.input_value("#text")
-    name = next(name for name in host.files if name.startswith("downloads/bitflow.zip"))
-    whole, host.files[name] = host.files[name], b"<h1>Blocked by your school</h1>"
-    assert "did not download" in train(page)
+def test_pasted_text_and_files_fill_the_boxes_and_never_cost_what_was_typed(workshop):
+    page = workshop
+    start_empty(page, "pairs")
+    page.get_by_label("Question 1").fill("Who?")
+    page.get_by_label("Answer 1").fill("Me.")
+    paste(page.get_by_label("Question 2"), "Q: Where is the cat?\nA: Out.\nQ: Who is it?\nA: Me.\n")
+    mine = ["Who?\nWho is it?", "Me.", "Where is the cat?", "Out."]
+    wait_for_boxes(page, mine)
 
-    host.files[name] = whole
-    no_memory = b"WebAssembly.instantiateStreaming = async () => { throw new RangeError('Out of memory') };"
-    host.files["trainer/runtimes.js"] += no_memory
-    assert "ran out of memory" in train(page)
-    page.reload()
-    expect(page.locator("#text")).to_have_value(text)
+    for name, content in (("a.docx", b"PK\x03\x04\0\0"), ("a.pdf", b"%PDF-1.7\n\xff"), ("a.txt", b"One line.")):
+        open_file(page, name, content)
+        expect(page.locator("#text-status.problem")).to_contain_text(name)
+        assert "--" not in page.inner_text("#text-status") and boxes(page) == mine
+    check_accessibility(page)
 
-
-def test_every_shipped_model_can_be_tried(page):
-    go_to(page, "try")
-    page.click("#try-start")
-    for name in shipped_models():
-        page.select_option("#try-model", name, timeout=SLOW)
-        expect(page.locator("#try-chosen [data-piece]").first).to_be_attached(timeout=SLOW)
-        piece, _ = LanguageModel(name).start("Hello, my name").likeliest(1)[0]
-        assert bars(page, "Hello, my name")[0][0] == piece
+    open_file(page, "Saved.CSV", b"\xef\xbb\xbfquestion,answer\r\nWhen is tea?,At five.\r\nWhy?,Because.\r\n")
+    wait_for_boxes(page, ["When is tea?", "At five.", "Why?", "Because."])
+    page.get_by_role("button", name="Keep both").click()
+    assert boxes(page) == [*mine, "When is tea?", "At five.", "Why?", "Because."]
 
 
-def test_a_model_in_another_language_is_shown_beside_the_base_that_it_started_from(page):
-    page.fill("#text", "El perro corrió hasta el río. Tenía una pelota roja y no quería perderla. " * 6)
+def test_a_model_is_never_lost_to_a_stop_or_to_other_work(workshop):
+    page = workshop
+    start_empty(page, "prose")
+    page.fill("#boxes textarea", SPANISH)
     assert train(page).startswith("Trained for")
+    finished = project(page)
     go_to(page, "try")
     assert bars(page, "Tenía una pelota")
     expect(page.locator("#try-base")).to_contain_text("base-multilingual, before it read your text")
     piece, _ = LanguageModel("base-multilingual").start("Tenía una pelota").likeliest(1)[0]
     expect(page.locator("#try-base [data-piece]").first).to_have_attribute("data-piece", piece)
+
+    def begin_a_run():
+        go_to(page, "train")
+        page.click("#train")
+        expect(page.locator("#train-status")).to_contain_text("Training.", timeout=SLOW)
+        expect(page.locator("#curve polyline")).to_have_attribute("points", re.compile(" "))
+
+    begin_a_run()
+    page.click("#train-stop")
+    assert "still have the model that finished" in end_of_training(page)
+    assert project(page) == finished
+    go_to(page, "train")
+    page.click("#other-model")
+    expect(page.locator("#train-status")).to_contain_text("Stopped at step")
+    assert project(page)["model"]["weights"] != finished["model"]["weights"]
+
+    other = finished | {"name": "other", "source": {"kind": "prose", "rows": [["Another text."]]}}
+    begin_a_run()
+    open_file(page, "other.bitflow", json.dumps(other).encode())
+    end_of_training(page)
+    assert project(page) == other
+
+
+def test_a_model_goes_to_a_board_as_the_command_line_would_send_it(workshop, tmp_path):
+    page = workshop
+    go_to(page, "choose")
+    page.click("#example-prose")
+    expect(page.locator("#train-plan")).to_contain_text("in the voice of your")
+    assert end_of_training(page).startswith("Trained for")
+    check_accessibility(page)
+    go_to(page, "try")
+    page.fill("#try-temperature", "1")
+    shown = bars(page, "Today I")
+
+    go_to(page, "carry")
+    page.fill("#model-name", "Zoë's diary")
+    hex_file = saved(page, page.locator("#download-hex"))
+    (tmp_path / "weights.bin").write_bytes(saved(page, page.locator("#download-weights")))
+    page.check("#with-program")
+    with_program = saved(page, page.locator("#download-hex"))
+    (tmp_path / "main.py").write_text(project(page)["program"]["text"], encoding="utf-8")
+    for from_page, options in ((hex_file, []), (with_program, ["--main", str(tmp_path / "main.py")])):
+        command = ["hex", "--model", str(tmp_path / "weights.bin"), "-o", str(tmp_path / "made.hex"), *options]
+        assert CliRunner().invoke(app, command).exit_code == 0
+        assert (tmp_path / "made.hex").read_bytes() == from_page
+    with Board(EmulatedSerial(Microbit(hex_file.decode()))) as board:
+        assert board.info().model == "Zoë-s-diary"
+        on_board = dict(board.predict("Today I", 12))
+    assert [on_board[piece] for piece, _, _ in shown] == pytest.approx([share for _, share, _ in shown], rel=0.05)
+
+
+def test_every_shipped_model_can_be_tried(workshop):
+    page = workshop
+    go_to(page, "try")
+    for name in shipped_models():
+        page.select_option("#try-model", name)
+        piece, _ = LanguageModel(name).start("Hello, my name").likeliest(1)[0]
+        assert bars(page, "Hello, my name")[0][0] == piece
+
+
+def check_old_work(page):
+    old = json.loads(OLD_PROJECT)
+    expect(page.get_by_label("Name of label 2")).to_have_value("pet", timeout=SLOW)
+    now = project(page)
+    lines = [f"{line},{label}" for lines, label in now["source"]["rows"] for line in lines.splitlines()]
+    assert lines == [row.rpartition(",")[0] for row in old["source"]["text"].splitlines()[1:]]
+    assert (now["name"], now["model"]) == (old["name"], old["model"] | {"source": now["source"]})
+    page.get_by_role("button", name="Earlier work").click()
+    assert page.locator("#kept pre").first.text_content() == old["source"]["text"]  # with its third column
+    page.click("#close-shelf")
+    go_to(page, "train")
+    expect(page.locator("#train-status")).to_have_text(old["model"]["summary"])
+    go_to(page, "try")
+    assert answer(page, "where is the apple") == "fruit"
+    assert float(page.get_attribute("[data-label=fruit] data", "value")) == pytest.approx(0.98751, abs=1e-4)
+    go_to(page, "code")
+    assert box_text(page) == old["program"]["text"]
+
+
+def test_a_project_of_version_1_opens_whole(workshop):
+    go_to(workshop, "text")
+    open_file(workshop, "sorter.bitflow", OLD_PROJECT)
+    check_old_work(workshop)
+
+
+def test_a_desk_of_release_0_4_0_opens_whole_and_outlives_a_trainer_that_fails(browser, files):
+    old, files = json.loads(OLD_PROJECT), dict(files)
+    things = {f"trainer.{part}": old[part] for part in ("name", "source", "model")} | {"draft": old["program"]}
+    pack = next(name for name in files if name.startswith("downloads/bitflow."))
+    whole, files[pack] = files[pack], b"<h1>Blocked by your school</h1>"
+    with hosting({"/": files}) as host, browser.new_context(viewport=CHROMEBOOK, service_workers="block") as context:
+        page = context.new_page()
+        page.goto(host.origin)
+        store = "async things => (await import('./storage.js')).writeDesk('1-2', Object.entries(things))"
+        page.evaluate(store, things)
+        page.click("#next-pupil")
+        page.click("#go-on")
+        go_to(page, "text")
+        expect(page.locator("#text-status")).to_contain_text("did not download")
+        assert page.text_content("#unread") == old["source"]["text"]
+
+        files[pack], runtimes = whole, files["trainer/runtimes.js"]
+        no_memory = b"WebAssembly.instantiateStreaming = async () => { throw new RangeError('Out of memory') };"
+        files["trainer/runtimes.js"] += no_memory
+        page.reload()
+        expect(page.locator("#text-status")).to_contain_text("ran out of memory")
+
+        files["trainer/runtimes.js"] = runtimes
+        page.reload()
+        check_old_work(page)
