@@ -11,7 +11,7 @@ pytest_plugins = ["web_fixtures"]
 
 @pytest.fixture
 def page(page, exported):
-    page.add_init_script("delete Navigator.prototype.serial")
+    page.add_init_script("delete Navigator.prototype.serial; delete Navigator.prototype.usb")
     page.goto(exported + "#code")
     return page
 
@@ -98,7 +98,7 @@ def test_a_mistake_is_put_on_its_own_line(page):
         `Traceback (most recent call last):\\n  File "<stdin>", line ${line}\\nSyntaxError: invalid syntax\\n`)"""
     for program, line, start in cases:
         mistake = page.evaluate(explain, [program, line])
-        assert mistake["message"].startswith(start), program
+        assert mistake["message"].replace("\u2063", "`").startswith(start), program
         if "needs a colon" in start:
             compile(mistake["fix"]["text"] + " pass" * program.endswith("True"), "fixed", "exec")
 

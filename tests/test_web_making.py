@@ -95,6 +95,11 @@ def test_whatever_replaces_a_text_can_be_undone(page):
     )
     page.get_by_role("button", name="Bring back").last.click()
     assert boxes(page) == mine
+    page.get_by_role("button", name="Earlier work").click()
+    page.get_by_role("button", name="Bring back").click()
+    page.get_by_role("button", name="Undo").click()
+    page.get_by_role("button", name="Earlier work").click()
+    expect(page.locator("#kept pre")).to_contain_text("User: Who?")
 
 
 def test_a_project_comes_back_whole_and_a_damaged_one_changes_nothing(page):

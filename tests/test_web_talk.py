@@ -154,7 +154,10 @@ def test_a_model_of_labels_chooses(page, exported):
     connect(page, exported, MockBoard("labels"))
     say(page, "light please")
     say(page, "a banana")
-    assert page.locator(".answer").all_inner_texts() == ["lights|on 97% sure", "None of its labels fits."]
+    assert [text.strip() for text in page.locator(".answer").all_inner_texts()] == [
+        "lights|on 97% sure",
+        ANSWER.strip(),
+    ]
 
 
 @pytest.mark.parametrize("size", [CHROMEBOOK, PHONE])
@@ -171,20 +174,20 @@ def test_the_newest_answer_and_the_status_are_on_screen(page, exported, size):
 
 def test_warnings_come_before_a_model_is_handed_out(page, exported):
     page.set_viewport_size(PHONE)
-    page.add_init_script("delete Navigator.prototype.serial")
+    page.add_init_script("delete Navigator.prototype.serial; delete Navigator.prototype.usb")
     page.goto(exported + "#setup")
     status = page.locator("#board-status")
-    expect(status).to_contain_text("cannot reach a board")
+    expect(status).to_contain_text("cannot connect to a board")
     expect_on_screen(page, "#board-status")
-    assert status.bounding_box()["y"] < page.locator("#models a").first.bounding_box()["y"]
-    assert "`" not in status.inner_text() and status.locator("code").inner_text() == "bitflow web"
+    assert status.bounding_box()["y"] < page.locator("#models button").first.bounding_box()["y"]
+    assert "`" not in status.inner_text() and status.locator("code").inner_text() == "DefaultSerialGuardSetting"
 
     own, chat = page.locator("#models li").all()
     expect(own).to_contain_text("can repeat its text")
     expect(chat).to_contain_text("not a source of help or facts. Use it with an adult nearby")
-    assert saved(page, own.locator("a")).decode() == hex_of(STORY_MODEL)
+    assert saved(page, own.locator("button")).decode() == hex_of(STORY_MODEL)
     check_accessibility(page)
-    chat.locator("a").click()
+    chat.locator("button").click()
     go_to(page, "talk")
     expect(page.locator("#prompt-label")).to_have_text("Say something")
 

@@ -20,7 +20,6 @@ from bitflow_host.model.weights import Template
 from bitflow_host.model.writing import Writer
 
 LARGEST_TEXT = FEW_PAGES - 1  # a larger text is trained in batches of another shape, which the graphs do not take
-TOO_LARGE = "That is too much text for the page."
 _SHOWN_DOCUMENTS, _SHOWN_CHARACTERS = 12, 400
 _BETWEEN_PASSAGES = 2  # bytes, once they are in one box
 _LONGEST_NAME, _LINES_FOR_A_NAME = 30, 3  # replies that are shorter, and are given this often, look like labels

@@ -12,7 +12,7 @@ import { formatAsk, formatChoose } from "./protocol.js";
  * @typedef {import("./protocol.js").Request} Request
  * @typedef {{id: number, milliseconds: number, expert: number, text: string}} Token
  * @typedef {{request: Request, context: number[], tokens: Token[], wasStopped: boolean,
- *   answer?: {choice: string | null, confidence: number}}} Turn
+ *   answer?: {choice: string | null, confidence: number, otherwise?: string}}} Turn
  */
 
 const ATTEMPTS = 3;
@@ -85,6 +85,7 @@ export class Conversation {
     };
     const line = this.info.kind === "labels" ? formatChoose(request.text) : formatAsk(request, keep);
     turn.wasStopped = await exchange(link, line, onLine, isPaced);
+    if (turn.answer?.choice === null) turn.answer.otherwise = await askOtherwise(link, request, isPaced);
     return turn;
   }
 
@@ -99,4 +100,20 @@ export class Conversation {
       }
     }
   }
+}
+
+/**
+ * What a model of answers says when none fits. A board that was flashed by release 0.4.0 refuses to say.
+ * @type {(link: Link, request: Request, isPaced: boolean) => Promise<string>}
+ */
+async function askOtherwise(link, request, isPaced) {
+  let bytes = "";
+  /** @param {import("./protocol.js").Line} line */
+  const onLine = (line) => {
+    if (line.type === "token") bytes += line.piece ?? "";
+  };
+  await exchange(link, formatAsk(request, false), onLine, isPaced).catch((error) => {
+    if (!(error instanceof Refused)) throw error;
+  });
+  return readable(bytes);
 }

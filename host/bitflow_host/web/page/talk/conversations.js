@@ -77,7 +77,7 @@ export class Conversations {
     const between = info.kind === "text" ? "" : "\n    ";
     const text = turns
       .map(({ request, tokens, answer }) => {
-        const reply = answer ? (answer.choice ?? "–") : tokens.map((token) => token.text).join("");
+        const reply = answer ? (answer.choice ?? answer.otherwise ?? "–") : tokens.map((token) => token.text).join("");
         return request.text + between + reply;
       })
       .join("\n");

@@ -84,8 +84,8 @@ export class TurnView {
 }
 
 /** @param {NonNullable<Turn["answer"]>} answer */
-function choiceOf({ choice, confidence }) {
-  if (choice === null) return [t("None of its labels fits.")];
+function choiceOf({ choice, confidence, otherwise }) {
+  if (choice === null) return [otherwise || t("None of its labels fits.")];
   return [
     element("b", {}, choice),
     " ",

@@ -10,7 +10,7 @@ import { exchangesOf, isBlank, linesOf } from "./source.js";
  * @typedef {object} Listeners
  * @property {(rows: string[][]) => void} typed
  * @property {(rows: string[][]) => void} removed
- * @property {(text: string, asItIs: () => void) => void} pasted Several things at once.
+ * @property {(text: string) => void} pasted Several things at once.
  */
 
 /** @type {Record<Kind, {fewest: number, onAPage: number, blank: string[], add?: string}>} */
@@ -45,16 +45,23 @@ export class Boxes {
     this.#rows = [...rows, ...Array(Math.max(0, fewest - rows.length)).fill(blank)];
     this.#hasVerses = (this.#hasVerses && !isNew) || rows.some(([item]) => item?.includes("\n"));
     if (isNew) this.#page = this.holder.scrollTop = 0;
+    const focused = /** @type {HTMLElement | null} */ (this.holder.querySelector("textarea:focus"))?.dataset.box;
     this.#draw();
+    if (focused) this.#field(focused)?.focus();
   }
 
   /** @type {(row: number, box?: number) => void} */
   focus(row, box = this.#kind === "labels" ? 1 : 0) {
     this.#page = Math.floor(row / SHAPES[this.#kind].onAPage);
     this.#draw();
-    const field = /** @type {HTMLTextAreaElement} */ (this.holder.querySelector(`[data-box="${row} ${box}"]`));
-    field.focus();
-    field.setSelectionRange(field.value.length, field.value.length);
+    const field = this.#field(`${row} ${box}`);
+    field?.focus();
+    field?.setSelectionRange(field.value.length, field.value.length);
+  }
+
+  /** @type {(place: string) => HTMLTextAreaElement | null} */
+  #field(place) {
+    return this.holder.querySelector(`[data-box="${place}"]`);
   }
 
   #draw() {
@@ -92,8 +99,8 @@ export class Boxes {
     const number = row + 1;
     /** @type {(at: number, name: string, example?: string) => HTMLTextAreaElement} */
     const box = (at, name, example = "") => this.#box(row, at, name, row ? "" : example);
-    const remove = () => button("", "×", () => this.#remove(row), "remove");
-    const cross = Object.assign(remove(), { ariaLabel: t("Remove number {number}", { number }) });
+    const cross = button("", "×", () => this.#remove(row), "remove");
+    cross.ariaLabel = t("Remove number {number}", { number });
     const place = element("span", { className: "place small", ariaHidden: "true" }, String(number));
     switch (this.#kind) {
       case "prose":
@@ -175,11 +182,7 @@ export class Boxes {
       const text = event.clipboardData?.getData("text/plain") ?? "";
       if (!this.#isForTheReader(text, row, at)) return;
       event.preventDefault();
-      this.#on.pasted(text, () => {
-        const [before, after] = [field.value.slice(0, field.selectionStart), field.value.slice(field.selectionEnd)];
-        this.#set(this.#rows.with(row, this.#rows[row].with(at, before + text.replace(/\r\n?/g, "\n") + after)));
-        this.focus(row, at);
-      });
+      this.#on.pasted(text);
     };
     return field;
   }

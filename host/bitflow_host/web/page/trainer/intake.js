@@ -23,6 +23,12 @@ const LARGEST_FILES = 10_000_000; // a document with pictures is far larger than
 /** @param {string} text */
 const pasted = (text, name = "pasted.txt") => [{ name, text }];
 
+/** @param {string} text */
+const eachLine = (text) => linesOf(text).map((line) => [line]);
+
+/** @param {Found} found */
+const checkIt = ({ remarks }) => [t("Check that it is in the right boxes."), ...remarks.map(worded)].join(" ");
+
 /** @param {File} file */
 const inBase64 = (file) =>
   new Promise((resolve, reject) => {
@@ -72,10 +78,11 @@ export class Intake {
    * @param {Offer[]} offers
    */
   replace(work, message = "", offers = []) {
+    const wasEarlier = this.#project.earlier.some(({ id }) => id === work.id);
     const last = this.#project.replace(work);
     if (!last) return this.say(message, offers);
     const kept = t("What you had is under Earlier work.");
-    this.say(`${message} ${kept}`, [...offers, [t("Undo"), () => this.replace(last)]]);
+    this.say(`${message} ${kept}`, [...offers, [t("Undo"), () => this.#project.replace(last, !wasEarlier)]]);
   }
 
   /**
@@ -114,21 +121,20 @@ export class Intake {
    * Adds it to what is in the boxes. With no kind, it takes their place, as whatever the reader finds it to be.
    * @param {string} text
    * @param {Kind} [kind]
-   * @param {() => void} [asItIs] Puts it in the box where it was pasted, for when the reader can make nothing of it.
    */
-  paste(text, kind, asItIs) {
+  paste(text, kind) {
     const { id } = this.#project.work;
     const given = pasted(text);
-    if (!kind) return this.#doing(() => this.#readInPlace(given, UNNAMED));
-    /** @param {Found} found */
-    const add = ({ documents, remarks, rival }) => {
+    /** @type {(documents: string[][], message: string, offers?: Offer[]) => void} */
+    const add = (documents, message, offers) => {
       const now = this.#project.source;
-      if (id !== this.#project.work.id || !now.kind) return;
-      const message = [t("Check that it is in the right boxes."), ...remarks.map(worded)].join(" ");
-      this.change(withDocuments(now, documents), message, this.#rivalOffers(rival, given, UNNAMED));
+      if (id === this.#project.work.id && now.kind) this.change(withDocuments(now, documents), message, offers);
     };
-    const offers = asItIs ? [/** @type {Offer} */ ([t("Paste it as it is"), asItIs])] : [];
-    return this.#doing(() => this.#read(given, { kind }, add, offers));
+    /** @param {Found} found */
+    const use = (found) => add(found.documents, checkIt(found), this.#rivalOffers(found.rival, given, UNNAMED));
+    /** @param {string} why */
+    const lineByLine = (why) => add(eachLine(text), `${t("It is pasted line by line.")} ${why}`);
+    return this.#doing(() => (kind ? this.#read(given, { kind }, use, lineByLine) : this.#readInPlace(given, UNNAMED)));
   }
 
   /**
@@ -138,10 +144,10 @@ export class Intake {
   changeKind(kind) {
     const { name, source } = this.#project.work;
     if (!source.kind) return;
-    const documents = source.kind === "prose" ? linesOf(asText(source)).map((line) => [line]) : documentsOf(source);
+    const documents = source.kind === "prose" ? eachLine(asText(source)) : documentsOf(source);
     const last = this.#project.replace({ name, source: { kind, rows: rowsOf(kind, documents) } });
     /** @type {Offer[]} */
-    const offers = last ? [[t("Undo"), () => this.#project.replace(last)]] : [];
+    const offers = last ? [[t("Undo"), () => this.#project.replace(last, true)]] : [];
     if (hasText(source) && isPlain(source.kind) && !isPlain(kind)) {
       offers.unshift([t("Look for pairs in my text"), () => this.#readInPlace(pasted(asText(source)), name, kind)]);
     }
@@ -182,30 +188,28 @@ export class Intake {
     const options = { ...old.answers, split: isTable ? null : old.split || null };
     /** @type {Offer[]} */
     const offers = old.file ? [] : [[t("Use it as plain text"), () => fill("prose", [[old.text]], "")]];
-    await this.#read(
-      given,
-      options,
-      (found) => fill(found.kind, found.documents, found.remarks.map(worded).join(" ")),
-      offers,
-    );
+    /** @param {Found} found */
+    const use = ({ kind, documents, remarks }) => fill(kind, documents, remarks.map(worded).join(" "));
+    await this.#read(given, options, use, (why) => this.say(why, offers, true));
   }
 
   /** @type {(given: Given[], name: string, kind?: Kind) => Promise<void>} */
   #readInPlace(given, name, kind) {
     /** @param {Found} found */
-    const use = ({ kind, documents, remarks, rival }) => {
-      const before = this.#project.work;
-      const offers = this.#rivalOffers(rival, given, name);
-      if (before.source.kind === kind && hasText(before.source)) {
-        const both = { ...before, source: withDocuments(before.source, documents) };
-        offers.push([t("Keep both"), () => this.#project.replace(both)]);
+    const use = (found) => {
+      const [before, offers] = [this.#project.work, this.#rivalOffers(found.rival, given, name)];
+      if (before.source.kind === found.kind && hasText(before.source)) {
+        const both = { ...before, source: withDocuments(before.source, found.documents) };
+        offers.push([t("Keep both"), () => this.#project.replace(both, true)]);
       }
-      const message = [t("Check that it is in the right boxes."), ...remarks.map(worded)].join(" ");
-      this.replace({ name, source: { kind, rows: rowsOf(kind, documents) } }, message, offers);
+      const source = { kind: found.kind, rows: rowsOf(found.kind, found.documents) };
+      this.replace({ name, source }, checkIt(found), offers);
     };
-    /** @type {Offer[]} */
-    const offers = kind ? [[t("Let BitFlow work out what it is"), () => this.#readInPlace(given, name)]] : [];
-    return this.#read(given, { kind }, use, offers);
+    /** @type {Offer} */
+    const guess = [t("Let BitFlow work out what it is"), () => this.#readInPlace(given, name)];
+    return this.#read(given, { kind }, use, (why, code) =>
+      this.say(why, kind && code === "no_pairs" ? [guess] : [], true),
+    );
   }
 
   /** @type {(rival: Kind | null, given: Given[], name: string) => Offer[]} */
@@ -219,29 +223,28 @@ export class Intake {
    * @param {Given[]} files
    * @param {object} options As `Reading` in Python.
    * @param {(found: Found) => void} use
-   * @param {Offer[]} otherwise What to offer if the text is not of the kind, or the reader cannot be had.
+   * @param {(why: string, code?: string) => void} fail
    */
-  async #read(files, options, use, otherwise) {
+  async #read(files, options, use, fail) {
     this.say(t("Reading…"));
-    /** @type {any} */
     let found;
     try {
       found = await this.#trainer.ask("read", { files, options });
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
-      return this.say(error.message, "text" in files[0] ? otherwise : [], true);
+      return fail(error.message);
     }
     if (!found.refusal) return use(found);
     const { refusal, option, choices } = found;
-    /** @type {Offer[]} */
-    const answers = choices.map((/** @type {[string, unknown]} */ [shown, value]) => [
-      answerLabel(option, shown, value),
-      () => this.#read(files, { ...options, [option]: value }, use, otherwise),
-    ]);
     const named = files.find((file) => "data" in file && file.name === refusal.facts.file)?.name;
-    const mayFitAnother = "text" in files[0] || refusal.code === "no_pairs";
-    const offers = answers.length || !mayFitAnother ? answers : otherwise;
-    this.say(named ? `${named}: ${worded(refusal)}` : worded(refusal), offers, true);
+    const why = named ? `${named}: ${worded(refusal)}` : worded(refusal);
+    if (!choices.length || refusal.code === "no_pairs") return fail(why, refusal.code);
+    /** @type {(choice: [string, unknown]) => Offer} */
+    const answer = ([shown, value]) => [
+      answerLabel(option, shown, value),
+      () => this.#read(files, { ...options, [option]: value }, use, fail),
+    ];
+    this.say(why, choices.map(answer), true);
   }
 
   /** @param {() => unknown} act */

@@ -80,6 +80,8 @@ export class Picked {
     this.#line = linesOf(line).join(" ");
     const { source } = this.#workshop.project;
     const labels = source.kind && picks(source.kind) ? [...new Set(documentsOf(source).map(([, label]) => label))] : [];
+    // To learn that a line has no answer is to learn the "otherwise" line as its answer.
+    if (source.kind === "pairs" && !labels.includes(otherwise)) labels.unshift(otherwise);
     const none = source.kind === "pairs" ? otherwise : t("None of its labels fits.");
     this.#answer.textContent = this.#line ? (answer ?? none) : t("Type something above.");
     this.#answer.classList.toggle("none", answer === null || !this.#line);
@@ -98,8 +100,9 @@ export class Picked {
         shareBar(element("div"), element(label === null ? "i" : "span", {}, short), probability),
       );
       item.dataset.label = label ?? "";
-      if (label === null || label === answer || !labels.includes(label)) return item;
-      const teach = button("", t("This is right"), () => this.#teach(label), "quiet");
+      const lesson = label ?? otherwise;
+      if (lesson === (answer ?? otherwise) || !labels.includes(lesson)) return item;
+      const teach = button("", t("This is right"), () => this.#teach(lesson), "quiet");
       item.append(Object.assign(teach, { ariaLabel: `${teach.textContent}: ${short}` }));
       return item;
     });

@@ -121,14 +121,15 @@ export class Project extends EventTarget {
   /**
    * Opens other work, which may be earlier work. Gives what was open if that was worth keeping, and so was kept.
    * @param {Work} next
+   * @param {boolean} isUndo Then what is open came from a file or from other work, and has not been changed.
    */
-  replace(next) {
+  replace(next, isUndo = false) {
     const last = { ...this.work, time: Date.now() };
-    const isWorthKeeping = last.model || (hasText(last.source) && !isExample(last.source));
+    const isWorthKeeping = last.model || (hasText(last.source) && !isExample(last.source) && !isUndo);
     /** @param {Work} work */
     const isLast = (work) =>
       work.model?.weights === last.model?.weights && !work.otherModel && isSame(work.source, last.source);
-    const others = this.earlier.filter((work) => work.id !== next.id && !isLast(work));
+    const others = this.earlier.filter((work) => work.id !== next.id && !(isWorthKeeping && isLast(work)));
     if (isWorthKeeping || others.length < this.earlier.length)
       this.earlier = isWorthKeeping ? [...others, last] : others;
     this.dispatchEvent(new Event("work"));

@@ -88,6 +88,7 @@ export const WORDS = {
     ),
 
   // Using a model
+  line_too_long: () => t("That line is too long for this model. Shorten it."),
   not_downloaded: () => NOT_DOWNLOADED,
   other_version: () => t("This model was made by another version of BitFlow. Its text is safe, so train it again."),
   damaged_model: () => t("This project's model is damaged. Its text is safe, so train it again."),

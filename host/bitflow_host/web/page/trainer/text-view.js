@@ -28,7 +28,7 @@ export function mountText(view, workshop) {
   const boxes = new Boxes({
     typed: (rows) => project.change({ source: changed(current(), { rows }) }),
     removed: (rows) => intake.change(changed(current(), { rows }), t("Removed.")),
-    pasted: (text, asItIs) => intake.paste(text, current().kind, asItIs),
+    pasted: (text) => intake.paste(text, current().kind),
   });
   const unread = element("pre", { id: "unread", className: "card", tabIndex: 0 });
   const toChoose = button("to-choose", t("Choose what to make"), () => show("choose"), "primary");

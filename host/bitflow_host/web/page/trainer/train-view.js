@@ -8,7 +8,7 @@ import { planFor } from "./makes.js";
 import { button, copiedMark, loadingNotice, small, statusLine, trainingBar } from "./parts.js";
 import { wasStopped } from "./project.js";
 import { worded } from "./remarks.js";
-import { documentsOf, hasText, picks } from "./source.js";
+import { documentsOf, hasText } from "./source.js";
 
 const [PREVIEWED, PREVIEW_LETTERS] = [6, 300];
 
@@ -89,7 +89,7 @@ export function mountTrain(view, { project, trainer, training, show }) {
     drawCurve(curve, training.run ?? model ?? { steps: 100, losses: [] });
     if (model && !isNew) {
       const remarks = (model.remarks ?? []).map((remark) => element("li", {}, worded(remark)));
-      list(picks(model.source.kind) ? t("How it did") : t("What it writes"), [
+      list(!model.samples.length ? t("How it did") : t("What it writes"), [
         ...remarks,
         ...model.samples.map(sampleItem),
       ]);
