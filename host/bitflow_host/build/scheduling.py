@@ -41,7 +41,8 @@ def buffer_table(planned: Planned) -> bytes:
 def pack_schedule(planned: Planned, entries: dict[str, int]) -> bytes:
     """In the format that `firmware/layout.py` describes."""
     at, words = layout(), [entries[word] if isinstance(word, str) else word for word in planned.words]
-    packed, place = [], 0
+    packed: list[int] = []
+    place = 0
     while place < len(words):
         periods = range(1, min(place // 2, 0xFFFF - at.EXTRAPOLATE) + 1)
         count, period = max(((_run(words, place, period), period) for period in periods), default=(0, 0))
