@@ -1,5 +1,6 @@
 """From logits to the next token, by the board's rules. The browser draws with this too, so it imports no torch."""
 
+import codecs
 from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
@@ -36,6 +37,12 @@ class Sampler:
     def __init__(self, writer: Writer, temperature: float, penalty: float, seed: int | None = None) -> None:
         self._writer, self._temperature, self._penalty = writer, temperature, penalty
         self._chance, self._counts = np.random.default_rng(seed), Counter[int]()
+        self._decoder = codecs.getincrementaldecoder("utf-8")("ignore")
+
+    def write(self, logits: Logits, is_last: bool = False) -> tuple[int, str]:
+        """The next token, and the text to show for it. `is_last` says that the text will be cut after it."""
+        token = self.draw(logits, is_last)
+        return token, self._decoder.decode(self._writer.write(token))
 
     def draw(self, logits: Logits, is_last: bool = False) -> int:
         """A token that the writer allows. `is_last` says that the text will be cut after it."""
