@@ -34,7 +34,8 @@ def go_to(page: Page, view: str) -> None:
 
 
 def put_text(page: Page, text: str) -> None:
-    page.evaluate("text => { const box = document.getElementById('text'); box.value = text; box.oninput(); }", text)
+    put = "text => { const box = document.querySelector('#boxes textarea'); box.value = text; box.oninput(); }"
+    page.evaluate(put, text)
 
 
 def settle(page: Page, condition: str) -> None:
@@ -48,9 +49,8 @@ def type_in_try(page: Page, prompt: str) -> None:
 
 
 def try_a_model(page: Page, text: str) -> None:
-    go_to(page, "try")
     with timed("Try: starting the trainer, to the first guesses"):
-        page.click("#try-start")
+        go_to(page, "try")
         settle(page, "document.querySelector('#try-base [data-piece]')")
     for size in (20, 999):
         with timed(f"Try: pasting {size} characters"):
@@ -64,20 +64,28 @@ def try_a_model(page: Page, text: str) -> None:
 
 
 def show_tokens(page: Page, text: str) -> None:
-    go_to(page, "text")
+    go_to(page, "choose")
+    page.click("#make-prose")
+    page.click("#read")
     for size in (2_000, 55_000):
         earlier = json.dumps(page.inner_text("#reading-status"))
         with timed(f"Text: the tokens of {size:,} characters"):
             put_text(page, text[:size])
-            settle(page, f"/It makes/.test({READING}) && {READING} !== {earlier}")
+            settle(page, f"/makes/.test({READING}) && {READING} !== {earlier}")
+        with timed("Text: one more character"):
+            put_text(page, text[: size + 1])
+    page.click("#read")
 
 
 def learn_labels(page: Page, table: Path) -> None:
-    go_to(page, "text")
-    page.set_input_files("#text-file", table)
-    page.click("#question-yes")
+    go_to(page, "choose")
+    page.click("#make-labels")
+    rows = len(table.read_bytes().splitlines())
+    with timed(f"Text: a file of {rows:,} rows, into the boxes"):
+        page.set_input_files("#text-file", table)
+        settle(page, "document.getElementById('text-status').innerText.startsWith('Check')")
     go_to(page, "train")
-    with timed(f"Train: labels from {len(table.read_bytes().splitlines()):,} rows"):
+    with timed(f"Train: labels from {rows:,} rows"):
         page.click("#train")
         settle(page, "document.getElementById('train-stop').disabled")
     go_to(page, "try")

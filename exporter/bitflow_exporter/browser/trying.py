@@ -122,14 +122,15 @@ class Text:
     async def written(
         self, tokens: int, temperature: float | None = None, seed: int | None = None
     ) -> AsyncIterator[str]:
-        model, decoder = self._model, codecs.getincrementaldecoder("utf-8")("ignore")
+        model = self._model
         sampler = Sampler(self.writer, model.temperature if temperature is None else temperature, model.penalty, seed)
         for left in reversed(range(tokens)):
-            token = sampler.draw(self.logits, is_last=not left)
+            token, text = sampler.write(self.logits, is_last=not left)
+            if text:
+                yield text
             if token == self._vocabulary.end:
                 self.has_ended = True
                 return
-            yield decoder.decode(self.writer.write(token))
             await self._feed(token)
 
     async def _feed(self, token: int) -> None:
