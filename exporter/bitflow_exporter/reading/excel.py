@@ -17,7 +17,7 @@ from bitflow_exporter.reading.tables import Row, Table, known_header, table_of
 from bitflow_host.errors import BitFlowError, Remark, remark
 
 _LAST_ROW = 1_048_576
-_MOST_CHARACTERS = 200_000_000  # a text that is stored once may stand in any number of cells
+LARGEST_WORKBOOK = 200_000_000  # bytes of XML, or characters: a text is stored once for any number of cells
 _LEAST_COST = 20  # of a cell, in characters
 
 
@@ -59,7 +59,7 @@ class _Cells:
     def __init__(self, reading: Reading) -> None:
         self.hidden: dict[str, int] = {}  # the rows and columns of each sheet
         self._keeps_hidden_columns = bool(reading.columns)
-        self._room = _MOST_CHARACTERS
+        self._room = LARGEST_WORKBOOK
 
     def rows_of(self, sheet: Any) -> list[Row]:
         # openpyxl's quick way through a sheet makes up each empty row and cell, and tells nothing of what is hidden.
@@ -100,7 +100,7 @@ class _Cells:
     def _spend(self, characters: int) -> None:
         self._room -= characters
         if self._room < 0:
-            raise too_large(_MOST_CHARACTERS)
+            raise too_large(LARGEST_WORKBOOK)
 
 
 def _is_hidden(row_or_column: Mapping[str, str], size: str) -> bool:

@@ -14,10 +14,9 @@ from bitflow_exporter.reading.options import Ambiguous, Reading, too_large
 from bitflow_exporter.reading.pairs import RASA_INTENT
 from bitflow_exporter.reading.records import json_table
 from bitflow_exporter.reading.tables import Table
-from bitflow_exporter.reading.word import word_content
+from bitflow_exporter.reading.word import LARGEST_DOCUMENT, word_content
 from bitflow_host.errors import BitFlowError, Remark
 
-_LARGEST_WORD_XML, _LARGEST_EXCEL_XML = 30_000_000, 200_000_000  # a long novel has about 10 MB
 _TABLES, _JSON, _YAML = (".csv", ".tsv"), (".json", ".jsonl", ".ndjson"), (".yaml", ".yml")
 SUFFIXES = (".txt", ".md", ".docx", *_TABLES, ".xlsx", *_JSON)
 
@@ -68,11 +67,11 @@ def contents_of(name: str, data: bytes, reading: Reading, remarks: list[Remark])
     _refuse_other_formats(suffix, data, reading.verbatim or bool(has_labels))
     if data.startswith(b"PK\3\4") or (data and suffix in (".docx", ".xlsx")):
         if suffix == ".xlsx" or (b"xl/workbook" in data and b"word/document" not in data):
-            from bitflow_exporter.reading.excel import excel_tables  # openpyxl is slow to import
+            from bitflow_exporter.reading.excel import LARGEST_WORKBOOK, excel_tables  # slow to import
 
-            with _unpacking(data, ".xlsx", _LARGEST_EXCEL_XML):
+            with _unpacking(data, ".xlsx", LARGEST_WORKBOOK):
                 return excel_tables(data, reading, remarks)
-        with _unpacking(data, ".docx", _LARGEST_WORD_XML):
+        with _unpacking(data, ".docx", LARGEST_DOCUMENT):
             return {"": word_content(data, reading, remarks)}
     text = _decoded(data) if reading.verbatim else _without_code_fence(_decoded(data))
     if suffix in _JSON:

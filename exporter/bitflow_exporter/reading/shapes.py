@@ -198,7 +198,7 @@ def are_questions_and_answers(found: Found) -> bool:
     if len(pairs) < _FEWEST_ITEMS or strays > 1 + len(pairs) / 5 or share_of_questions(pairs) < 0.75:
         return False
     are_answered = fmean(is_question(reply) for _, reply in pairs) <= 0.35
-    is_speech = fmean(bool(re.search(r"[\"”’'»]\W*$|^[\"“«—–]", prompt)) for prompt, _ in pairs) > 0.3
+    is_speech = fmean(bool(re.search(r"[\"”’'»]\W{,3}$|^[\"“«—–]", prompt)) for prompt, _ in pairs) > 0.3
     is_short = (
         all(len(prompt) <= _LONGEST_ITEM for prompt, _ in pairs) and median(len(each[1]) for each in pairs) < 1000
     )

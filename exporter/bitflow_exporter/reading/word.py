@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, fromstring
 
-from bitflow_exporter.reading.options import Reading, left_out, quoted
+from bitflow_exporter.reading.options import Reading, left_out, quoted, too_large
 from bitflow_exporter.reading.tables import Table, filled_rows, known_header, table_of
 from bitflow_host.errors import Remark, remark
 
+LARGEST_DOCUMENT = 30_000_000  # bytes of XML. A long novel has about 10 MB
 _MARKS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "\u2011"}
 _UNSEEN = {"pPr", "rPr", "tcPr", "trPr", "sdtPr", "moveFrom", "instrText"}
 _LOST = {
@@ -34,7 +35,7 @@ _EQUATIONS = {
 }
 _ONE_TERM = re.compile(r"[\w.]*|\([^()]*\)")
 _ON = ("on", "1", "true")
-_DEEPEST_STYLE = 10
+_DEEPEST_STYLE, _MOST_COLUMNS = 10, 63
 # What Word puts in place of :) and --> as they are typed, and a tick.
 _WINGDINGS = {"F04A": "☺", "F04B": "😐", "F04C": "☹", "F0DF": "←", "F0E0": "→", "F0E7": "←", "F0E8": "→", "F0FC": "✓"}
 
@@ -81,6 +82,7 @@ class _Page:
             self._styles = {each.get("styleId"): each for each in _parsed(archive.read(styles))} if styles else {}
         self.lost: Counter[str] = Counter()
         self.lost["page headers and footers"] = sum(name.startswith(("word/header", "word/footer")) for name in parts)
+        self._room = LARGEST_DOCUMENT
         self._boxes: list[Element] = []  # of text, which are read after the paragraph that they hang on
 
     def blocks(self, parent: Element) -> Iterator[_Block]:
@@ -114,9 +116,12 @@ class _Page:
                 if _value(cell, "tcPr/vMerge") not in (*_ON, "continue"):
                     above[at] = "\n".join(block.text for block in self.blocks(cell))
                 rows[-1][at] = above.get(at, "")
+                self._room -= len(rows[-1][at])  # a merged cell is stored once, for any number of rows
+                if self._room < 0:
+                    raise too_large(LARGEST_DOCUMENT)
                 at += int(_value(cell, "tcPr/gridSpan") or 1)
         # Cells that are merged sideways leave a gap. Cells whose borders were only dragged apart do not.
-        grid = max(rows, key=len, default={})
+        grid = max((row for row in rows if len(row) <= _MOST_COLUMNS), key=len, default={})
         return [[row.get(at, "") for at in grid] if row.keys() <= grid.keys() else [*row.values()] for row in rows]
 
     def _within(self, parent: Element, *tags: str) -> Iterator[Element]:
