@@ -65,7 +65,6 @@ def read_setting(at: int) -> bytes:
 
 def load_model() -> "tuple[bytearray, bytearray, bytearray, list[bytearray], bytearray]":
     """Returns the mailbox with the schedule after it, the logits, the counts, the state, and the kernels' scratch."""
-    require_intact()
     buffers: list[bytearray] = []
     entry = mem32[BUFFERS_AT]
     while mem16[entry]:

@@ -29,7 +29,7 @@ HEAD_SPREAD_AT = const(0x01110)  # float: the root mean square of the output hea
 ONE_AT = const(0x01114)  # float: 1, for a kernel that takes the address of a gain
 SCHEDULE_AT = const(0x01118)  # the address of the packed schedule
 BUFFERS_AT = const(0x0111C)  # the address of two halfwords for each buffer, its stand-in over 4 and its size, then 0
-MODULES_AT = const(0x01120)  # twelve words: the address of each stored module's packed source, or 0
+MODULES_AT = const(0x01120)  # twelve words: the address of each module whose packed source is in flash, or 0
 IDENTITY_AT = const(0x01150)  # the address of a length byte and the start of the reply to INFO
 TEXT_SETTINGS_AT = const(0x01154)  # fifteen words, which text_layout.py names
 IDENTITY_START = const(0x01190)  # up to KERNELS_START. It names the firmware's version, so it is no part of a model
@@ -42,10 +42,12 @@ EXTRAPOLATE = const(0xF800)
 STAND_INS_START = const(0x20000)
 STAND_INS_END = const(0x3E000)
 
-# Packed source is bits, from the top of each word. A number with K plain bits is written as itself plus 2 ** K, after
-# a 0 for each of its binary digits beyond K + 1. Each step is a length less one, with no plain bits. A length of 1 is
-# followed by a 7-bit character, and any other by how far back to copy from, less one.
+# Packed source is a Python comment, so a # comes first, and again after each byte from 10 to 13. The other bytes are
+# read from their top bit down. A number with K plain bits is written as itself plus 2 ** K, after a 0 for each of its
+# binary digits beyond K + 1. Each step is a length less one, with no plain bits. A length of 1 is followed by a 7-bit
+# character, and any other by how far back to copy from, less one.
 DISTANCE_BITS = const(7)
+LARGEST_MODULE = const(4112)  # its source and its file together, which then fit where a request's ids go
 
 # A tensor record. Every length is padded with zeros to whole blocks, and so is every vector in RAM.
 BLOCK = const(8)

@@ -1,5 +1,6 @@
 """The firmware's Python, made small: what it leaves of the file system, and the packing of what is kept in flash."""
 
+import re
 from itertools import islice
 
 from hypothesis import given, settings
@@ -12,7 +13,8 @@ from bitflow_host.hardware import FILE_CHUNKS
 
 
 def unpacked(packed, size):
-    source, bits = bytearray(), iter("".join(f"{word:032b}" for word in memoryview(packed).cast("I")))
+    assert all(line.startswith(b"#") for line in packed.splitlines())
+    source, bits = bytearray(), iter("".join(f"{byte:08b}" for byte in re.sub(rb"([\n-\r])#", rb"\1", packed[1:])))
 
     def number(plain_bits):
         digits = plain_bits + len(list(iter(bits.__next__, "1")))

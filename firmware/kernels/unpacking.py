@@ -71,12 +71,17 @@ packed, bits, number, count = r1, r3, r4, r5
 
 @micropython.asm_thumb
 def read_bits() -> None:
-    """A subroutine that shifts `count` more bits into `number`. `bits` holds a word's unread ones, then a 1."""
+    """A subroutine that shifts `count` more bits into `number`. `bits` holds a byte's unread ones, then a 1."""
     label(BIT)
     lsl(bits, bits, 1)
     bne(TAKE)
-    ldm(packed, {bits})
-    adc(bits, bits)
+    ldrb_w(bits, [packed], 1)
+    sub_w(r12, bits, ord("\n"))
+    cmp_w(r12, ord("\r") - ord("\n"))
+    it(ls)
+    add(packed, 1)
+    lsl(bits, bits, 25)
+    orr_w(bits, bits, 1 << 24)
     label(TAKE)
     adc(number, number)
     repeat(BIT, count)
@@ -101,11 +106,15 @@ def read_number() -> None:
 
 @micropython.asm_thumb
 def unpack_module(r0: int, r1: int, r2: int) -> None:
-    """Fill r2 bytes at r0 from the packed source at r1."""
+    """Fill r2 bytes at r0 from the packed source that starts at the first # from r1 on."""
     out, end, length, earlier = r0, r2, r6, r7
     push({lr})
     add(end, out, r2)
-    mov_w(bits, 0x80000000)
+    label(FIND)
+    ldrb_w(bits, [packed], 1)
+    cmp(bits, ord("#"))
+    bne(FIND)
+    mov(bits, 0)
     mov(count, 0)
     label(NEXT)
     mov(r7, 0)

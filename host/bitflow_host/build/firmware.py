@@ -9,7 +9,10 @@ from importlib.metadata import version
 from bitflow_host.build.linking import USERS
 from bitflow_host.build.text_tables import firmware_tables
 
-_SERVER_FILES = ("main.py", *(f"bitflow_{name}.py" for name in ("answers", "requests", "server", "stream", "toy")))
+_SERVER_FILES = (
+    "main.py",
+    *(f"bitflow_{name}.py" for name in ("answers", "lines", "requests", "server", "serving", "stream", "toy")),
+)
 
 
 @dataclass(frozen=True)

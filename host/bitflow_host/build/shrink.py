@@ -11,11 +11,9 @@ from bitflow_host.build.assembler import assemble_kernels, layout
 from bitflow_host.build.linking import USERS, Linker, with_callees
 from bitflow_host.files import FIRMWARE_FOLDER
 
-# The rest are packed into our own flash, which leaves the file system to the user's program.
-_IN_FILE_SYSTEM = (
-    *("bitflow_flash.py", "bitflow_forward.py", "bitflow_stored.py", "bitflow_engine.py", "bitflow_memory.py"),
-    *("main.py", "bitflow_server.py", "bitflow_requests.py", "bitflow_stream.py", "bitflow_toy.py"),
-)
+_UNPACKED = ("main", "bitflow_flash", "bitflow_server", "bitflow_stored")  # they run with no kernel to trust
+# The rest are packed into their own files, but for these, for which the file system has no room to spare.
+_IN_FLASH = ("bitflow_guesses", "bitflow_labeller", "bitflow_memory", "bitflow_numbers")
 _SHORTEST_PART = 400
 _LONGEST_COPY = 64  # that is looked for
 
@@ -41,13 +39,18 @@ def firmware_modules() -> dict[str, Module]:
     for name, text in _sources().items():
         resolver = _Resolver()
         source = _shrink(text, resolver, is_public=name == "bitflow.py").encode()
-        if name in _IN_FILE_SYSTEM:
+        if name[:-3] in _UNPACKED:
             modules[name] = Module(source, resolver.used_by, {})
+            continue
+        packed, ends = pack_source(source), ",".join(map(str, _ends_of_parts(source)))
+        loader = f"__import__('bitflow_stored').load(globals(),%5d,{ends})".encode()
+        if name[:-3] in _IN_FLASH or len(source) > 2500:
+            setting = next(settings)
+            module = Module(loader % setting, resolver.used_by, {setting: packed})
         else:
-            assert len(source) <= 2 * layout().LONGEST_CONTEXT, f"{name} outgrows the buffer that it is unpacked in"
-            setting, ends = next(settings), ",".join(map(str, _ends_of_parts(source)))
-            loader = f"__import__('bitflow_stored').load(globals(),{setting},{ends})"
-            modules[name] = Module(loader.encode(), resolver.used_by, {setting: pack_source(source)})
+            module = Module(loader % -len(loader % 0 + packed) + packed, resolver.used_by, {})
+        assert len(source) + len(module.file) <= layout().LARGEST_MODULE, f"{name} is too large to unpack"
+        modules[name] = module
     return modules
 
 
@@ -104,8 +107,8 @@ def pack_source(source: bytes) -> bytes:
             copy = _number_bits(length - 1, 0) + _number_bits(at - earlier - 1, layout().DISTANCE_BITS)
             ways.append(copy + bits_from[at + length])
         bits_from[at] = min(ways, key=len)
-    words = (bits_from[0][at : at + 32].ljust(32, "0") for at in range(0, len(bits_from[0]), 32))
-    return b"".join(int(word, 2).to_bytes(4, "little") for word in words)
+    packed = bytes(int(bits_from[0][at : at + 8].ljust(8, "0"), 2) for at in range(0, len(bits_from[0]), 8))
+    return b"#" + re.sub(rb"([\n-\r])", rb"\1#", packed)
 
 
 def _number_bits(number: int, plain_bits: int) -> str:
