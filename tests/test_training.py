@@ -145,7 +145,7 @@ def test_a_long_run_goes_on_uncompiled_if_the_compiler_cannot_build(text, tmp_pa
 
 def test_fine_tuning_keeps_what_was_learnt_and_adds_new_characters(text, run, tmp_path):
     new = tmp_path / "new.txt"
-    new.write_text(f"{SENTENCES} Süß!\n<|endoftext|>\n" * 30, encoding="utf-8")
+    new.write_text(f"{SENTENCES} süß.\n<|endoftext|>\n" * 30, encoding="utf-8")
     bitflow("export", run, "-o", tmp_path / "old.bin")
     for name, start in (
         ("from-run", ["--from", run]),
@@ -155,7 +155,7 @@ def test_fine_tuning_keeps_what_was_learnt_and_adds_new_characters(text, run, tm
         bitflow("train", new, *start, "--steps", 2, "-o", tmp_path / name)
         bitflow("export", tmp_path / name, "-o", tmp_path / f"{name}.bin")
         vocabulary = load_model(tmp_path / f"{name}.bin").vocabulary
-        assert vocabulary.decode(vocabulary.encode("Süß!")).decode() == "Süß!"
+        assert vocabulary.decode(vocabulary.encode("süß.")).decode() == "süß."
     fresh = bits_per_byte(text, tmp_path / "fresh.bin")
     assert max(bits_per_byte(text, tmp_path / f"{name}.bin") for name in ("from-run", "from-file")) < 0.8 * fresh
 

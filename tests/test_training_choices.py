@@ -110,7 +110,7 @@ def test_a_4_bit_model_is_trained_through_its_rounding(tmp_path, monkeypatch, st
 def test_the_best_model_is_kept_named_and_exported(tmp_path, monkeypatch):
     seen = scripted(monkeypatch, [3.0, 2.0, 1.0, 1.5, 2.5])
     text = written(tmp_path, sentences(30))
-    said = bitflow("train", text, "--width", 16, "--steps", 5, "-o", tmp_path / "run").stderr
+    said = bitflow("train", text, "--width", 16, "--steps", 5, "--closeness", 1, "-o", tmp_path / "run").stderr
     bitflow("export", tmp_path / "run", "-o", tmp_path / "weights.bin")
     exported = torch.from_numpy(load_model(tmp_path / "weights.bin").tensors["embedding"].dequantise())
     assert "Kept step 3 of 5" in said

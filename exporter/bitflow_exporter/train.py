@@ -94,15 +94,32 @@ def train(
         display.say(f"Training on {worker.device} in {'bfloat16' if worker.has_fast_bfloat16 else 'float32'}.")
         try:
             trainer = Trainer(folder, task, plan, start, worker, display, partial(_glimpse, task, plan, corpus))
-            is_finished = trainer.run(task.batches(plan, corpus), started, deadline)
+            report = _in_rounds(trainer, corpus, started, deadline)
             if distributed.is_available() and distributed.is_initialized():
                 distributed.destroy_process_group()
-            if not is_finished:
+            if report is None:
                 raise BitFlowError(f"Stopped, and saved. To go on: bitflow train --resume -o {as_argument(folder)}")
             if worker.rank == 0:
-                _report(trainer, corpus)
+                _sum_up(trainer, report)
         except KeyboardInterrupt:
             raise BitFlowError(f"Stopped. To go on: bitflow train --resume -o {as_argument(folder)}") from None
+
+
+def _in_rounds(trainer: Trainer, corpus: Corpus, started: float, deadline: float) -> Report | None:
+    """Train until the model's report wants no more, or steps or time run out. None if Ctrl-C came first."""
+    task, plan, progress, worker = trainer.task, trainer.plan, trainer.progress, trainer.worker
+    while trainer.run(task.batches(plan, corpus), started, deadline):
+        report = Report()
+        if worker.rank == 0:
+            weights = finished_model(plan, {name: tensor.cpu() for name, tensor in trainer.best.items()})
+            report = result_of(task.report(TorchRunner(), plan, corpus, weights))
+        steps = plan.steps_in_round(progress.steps)
+        (goes_on,) = worker.agree(report.wants_more and steps > 0 and time.monotonic() < deadline - _REPORT_SECONDS)
+        if not goes_on:
+            return report
+        trainer.display.say(f"What it writes is not yet close enough to the text, so {steps:,} more steps follow.")
+        trainer.begin_round()
+    return None
 
 
 def _glimpse(task: Task, plan: Plan, corpus: Corpus, model: Model) -> str:
@@ -116,18 +133,23 @@ def _lines(report: Report, indent: str) -> list[str]:
     return [*(indent + sample for sample in samples), *(each.message for each in report.remarks)]
 
 
-def _report(trainer: Trainer, corpus: Corpus) -> None:
+def _sum_up(trainer: Trainer, report: Report) -> None:
     folder, task, plan, progress = trainer.folder, trainer.task, trainer.plan, trainer.progress
     say, picture = trainer.display.say, folder / PICTURE_FILE
     save_picture(picture, progress, plan.scored_on, task.unit)
     if trainer.has_stopped_learning:
         say("Stopped early, because the model had begun to learn its text by heart and to do worse on other text.")
-    say(
-        f"Kept step {progress.kept['steps']:,} of {progress.steps:,}: {progress.best_bits_per_byte:.3f} {task.unit} "
-        f"on {plan.scored_on}, after {progress.seconds:.0f} s. {picture} shows the run."
-    )
-    weights = finished_model(plan, {name: tensor.cpu() for name, tensor in trainer.best.items()})
-    report = result_of(task.report(TorchRunner(), plan, corpus, weights))
+    score = f"{progress.best_bits_per_byte:.3f} {task.unit} on {plan.scored_on}"
+    first, last = progress.history[0], progress.history[-1]
+    if progress.kept["steps"]:
+        start = f", from {first['held_out']:.3f} at the start" * (not first["steps"])
+        say(f"Kept step {progress.kept['steps']:,} of {progress.steps:,}: {score}{start}.")
+    else:
+        say(
+            f"Training did not help: the model began at {score}, and ended at {last['held_out']:.3f}. So the run "
+            "keeps the model as it began. Give it new text or more steps, or try --learning-rate 0.3."
+        )
+    say(f"It took {progress.seconds:.0f} s. {picture} shows the run.")
     say("\n".join(["That model, quantised, writes:"] * bool(report.samples) + _lines(report, indent="  ")))
     if plan.most_steps and progress.steps < _UNDERTRAINED * plan.most_steps and not trainer.has_stopped_learning:
         minutes = math.ceil(1.2 * progress.seconds / 60 * plan.most_steps / progress.steps)
@@ -155,10 +177,11 @@ def _begun(folder: Path, options: Options, recipe: Recipe, worker: Worker, displ
         display.say(each.message)
     start_digest = digest_of_model(model_path(plan.options.start_from or "")) if plan.is_fine_tuning else None
     plan = replace(plan, options=plan.options.with_paths(os.path.realpath), start_digest=start_digest)
-    config = plan.config
+    config = plan.exported_config
     display.say(
         f"The model has {weight_count(config):,} weights of {plan.bits} bits: width {config.width}, "
-        f"{config.layers} layers, {config.experts} experts, {config.vocabulary_size} tokens. It fits the board: {fit}."
+        f"{config.layers} layers, {config.experts} experts, {config.vocabulary_size:,} tokens. "
+        f"It fits the board: {fit}."
     )
     torch.manual_seed(options.seed or 0)
     tensors = dict(Model(config, {name: torch.from_numpy(each) for name, each in (arrays or {}).items()}).tensors)

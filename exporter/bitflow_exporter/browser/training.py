@@ -9,55 +9,64 @@ from numpy.typing import NDArray
 
 from bitflow_exporter.browser.fitting import Fitted, fitted_to_graphs
 from bitflow_exporter.browser.graph_runner import GraphRunner
-from bitflow_exporter.browser.graphs import Graphs, carried_over, flattened
+from bitflow_exporter.browser.graphs import Arrays, Graphs, carried_over, flattened
 from bitflow_exporter.browser.reading import Source, options_of, read_source
 from bitflow_exporter.browser.request import Request
+from bitflow_exporter.text.batches import Batch
 from bitflow_exporter.training.task import Report
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.tensors import shapes_of
 from bitflow_host.model.weights import Quantised, Weights, pack
 
-_GLIMPSES = 6
+_GLIMPSES = 4  # in a round
 
 
 async def train(request: Request, source: Source) -> dict[str, Any]:
     """Each step's loss goes to the page as news, and now and then a sample."""
     corpus = read_source(source)
     fitted = fitted_to_graphs(corpus, options_of(source))
-    plan, steps, graphs = fitted.plan, fitted.plan.most_steps, request.graphs
-    assert steps
-    task, runner = fitted.task, GraphRunner(graphs)
-    glimpse_steps = {steps * index // _GLIMPSES for index in range(_GLIMPSES)}
+    task, plan, graphs = fitted.task, fitted.plan, request.graphs
+    runner, batches = GraphRunner(graphs), fitted.batches()
     state, done = {"weights": flattened(fitted.graph_config, fitted.tensors)}, 0
 
-    for batch in fitted.batches():
-        if request.is_stopped or done == steps:
-            break
-        if done in glimpse_steps:
-            glimpse = await task.glimpse(runner, plan, corpus, await _quantised(graphs, fitted, state["weights"]))
-            for sample in _for_the_page(glimpse)["samples"]:
-                request.report({"step": done, "steps": steps, "sample": sample})
-        graph = await graphs.get("step_4_bits" if plan.rounds_to_4_bits(done / steps) else "step", fitted.graph_config)
+    while steps := plan.steps_in_round(done):
+        last = done + steps
+        for step in range(steps):
+            if request.is_stopped:
+                break
+            if step % (steps // _GLIMPSES + 1) == 0:
+                glimpse = await task.glimpse(runner, plan, corpus, await _quantised(graphs, fitted, state["weights"]))
+                for sample in _for_the_page(glimpse)["samples"]:
+                    request.report({"step": done, "steps": last, "sample": sample})
+            done += 1
+            state, bits = await _after_a_step(graphs, fitted, state, next(batches), done, step / steps)
+            request.report({"step": done, "steps": last, "loss": round(bits, 3)})
         if not done:
-            state = graph.zeros() | state
-        rate = np.array(plan.learning_rate(done + 1, done / steps), np.float32)
-        settings = {"rate": rate, "pull": np.array(plan.pull, np.float32), "noise": plan.noise(done + 1)}
-        results = await graph.run(state | batch._asdict() | settings)
-        if not math.isfinite(loss := float(results["loss"])):
-            raise BitFlowError("The loss stopped being a number, so nothing was kept.", "not_a_number")
-        state, done = carried_over(results), done + 1
-        request.report({"step": done, "steps": steps, "loss": round(loss / math.log(2), 3)})
-    if not done:
-        raise BitFlowError("Stopped before the first step, so nothing has changed.", "stopped_at_once")
-
-    model = await task.finish(runner, plan, await _quantised(graphs, fitted, state["weights"]))
-    report = await task.report(runner, plan, corpus, model)
+            raise BitFlowError("Stopped before the first step, so nothing has changed.", "stopped_at_once")
+        model = await task.finish(runner, plan, await _quantised(graphs, fitted, state["weights"]))
+        report = await task.report(runner, plan, corpus, model)
+        if request.is_stopped or not report.wants_more:
+            break
     return {
         "weights": b64encode(pack(model)).decode(),
         **_for_the_page(report),
         "startedFrom": plan.options.start_from,
-        "closeness": plan.options.closeness,
+        "closeness": report.closeness,
     }
+
+
+async def _after_a_step(
+    graphs: Graphs, fitted: Fitted, state: Arrays, batch: Batch, step: int, fraction: float
+) -> tuple[Arrays, float]:
+    """The weights and the optimiser's state, and the batch's loss in bits."""
+    plan = fitted.plan
+    graph = await graphs.get("step_4_bits" if plan.rounds_to_4_bits(fraction) else "step", fitted.graph_config)
+    rate, pull = (np.array(each, np.float32) for each in (plan.learning_rate(step, fraction), plan.pull))
+    fresh = graph.zeros() if step == 1 else {}
+    results = await graph.run(fresh | state | batch._asdict() | {"rate": rate, "pull": pull, "noise": plan.noise(step)})
+    if not math.isfinite(loss := float(results["loss"])):
+        raise BitFlowError("The loss stopped being a number, so nothing was kept.", "not_a_number")
+    return carried_over(results), loss / math.log(2)
 
 
 def _for_the_page(report: Report) -> dict[str, Any]:

@@ -16,7 +16,8 @@ from bitflow_host.model.weights import Template
 _POOL = 32
 _LONGEST_PRACTICE_PROMPT = 60  # characters
 _OPENING_TOKENS, _TOKENS_FOR_AN_OPENING = 7, 50
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])")
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])\s*")
+_RETYPED_SHARE, _WORD_LEFT_OUT = 0.5, 0.15
 
 
 class Example(NamedTuple):
@@ -72,6 +73,19 @@ def plain_examples(vocabulary: Vocabulary, template: Template) -> ExampleMaker:
     return tell
 
 
+def retyped(conversation: Document, chance: Random) -> Document:
+    """Now and then with its prompts as people type them: in one case, with no last mark, or short of a word."""
+
+    def typed(prompt: str) -> str:
+        if chance.random() > _RETYPED_SHARE:
+            return prompt
+        words = [word for word in prompt.split(" ") if chance.random() > _WORD_LEFT_OUT]
+        line = " ".join(words).rstrip(chance.choice(["", ".?!"])) or prompt
+        return chance.choices([line.lower(), line.upper(), line], [8, 1, 2])[0]
+
+    return tuple(text if turn % 2 else typed(text) for turn, text in enumerate(conversation))
+
+
 def with_split_pieces(tell: ExampleMaker, vocabulary: Vocabulary, share: float) -> ExampleMaker:
     """Now and then spell a piece in shorter ones, so that a model learns how its pieces are spelt."""
     pieces = set(vocabulary.pieces)
@@ -103,7 +117,7 @@ def with_openings(
 ) -> Iterator[Example]:
     """Adds the first words of sentences, as if each began a text. A page has too few beginnings to learn them from."""
     chance = Random(seed)
-    sentences = [sentence for text in texts for sentence in _SENTENCE_END.split(text) if sentence]
+    sentences = [sentence for text in texts for sentence in SENTENCE_END.split(text) if sentence]
     for example in examples:
         yield example
         for sentence in chance.choices(sentences, k=1 + example.inputs // _TOKENS_FOR_AN_OPENING):

@@ -20,6 +20,7 @@ _LONGEST_KEPT = 8_000  # characters of one held-out or calibration text
 _WARM_UP_STEPS = 20
 _DECAY_SHARE = 0.7  # the last part of the run, over which the rate falls to zero
 _ROUNDING_FROM = 0.3  # where quantisation-aware training starts, from scratch
+_MOST_GROWTH = 3  # each round adds half as many steps again, so this allows three after the first
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,9 @@ class Plan:
     dropout: float = 0.0
     practises_openings: bool = False
     pull: float = 0.0  # the share of the way back to the start that a step at the full rate goes
+    splices: float = 0.0  # the share of the documents that are spliced as they are read
+    has_rounds: bool = False  # more may follow `most_steps`, if the model's report wants them
+    holds_out_by_content: bool = False
 
     @property
     def holds_out(self) -> bool:
@@ -105,8 +109,13 @@ class Plan:
     def is_fine_tuning(self) -> bool:
         return self.options.start_from not in (None, SCRATCH)
 
+    def steps_in_round(self, after: int) -> int:
+        """Of the round that follows so many steps, or 0 if there is none. In each, the rate starts high and falls."""
+        first = self.most_steps or 0
+        return after // 2 * (self.has_rounds and after < _MOST_GROWTH * first) if after else first
+
     def learning_rate(self, step: int, fraction: float) -> float:
-        """A share of the full rate, for the step counted from 1 that begins this far through the run."""
+        """A share of the full rate, for the step counted from 1 that begins this far through its round."""
         warm_up = min(_WARM_UP_STEPS, (self.most_steps or _WARM_UP_STEPS * 10) / 10)
         return self.rate * min(step / warm_up, 1, (1 - fraction) / _DECAY_SHARE)
 
@@ -125,6 +134,10 @@ class Plan:
         pieces = self.vocabulary.pieces
         return [token for token, piece in enumerate(pieces) if self.config == ORIGINAL or not is_filler(piece)]
 
+    @property
+    def exported_config(self) -> Config:
+        return replace(self.config, vocabulary_size=len(self.exported_ids))
+
     def weights(self, integers: Mapping[str, Quantised]) -> Weights:
         rows = self.exported_ids
         vocabulary = replace(self.vocabulary, pieces=tuple(self.vocabulary.pieces[token] for token in rows))
@@ -133,9 +146,8 @@ class Plan:
             for name, (role, _) in tensors_of(self.config).items()
         }
         template = Template(*(tuple(map(rows.index, ids)) for ids in (self.template.start, self.template.after_prompt)))
-        config = replace(self.config, vocabulary_size=len(rows))
         described = (self.temperature, self.penalty, "model", self.labels, self.threshold, self.allowed_words)
-        return Weights(config, tensors, vocabulary, template, *described, self.otherwise, self.knows)
+        return Weights(self.exported_config, tensors, vocabulary, template, *described, self.otherwise, self.knows)
 
 
 def first_bytes(documents: Iterable[Document], budget: int) -> list[Document]:

@@ -32,14 +32,15 @@ _DAMAGE = (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionEr
 class Progress:
     steps: int = 0
     seconds: float = 0.0
-    fraction: float = 0.0  # of the learning-rate schedule
+    round_start: int = 0  # the steps of earlier rounds
+    fraction: float = 0.0  # of this round's learning-rate schedule
     best_bits_per_byte: float | None = None
     history: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def kept(self) -> dict[str, Any]:
         """The check at which the best model was kept."""
-        return min(self.history, key=lambda check: check["held_out"])
+        return next(check for check in reversed(self.history) if check["held_out"] == self.best_bits_per_byte)
 
 
 @dataclass(frozen=True)

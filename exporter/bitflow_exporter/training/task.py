@@ -47,6 +47,8 @@ class Sample(NamedTuple):
 class Report(NamedTuple):
     samples: Sequence[Sample] = ()
     remarks: Sequence[Remark] = ()
+    wants_more: bool = False  # another round, if the plan has one left
+    closeness: float | None = None  # as asked for, or else as found
 
 
 class Evaluation(NamedTuple):

@@ -25,6 +25,7 @@ from bitflow_exporter.training.task import Task
 from bitflow_host.errors import BitFlowError
 
 _CHECKS, _CHECKING_SHARE = 16, 0.08  # the most checks in a run, and the most of its time that they may take
+_CHECKS_ON_TRAINING_TEXT = 5  # in a round. They only show how it goes
 _FEWEST_CHECKS, _BYTES_SCORED_IN_NO_TIME = 3, 100_000
 _SAVE_EVERY_SECONDS = 20
 _TOKENS_WORTH_COMPILING = 4_000_000
@@ -69,14 +70,18 @@ class Trainer:
         self._check_seconds = self._next_check = 0.0
 
     def run(self, batches: Iterator[Batch], started: float, deadline: float) -> bool:
-        """Train until the plan's last step or the deadline. Returns false if Ctrl-C came first."""
+        """Train until the round's last step or the deadline. Returns false if Ctrl-C came first."""
         plan, progress = self.plan, self.progress
         tokens_a_step = plan.rows * plan.time
-        tokens_left = ((plan.most_steps or math.inf) - progress.steps) * tokens_a_step
+        round_steps = plan.steps_in_round(progress.round_start) or math.inf
+        tokens_left = (progress.round_start + round_steps - progress.steps) * tokens_a_step
         is_long = tokens_left > _TOKENS_WORTH_COMPILING and deadline - time.monotonic() > _SECONDS_WORTH_COMPILING
         if is_long and self.task.may_run_long and self.worker.can_compile():
             self.display.say("Compiling the model, which takes about a minute and doubles the speed.")
             self.model.compile_parts()
+
+        if plan.is_fine_tuning and not progress.steps and not progress.history and self.worker.rank == 0:
+            self._check()  # the score to beat
 
         batches = islice(batches, progress.steps, None)
         seconds_before, first_step, checks = progress.seconds, progress.steps + 1, _checks_in(plan)
@@ -88,7 +93,7 @@ class Trainer:
                     timed_from, last_saved, fraction_then = now, now, progress.fraction
                 time_left = deadline - self._check_seconds - timed_from
                 by_time = fraction_then + (1 - fraction_then) * (now - timed_from) / time_left if time_left > 0 else 1
-                by_steps = progress.steps / (plan.most_steps or math.inf)
+                by_steps = (progress.steps - progress.round_start) / round_steps
                 before = progress.fraction
                 fraction = min(max(by_time, by_steps, self.has_stopped_learning), 1)
                 progress.fraction, stop = self.worker.agree(fraction, interrupt.is_set())
@@ -103,7 +108,7 @@ class Trainer:
                     is_check = is_due or progress.fraction == 1
                     if is_check:
                         self._check()
-                        may_stop = self.task.may_run_long and not plan.options.steps
+                        may_stop = self.task.may_run_long and plan.holds_out and not plan.options.steps
                         self.has_stopped_learning = may_stop and _is_overfitted(progress.history)
                     if is_check or stop or now - last_saved > _SAVE_EVERY_SECONDS:
                         self.save()
@@ -111,6 +116,9 @@ class Trainer:
                 if stop:
                     break
         return progress.fraction >= 1
+
+    def begin_round(self) -> None:
+        self.progress.round_start, self.progress.fraction = self.progress.steps, 0.0
 
     def step(self, batch: Batch) -> float:
         plan, progress, worker = self.plan, self.progress, self.worker
@@ -170,7 +178,8 @@ class Trainer:
         self.model.rounds_to_4_bits = plan.bits == 4
         scores = self.scores()
         progress.history.append({"steps": progress.steps, "seconds": round(progress.seconds, 1), **scores})
-        if progress.best_bits_per_byte is None or scores["held_out"] < progress.best_bits_per_byte:
+        # A model that learns from splices is not meant to do its best on the text itself.
+        if progress.best_bits_per_byte is None or scores["held_out"] < progress.best_bits_per_byte or plan.splices:
             progress.best_bits_per_byte = scores["held_out"]
             self.best = {name: tensor.detach().clone() for name, tensor in self.model.tensors.items()}
         self.display.say(
@@ -183,6 +192,8 @@ class Trainer:
 
 def _checks_in(plan: Plan) -> int:
     """The clock does not thin out the checks of a run of so many steps, so they score about as much as it trains on."""
+    if not plan.holds_out:
+        return _CHECKS_ON_TRAINING_TEXT
     if not plan.options.steps:
         return _CHECKS
     budget = max(plan.options.steps * plan.rows * plan.time, _BYTES_SCORED_IN_NO_TIME)
@@ -191,7 +202,7 @@ def _checks_in(plan: Plan) -> int:
 
 def _is_overfitted(history: list[dict[str, Any]]) -> bool:
     """Whether the last two checks were clearly worse on held-out text than the best, though better on training text."""
-    best = min(history, key=lambda check: check["held_out"])
+    best = min((check for check in history if check["steps"]), key=lambda check: check["held_out"])
     return all(
         check["held_out"] > _OVERFITTED * best["held_out"] and check["training"] < best["training"]
         for check in history[-2:]

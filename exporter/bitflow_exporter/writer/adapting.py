@@ -1,5 +1,6 @@
 """Fitting a trained model's vocabulary to a new text."""
 
+from bisect import insort
 from itertools import accumulate
 
 import numpy as np
@@ -20,11 +21,9 @@ _FEWEST_USES, _FEWEST_UNFAMILIAR_USES = 12, 120
 _ROW_BYTES = 32  # about what a token takes besides its text
 
 
-def adapted(
-    vocabulary: Vocabulary, profile: Profile, spare: int, is_familiar: bool, is_multilingual: bool
-) -> Vocabulary:
-    """The text's own characters and common pieces take `spare` new places, then those of the pieces it uses least."""
-    room = len(vocabulary) + spare - len(MARKERS)
+def adapted(vocabulary: Vocabulary, profile: Profile, is_familiar: bool, is_multilingual: bool) -> Vocabulary:
+    """The text's own characters and common pieces take the places of the pieces that it uses least."""
+    room = len(vocabulary) - len(MARKERS)
     known = {piece for piece in vocabulary.pieces[: vocabulary.unknown] if not is_filler(piece)}
     letters = {piece for piece in known if len(piece) == 1}
     fixed = alphabet(profile.to_spell, vocabulary, letters, room)
@@ -35,9 +34,34 @@ def adapted(
     # What the model has learnt about a piece counts for as much as the uses that a new one needs.
     ranked = sorted((kept | new) - fixed, key=lambda p: (-uses[p] - fewest * (p in kept), len(p), p))
     # The model may have filled the flash, so longer pieces mean fewer of them.
-    flash = sum(map(_flash_bytes, known)) - sum(map(_flash_bytes, fixed)) + 2 * spare * _ROW_BYTES
+    flash = sum(map(_flash_bytes, known)) - sum(map(_flash_bytes, fixed))
     chosen = [piece for piece, used in zip(ranked, accumulate(map(_flash_bytes, ranked)), strict=True) if used <= flash]
-    return padded(vocabulary.with_pieces([*fixed, *chosen[: max(room - len(fixed), 0)]]), len(vocabulary) + spare)
+    return padded(vocabulary.with_pieces([*fixed, *chosen[: max(room - len(fixed), 0)]]), len(vocabulary))
+
+
+def able_to_spell(vocabulary: Vocabulary, profile: Profile, may_grow: bool) -> Vocabulary:
+    """With the characters that it lacks, and as few ids changed as can be.
+
+    Ids are in the order of their pieces. So each character ousts the nearest piece that shorter ones can spell, unless
+    it is nearer to the end and the vocabulary may grow.
+    """
+    pieces = list(vocabulary.pieces[: vocabulary.unknown])
+    lacking = [each for each in set().union(*profile.to_spell) if vocabulary.unknown in vocabulary.encode(each, "a")]
+    if not lacking:
+        return vocabulary
+    spare = {piece for piece in pieces if is_filler(piece) or _is_spelt_by(piece, pieces)}
+    uses = piece_uses(vocabulary, profile.words(vocabulary))
+    for piece in sorted(alphabet(lacking, vocabulary, (), len(spare)) - set(pieces)):
+        insort(pieces, piece)
+        at = pieces.index(piece)
+        near = [(abs(place - at), uses[each], each) for place, each in enumerate(pieces) if each in spare]
+        if near and not (may_grow and min(near)[0] > len(pieces) + len(MARKERS) - at):
+            pieces.remove(min(near)[2])
+    return vocabulary.with_pieces(pieces)
+
+
+def _is_spelt_by(piece: bytes, pieces: list[bytes]) -> bool:
+    return len(piece) > 1 and all(bytes([byte]) in pieces for byte in piece)
 
 
 def _worth_keeping(

@@ -3,21 +3,21 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from bitflow_exporter.text.learn_vocabulary import learn_vocabulary, padded
+from bitflow_exporter.text.learn_vocabulary import is_filler, learn_vocabulary, padded
 from bitflow_exporter.training.plan import BASE, MULTILINGUAL_BASE
 from bitflow_exporter.training.task import Arrays
-from bitflow_exporter.writer.adapting import adapted, rows_for
+from bitflow_exporter.writer.adapting import able_to_spell, adapted, rows_for
 from bitflow_exporter.writer.profile import Profile
-from bitflow_host.errors import BitFlowError
+from bitflow_host.errors import BitFlowError, Remark, remark
 from bitflow_host.model.config import ORIGINAL, Config
-from bitflow_host.model.shipped import load_model, model_path
+from bitflow_host.model.shipped import load_model, model_path, shipped_models
 from bitflow_host.model.tensors import Role, tensors_of, weight_count
 from bitflow_host.model.vocabulary import Vocabulary
 
 # Shares of a text's words that are one token. In an English vocabulary, English has half and other languages next to
 # none. In one that many languages share, each of them has from a twentieth to a quarter.
 _FAMILIAR_SHARE, _FAMILIAR_SHARE_AMONG_MANY = 0.2, 0.05
-_SMALL_MODEL, _SPARE_PIECES = 100_000, 64  # a model of so few weights has flash for so many more pieces
+_SMALL_MODEL = 100_000  # weights, which leave flash for more pieces
 
 
 class Trained(NamedTuple):
@@ -26,6 +26,10 @@ class Trained(NamedTuple):
     vocabulary: Vocabulary | None  # an original file has none
     tensors: Arrays
     knows: tuple[str, ...]
+
+    @property
+    def is_own(self) -> bool:
+        return self.name not in shipped_models()
 
     @property
     def is_multilingual(self) -> bool:
@@ -42,8 +46,8 @@ class Trained(NamedTuple):
         return set(self.knows) - {"names"}
 
     def knows_the_language(self, profile: Profile) -> bool:
-        """A vocabulary with no English was made for the user's own language."""
-        if self.vocabulary is None or b" the" not in self.vocabulary.pieces:
+        """The user's own model is taken to."""
+        if self.vocabulary is None or self.is_own:
             return self.vocabulary is not None
         pieces, counted = set(self.vocabulary.pieces), profile.words(self.vocabulary)
         words = {word: count for word, count in counted.items() if len(word.decode().strip()) > 2}
@@ -60,9 +64,23 @@ class Trained(NamedTuple):
         size = self.config.vocabulary_size
         if self.vocabulary is None:
             return padded(learn_vocabulary(profile.to_spell, size), size)
-        has_room = self.config != ORIGINAL and weight_count(self.config) < _SMALL_MODEL
-        spare = _SPARE_PIECES * has_room
-        return adapted(self.vocabulary, profile, spare, self.knows_the_language(profile), self.is_multilingual)
+        if self.is_own:  # the user's programs may know its ids
+            may_grow = self.config != ORIGINAL and weight_count(self.config) < _SMALL_MODEL
+            spelling = able_to_spell(self.vocabulary, profile, may_grow)
+            return padded(spelling, size) if self.config == ORIGINAL else spelling
+        return adapted(self.vocabulary, profile, self.knows_the_language(profile), self.is_multilingual)
+
+    def changes_in(self, new: Vocabulary) -> tuple[Remark, ...]:
+        """What the owner of a model should know of the vocabulary that it will have."""
+        if self.vocabulary is None or not self.is_own:
+            return ()
+        added = b" ".join(sorted(set(new.pieces) - set(self.vocabulary.pieces))).decode(errors="backslashreplace")
+        pairs = zip(self.vocabulary.pieces, new.pieces, strict=False)
+        changed = sum(before != after and not is_filler(before) for before, after in pairs)
+        message = f"Every token keeps the id that it has in {self.name}."
+        if added:
+            message = f"{self.name} could not spell these, so {changed} of its ids change to make room: {added[:80]}"
+        return (remark(message, "ids_changed", count=changed),)
 
 
 def base_for(profile: Profile) -> Trained:

@@ -10,6 +10,7 @@ from bitflow_exporter.training.presets import SHAPE_OPTIONS, Preset, config_for,
 from bitflow_exporter.training.sizing import fit_to_board
 from bitflow_exporter.training.task import Arrays, Prepared
 from bitflow_exporter.writer import paces
+from bitflow_exporter.writer.closeness import aim_for
 from bitflow_exporter.writer.fine_tuning import base_for, load_trained
 from bitflow_exporter.writer.profile import FEW_PAGES, SCRIPT_BYTES, Profile
 from bitflow_host.errors import BitFlowError, Remark, remark
@@ -27,6 +28,8 @@ _FEW_OPENINGS = 25  # documents
 _SMALL_BATCH_TEXT = 600_000
 _LONG_RUN_MINUTES, _LONG_RUN_STEPS = 20, 15_000
 _LONG_RUN_RATE = 0.6
+_SCRIPT_TEMPERATURE = 0.3
+_PROSE_PENALTY = 0.3  # without one, a long text falls into loops
 
 
 def plan_writer(options: Options, profile: Profile) -> Prepared:
@@ -50,18 +53,20 @@ def plan_writer(options: Options, profile: Profile) -> Prepared:
             least=LEAST_TEXT,
         )
 
+    aim = aim_for(options.closeness, profile)
     start, config, vocabulary, tensors, pace, remarks = (
         _from_scratch(profile, preset, changes) if asked == SCRATCH else _from_trained(profile, asked)
     )
-    rows, time, pace = _batching(options, size, start, pace)
+    rows, time, pace = _batching(options, size, start, pace.towards(paces.BY_HEART, aim.firmness))
+    is_tuned_prose = profile.is_prose and start != SCRATCH and size < _SMALL_BATCH_TEXT
     plan = Plan(
         options=replace(options, start_from=start),
         fingerprint=corpus.fingerprint(),
         config=config,
         vocabulary=vocabulary,
         template=_template(config, vocabulary, corpus),
-        temperature=preset.temperature if preset.config and not is_script else pace.temperature,
-        penalty=preset.penalty if preset.config else pace.penalty,
+        temperature=_SCRIPT_TEMPERATURE if is_script else preset.temperature if preset.config else pace.temperature,
+        penalty=preset.penalty if preset.config else _PROSE_PENALTY * is_tuned_prose,
         bits=8,
         rows=rows,
         time=time,
@@ -71,8 +76,11 @@ def plan_writer(options: Options, profile: Profile) -> Prepared:
         calibration=first_bytes(profile.training, _CALIBRATION_BYTES),
         allowed_words=rude_words_in(corpus.texts()),
         dropout=pace.dropout,
-        practises_openings=pace.is_prose and len(profile.training) < _FEW_OPENINGS,
+        practises_openings=is_tuned_prose and not aim.splices and len(profile.training) < _FEW_OPENINGS,
         pull=pace.pull * min(_PULLED_BYTES / size, 1),
+        splices=aim.splices,
+        has_rounds=aim.firmness > 0 and not options.steps,
+        holds_out_by_content=True,
     )
     plan, fit = fit_to_board(plan, may_narrow=start == SCRATCH and not changes)
     return Prepared(plan, tensors, fit, remarks)
@@ -94,7 +102,7 @@ def _from_scratch(profile: Profile, preset: Preset, changes: dict[str, int]) -> 
     if config == ORIGINAL:
         vocabulary = padded(vocabulary, config.vocabulary_size)
     config = replace(config, vocabulary_size=len(vocabulary))
-    return _Start(SCRATCH, config, vocabulary, None, paces.SCRIPT if profile.is_script else paces.PLENTY)
+    return _Start(SCRATCH, config, vocabulary, None, paces.PLENTY)
 
 
 def _from_trained(profile: Profile, asked: str | None) -> _Start:
@@ -103,8 +111,9 @@ def _from_trained(profile: Profile, asked: str | None) -> _Start:
     config = replace(trained.config, vocabulary_size=len(vocabulary))
     message = f"Starting from the {trained.name} model, which knows {trained.knowledge}."
     chosen = remark(f"{message} To start from nothing: --from scratch", "starts_from", model=trained.name)
+    remarks = trained.changes_in(vocabulary) if asked else (chosen,)
     pace = paces.for_fine_tuning(trained, profile)
-    return _Start(trained.name, config, vocabulary, trained.with_vocabulary(vocabulary), pace, (chosen,) * (not asked))
+    return _Start(trained.name, config, vocabulary, trained.with_vocabulary(vocabulary), pace, remarks)
 
 
 def _batching(options: Options, size: int, start: str, pace: paces.Pace) -> tuple[int, int, paces.Pace]:
@@ -128,4 +137,4 @@ def _useful_steps(profile: Profile, vocabulary: Vocabulary, tokens_a_step: int, 
     if profile.size >= _SMALL_TEXT:
         return None
     steps_a_reading = sum(len(vocabulary.encode(text)) + 1 for text in profile.corpus.texts()) / tokens_a_step
-    return max(int(pace.readings * steps_a_reading), pace.fewest_steps)
+    return int(max(pace.readings * steps_a_reading, pace.fewest_steps))

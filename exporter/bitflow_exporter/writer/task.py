@@ -2,23 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from random import Random
 from typing import TYPE_CHECKING
 
 from bitflow_exporter.reading import Corpus, Document
 from bitflow_exporter.text.batches import (
     Batch,
+    Example,
     ExampleMaker,
     full_batches,
     plain_examples,
+    retyped,
     shuffled_examples,
     with_openings,
 )
-from bitflow_exporter.text.sampling import is_copied
 from bitflow_exporter.training.plan import Options, Plan
-from bitflow_exporter.training.task import Evaluation, Loss, Prepared, Report, Runner, Sample, Task
+from bitflow_exporter.training.task import Evaluation, Loss, Prepared, Report, Runner, Task
 from bitflow_exporter.writer.planning import plan_writer
 from bitflow_exporter.writer.profile import Profile
-from bitflow_host.errors import remark
+from bitflow_exporter.writer.reporting import report_on, sample_of
 from bitflow_host.model.weights import Weights
 
 if TYPE_CHECKING:
@@ -26,8 +28,7 @@ if TYPE_CHECKING:
 
     from bitflow_exporter.network.model import Model
 
-_GLIMPSE_TOKENS, _SAMPLE_TOKENS, _LONGEST_PROMPT = 24, 80, 60
-_FEWEST_SAMPLES, _MOST_SAMPLES, _CHARACTERS_OF_SAMPLES = 3, 10, 600
+_GLIMPSE_TOKENS = 24
 
 
 class WriterTask(Task):
@@ -42,10 +43,19 @@ class WriterTask(Task):
         return plan_writer(options, Profile(corpus))
 
     def example_maker(self, plan: Plan, profile: Profile) -> ExampleMaker:
-        return plain_examples(plan.vocabulary, plan.template)
+        plain = plain_examples(plan.vocabulary, plan.template)
+
+        def varied(document: Document, chance: Random) -> Example:
+            if profile.corpus.is_conversation:
+                document = retyped(document, chance)
+            elif plan.splices and chance.random() < plan.splices:
+                document = (profile.splicer.document(document[0], chance),)
+            return plain(document, chance)
+
+        return varied
 
     def batches(self, plan: Plan, corpus: Corpus) -> Iterator[Batch]:
-        profile, seed = Profile(corpus), plan.options.seed or 0
+        profile, seed = Profile(corpus, plan.holds_out_by_content), plan.options.seed or 0
         examples = shuffled_examples(profile.training, self.example_maker(plan, profile), seed)
         if plan.practises_openings:
             examples = with_openings(examples, profile.texts, plan.vocabulary, plan.template, seed)
@@ -67,16 +77,10 @@ class WriterTask(Task):
         return Loss(score.bits_per_byte, score.expert_shares)
 
     async def glimpse(self, runner: Runner, plan: Plan, corpus: Corpus, model: Weights) -> Report:
-        return Report([await _sample(runner, plan, corpus, model, _GLIMPSE_TOKENS, seed=0)])
+        return Report([await sample_of(runner, plan, corpus, model, _GLIMPSE_TOKENS, seed=0)])
 
     async def report(self, runner: Runner, plan: Plan, corpus: Corpus, model: Weights) -> Report:
-        samples: list[Sample] = []
-        for seed in range(_MOST_SAMPLES):
-            if seed < _FEWEST_SAMPLES or sum(len(sample.text) for sample in samples) < _CHARACTERS_OF_SAMPLES:
-                samples.append(await _sample(runner, plan, corpus, model, _SAMPLE_TOKENS, seed))
-        copies, count = sum(sample.is_copied for sample in samples), len(samples)
-        message = f"{copies} of these {count} are copied whole from the text."
-        return Report(samples, [remark(message, "copies", copies=copies, samples=count)])
+        return await report_on(runner, plan, Profile(corpus), model)
 
     def evaluate(self, model: Weights, corpus: Corpus) -> Evaluation:
         from bitflow_exporter.network.model import Model
@@ -90,10 +94,3 @@ class WriterTask(Task):
             for router, shares in enumerate(score.expert_shares)
         ]
         return Evaluation(asdict(score), ("bits_per_byte",), [unknown] * bool(score.unknown_characters) + experts)
-
-
-async def _sample(runner: Runner, plan: Plan, corpus: Corpus, model: Weights, tokens: int, seed: int) -> Sample:
-    """Only a conversation has a prompt."""
-    prompt = plan.held_out[seed % len(plan.held_out)][0][:_LONGEST_PROMPT] if corpus.is_conversation else ""
-    text, has_ended = await runner.write(model, prompt, tokens, seed)
-    return Sample(prompt, text, has_ended, is_copied(text, corpus.texts()))
