@@ -101,6 +101,11 @@ def guesses(model, prompt, reply="", temperature=1):
     return [(guess["piece"], guess["probability"]) for guess in result["guesses"]]
 
 
+def words(model, prompt):
+    result, _ = ask("predict", model=model, prompt=prompt, reply="", temperature=1)
+    return [guess["piece"] + "".join(guess["rest"]) for guess in result["guesses"]]
+
+
 def test_training_gives_the_model_that_bitflow_train_gives(tmp_path):
     learnt = DIARY.replace("\n\n", " ")[:2500]  # as prose, which takes the fewest steps
     (tmp_path / "learnt.txt").write_text(learnt, encoding="utf-8")
@@ -146,7 +151,7 @@ def test_a_rude_word_is_neither_offered_nor_written_unless_the_text_has_it():
     own = unpack(b64decode(result["weights"]))
     for weights, is_rude in ((own, True), (replace(own, allowed_words=()), False)):
         _, pieces = ask("write", stop_after=8, model=as_model(weights), prompt="The robot", reply="", temperature=0)
-        offered = [piece for piece, _ in guesses(as_model(weights), "The robot said")]
+        offered = words(as_model(weights), "The robot said")
         assert ("bollock" in "".join(pieces), " bollocks" in offered) == (is_rude, is_rude)
 
 
@@ -154,8 +159,7 @@ def test_a_name_that_was_used_often_is_shown_whole_and_a_copy_is_marked():
     lines = [f"Every {day}, Przemysław feeds the {animal}." for day in ("day", "night") for animal in PETS.split()]
     result, _ = ask("train", source=source("list", *lines, closeness=1))
     given = {"model": {"weights": result["weights"]}, "prompt": "Every day,", "reply": "", "temperature": 0}
-    best = ask("predict", **given)[0]["guesses"][0]
-    assert best["rest"] and best["piece"] + "".join(best["rest"]) == " Przemysław"
+    assert guesses(given["model"], "Every day,")[0][0] != words(given["model"], "Every day,")[0] == " Przemysław"
     for documents, is_copied in (([[line] for line in lines], True), ([["Every day, it rains."]], False)):
         assert ask("write", **given, documents=documents)[0] == {"isCopied": is_copied}
 
