@@ -107,11 +107,11 @@ def words(model, prompt):
 
 
 def test_training_gives_the_model_that_bitflow_train_gives(tmp_path):
-    learnt = DIARY.replace("\n\n", " ")[:2500]  # as prose, which takes the fewest steps
+    learnt = DIARY.replace("\n\n", " ")[:2500]
     (tmp_path / "learnt.txt").write_text(learnt, encoding="utf-8")
-    train(tmp_path / "run", Options(texts=[str(tmp_path / "learnt.txt")], minutes=60), device="cpu")
+    train(tmp_path / "run", Options(texts=[str(tmp_path / "learnt.txt")], minutes=60, closeness=0), device="cpu")
     plan, checkpoint = load_run(tmp_path / "run")
-    result, news = ask("train", source=source("prose", learnt))
+    result, news = ask("train", source=source("prose", learnt) | {"closeness": 0})  # the fewest steps
 
     here, there = unpack(b64decode(result["weights"])), quantise_model(plan, checkpoint.best, plan.bits)
     assert here.description == there.description
