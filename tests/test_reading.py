@@ -220,7 +220,6 @@ def test_an_option_overrules_the_reader(name, text, options, expected):
     [
         ("a.csv", table((*pair, pair[0].upper()) for pair in CHAT), "columns", CHAT),
         ("a.csv", table(pair[::-1] for pair in LABELLED), "columns", [pair[::-1] for pair in LABELLED]),
-        ("a.csv", table(LABELLED, ("joke", "mood of it")), "columns", LABELLED),
         ("a.csv", table(pair[::-1] for pair in CHAT), "columns", [pair[::-1] for pair in CHAT]),
         ("a.csv", table([("Made by", "Class 5"), ("question", "answer"), *CHAT]), "header", CHAT),
         ("a.json", json.dumps({"train": RECORDS, "test": RECORDS[:1]}), "sheet", CHAT),

@@ -126,11 +126,12 @@ TABLES = {
     "spare.xlsx": workbook(
         A=[("My quiz",), ("#", "Question", "Answer"), *(row[:3] for row in NUMBERED), *zip(range(4, 30))]
     ),
+    "spare-noted.csv": table([*NUMBERED, *((at / 1, "", "", "to do") for at in range(4, 30))], ("n", *"QA", "Time")),
     "tags.tsv": table(TAGGED, separator="\t"),
     "tags.csv": table(TAGGED),
     "one-tag.csv": table([TAGGED[0], (*CHAT[1], ""), (*CHAT[2], "")]),
     "anki.txt": "#separator:Semicolon\n#deck column:1\n" + table((("Deck", *pair) for pair in CHAT), separator=";"),
-    "html.csv": table(DRESSED, ("Front", "Back")),
+    "html.csv": table([pair[::-1] for pair in DRESSED], ("<b>Back</b>", "<b>Front</b>")),
     "html.jsonl": json_lines({"question": prompt, "answer": reply} for prompt, reply in DRESSED),
     "bold.md": "| **Question** | **Answer** |\n|---|---|\n" + each("| **{}** | {} |"),
 }

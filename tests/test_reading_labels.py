@@ -40,6 +40,8 @@ BY_THEIR_FORM = {
     "rasa.md": under("## intent:{}", "- {}").replace("the door", "the [door](thing)") + "\n\n## synonym:door\n- gate",
     "nlu.yml": 'version: "3.1"\nnlu:\n' + under("- intent: {}\n  examples: |", "    - {}"),
     "comma.txt": each("{}, {}", ROWS),
+    "quoted.txt": each('"{}"; {}', ROWS),
+    "few-values.csv": table([(at, *row) for at, row in enumerate(ROWS)], ("id", "Sentence", "What it does")),
     "grouped.csv": table([(label * (at % 3 == 0), line) for at, (line, label) in enumerate(ROWS)], ("Label", "Line")),
 }
 WHEN_ASKED = {

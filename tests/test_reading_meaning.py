@@ -90,6 +90,10 @@ SHAPES = {
     "answerer first": ("Rex: Woof.\n" + each("Ola: {}\nRex: {}", ASKED), ASKED),
     "tunes": ("\n\n".join(TUNES), TUNES),
     "tunes with no gaps": ("\n".join(TUNES), TUNES),
+    "tunes in bars": ("%abc\n\n" + "\n\n".join(barred := [each.replace(" ", "|") for each in TUNES]), barred),
+    "recipes": ("\n\n".join(recipes := [each.replace("Dear", "Recipe:") for each in LETTERS]), recipes),
+    "same first word": ("\n\n".join(verses := ["O " + "\n".join(FACTS[:at]) for at in (2, 3, 8)]), verses),
+    "small talk": (each("{}\n{}", talk := [("Hello", "Hi there!"), *ASKED[:2], ("Sing", "No."), ASKED[4]]), talk),
     "letters": ("\n\n".join(LETTERS), LETTERS),
     "days": ("\n".join(DAYS), DAYS),
     "spare numbers": (each("{n}. {}", FACTS) + "\n9.\n10.\n11. ____", FACTS),
@@ -201,6 +205,7 @@ FORMS = {
     "two names": form(("First name", "Surname", "Response"), ANIMALS, PUPILS, FACTS),
     "bare name": form(("Name", "Answer"), PUPILS, FACTS),
     "student": form(("Student", "Response"), PUPILS, FACTS),
+    "numbers": form(("Student ID", "Your answer"), [str(1000 + at**5 % 97) for at in range(8)], FACTS),
     "telephone": form(("Mobile", "What they sent"), "+44 7700 90012{}", FACTS),
 }
 CHATS = {
@@ -215,6 +220,10 @@ CHATS = {
     "slack.txt": each("{}  4:1{n} PM\n{}", POSTS),
     "zoom.txt": each("16:1{n}:00 From {} to Everyone:\n\t{}", POSTS),
     "line.txt": "2026/03/01 Sun\n" + each("16:1{n}\t{}\t{}", POSTS),
+    "spaced.txt": each(" 01/03/2026,\xa0 16:1{n}\xa0-\xa0{}: {}", POSTS),
+    "meet.txt": each("{}\n4:1{n} PM\n{}", POSTS),
+    "messages.txt": each("Mar 01, 2026  4:1{n}:02 PM\n{}\n{}", POSTS, "\n\n"),
+    "web.txt": each("[16:1{n}, 01/03/2026] {} {n}: {}", POSTS),
     "irc.txt": each("[16:1{n}] <{}> {}", POSTS),
     "telegram.json": json.dumps(
         {

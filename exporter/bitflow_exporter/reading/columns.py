@@ -71,7 +71,8 @@ class Columns:
 
     def _find_private(self) -> set[Column]:
         """The columns that only tell who wrote a row, where another holds what they wrote."""
-        worded = [each for each, role in self.roles.items() if role != "about" and _mostly(self.values[each], _is_said)]
+        worded = [column for column in self.roles if _mostly(self.values[column], _is_said)]
+        worded = [column for column in worded if self.roles[column] != "about"] or worded
         if len(self.roles) < 2 or not worded:
             return set()
         said = max([each for each in worded if not whose(self.names[each])] or worded, key=self.variety)
@@ -95,7 +96,7 @@ class Columns:
 
     def _names_writers(self, column: Column, said: Column, is_form: bool) -> bool:
         values, claim = self.values[column], whose(self.names[column])
-        if claim not in ("writer", "anyone") or not are_names(values):
+        if claim not in ("writer", "anyone") or not (are_names(values) or all(map(str.isdigit, values))):
             return False
         if self.roles[column] == "user":  # which may be one side of a chat
             return "bot" not in self.roles.values() and (is_form or _mostly(values, _is_capitalised_name))
@@ -120,7 +121,7 @@ class Columns:
         def named(*names: str) -> Column | None:
             return next((each for name in names for each in self.roles if plain(self.names[each]) == name), None)
 
-        who = named("sender name", "sender", "from", "author", "username", "user name", "user", "name")
+        who = named("sender name", "sender", "from", "author", "username", "user name", "user", "name", "phone number")
         said = named("message", "content", "text", "body")
         is_dated = named("timestamp", "timestamp ms", "ts", "date", "time", "datetime", "sent") is not None
         if who is None or said is None or not is_dated or len(set(self.values[who])) > 0.75 * len(self.values[who]):
@@ -179,7 +180,8 @@ class Columns:
         if len(left) == 3 and len(values[left[2]]) < 0.9 * min(len(values[left[0]]), len(values[left[1]])):
             left = left if roles[left[2]] else left[:2]  # the last is optional, as a flash card's tags are
         varied = [column for column in left if _varies(values[column])]
-        had_more = len(varied) > 2
+        # Two answers on a form belong together only if the first asks something.
+        had_more = len(varied) > 2 or bool(self.private and not _mostly(values[left[0]], is_question))
         if len(left) > 2 or self.private:
             left = [column for column in varied if any(map(_has_words, values[column]))] or left
         if len(left) == 1 < len(roles) and len(self.sample) == 1 and side_of(self.names[left[0]]) is not None:
@@ -259,12 +261,15 @@ class Columns:
         remarks = [private(f"the column(s) {hidden}, which tell who wrote each row (--columns asks for them)")]
         return remarks * bool(hidden) + not_used("the column(s)", list(titles.values()), "--columns chooses others")
 
+    def argument(self, choice: Choice) -> str:
+        """What --columns takes for it."""
+        return ",".join("+".join(_argument(column, self.names) for column in turn) for turn in choice.turns)
+
     def question(self, choices: Sequence[Choice]) -> Ambiguous:
         def offer(choice: Choice) -> tuple[str, str]:
-            example = " → ".join(self.values[column][0][:30] for [column] in choice.turns)
-            return example, ",".join(_argument(column, self.names) for [column] in choice.turns)
+            return " → ".join(self.values[column][0][:30] for [column] in choice.turns), self.argument(choice)
 
-        titles = ", ".join(map(self.title, list(self.roles)[:12]))
+        titles = ", ".join(map(self.title, [column for column in self.roles if column not in self.private][:12]))
         cause = BitFlowError(f"it is not clear which of its columns to learn: {titles}.", "which_columns")
         return Ambiguous(cause, "columns", list(map(offer, choices)))
 

@@ -18,7 +18,7 @@ _PAIR_MARKS = ("\t", "|||", "||", "|", "=>", "->", "→", "::")
 _TIGHT_MARK = r'^(?:"[^"]*"|[^{0}]*[A-Za-z?!.]){0}"?[A-Za-z]'  # prose has a space after a comma or a semicolon
 _SAMPLE_LINES = 300
 _MARKDOWN_RULE = re.compile(r"^[ |:]*---[-| :]*$", re.MULTILINE)
-_MARKDOWN_EMPHASIS = re.compile(r"(?<![\w*])(\*\*?|`)(?=\S)([^*`|\n]+)\1(?![\w*])")
+_MARKDOWN_BOLD = re.compile(r"(?<![\w*])\*\*(\w[^*\n]*)\*\*(?![\w*])")
 _ANKI_SETTINGS = re.compile(r"\s*(?:#(?:separator|html|tags|columns|notetype|deck|\w+ column):.*\n)+")
 
 csv.field_size_limit(2**31 - 1)  # a cell may hold a whole story
@@ -38,8 +38,9 @@ def delimited_table(text: str, reading: Reading, separator: str | None = None) -
         separator = _SPELT.get(reading.separator.lower(), reading.separator)
     separator = separator or _find_separator(text)
     if separator == "|":
-        text, rules = _MARKDOWN_RULE.subn("", text)
-        text = _MARKDOWN_EMPHASIS.sub(r"\2", text) if rules and not reading.verbatim else text
+        text = _MARKDOWN_RULE.sub("", text)
+    if "**" in text and not reading.verbatim:
+        text = _MARKDOWN_BOLD.sub(r"\1", text)
     mark = separator
     if len(separator) > 1 or separator in '"\n\r':
         text, mark = text.replace(separator, "\x1f"), "\x1f"  # the csv module takes only one ordinary character

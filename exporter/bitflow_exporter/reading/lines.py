@@ -59,6 +59,11 @@ def passages(text: str) -> Found:
     return _found([*parts, data[start:].decode()])
 
 
+def blocks(start: re.Pattern[str], text: str) -> Found:
+    title, *parts = map(str.strip, start.split(RULE.sub("", text)))
+    return Found(_found(parts).documents, left_out(f"{quoted(title)}, above the first block", bool(title), title))
+
+
 def _found(parts: Iterable[str]) -> Found:
     return Found([(document,) for part in parts if (document := part.strip())])
 

@@ -56,7 +56,7 @@ _PERSON_WORDS = """surname forename nickname username initials pupil student chi
     schüler schülerin cognome leerling фамилия 姓名 氏名"""
 _WHOSE_WORDS = "your first last full family given real display my ton votre tu su dein ihr completo complet"
 _FILLING_WORDS = """what is s the of and or please enter type write here submitted written told sent made added class
-    optional quel est et de du l cual es y del wie und"""
+    optional id number quel est et de du l cual es y del wie und"""
 _WHO_ARE_YOU = ("who are you", "comment t appelles tu", "como te llamas", "wie heisst du")
 _GROUP_WORDS = """class form group year age school teacher tutor house team phone telephone mobile address postcode
     birthday birth classe école âge téléphone clase curso edad teléfono klasse alter schule telefon"""

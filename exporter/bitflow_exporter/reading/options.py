@@ -77,7 +77,7 @@ def private(what: str) -> Remark:
 
 def left_out(what: str, count: int, first: str = "") -> list[Remark]:
     """No remark if the count is 0."""
-    return [remark(f"Left out {what}.", "left_out", count=count, text=first[:80])] if count else []
+    return [remark(f"Left out {what}.", "left_out", count=int(count), text=first[:80])] if count else []
 
 
 def not_used(what: str, names: Sequence[str], advice: str) -> list[Remark]:

@@ -222,4 +222,5 @@ def cut_in_two(text: str, mark: str, at_last: bool = False) -> Rows:
     """Each line as a row. It is cut once, as the longer half may hold the mark too."""
     for number, line in enumerate(text.split("\n"), 1):
         first, *rest = (str.rsplit if at_last else str.split)(BULLET.sub("", line), mark, 1)
-        yield number, [first + "?" * (mark == "? " and bool(rest)), *rest]
+        halves = [first + "?" * (mark == "? " and bool(rest)), *rest]
+        yield number, [re.sub(r'^ *"([^"]*)" *$', r"\1", half) for half in halves]

@@ -9,7 +9,7 @@ from typing import Any
 from bitflow_exporter.reading.columns import Cells, Column, Columns, Names, named_pair
 from bitflow_exporter.reading.names import meaning, side_of
 from bitflow_exporter.reading.options import Ambiguous, Reading, not_used
-from bitflow_exporter.reading.tables import SAMPLE_ROWS, Row, Table, as_plain_text, filled_rows, table_of
+from bitflow_exporter.reading.tables import SAMPLE_ROWS, Row, Table, filled_rows, first_and_rest, table_of
 from bitflow_exporter.reading.turns import Turn
 from bitflow_host.errors import BitFlowError, Remark
 
@@ -162,10 +162,11 @@ def _table_of_items(rest: Iterator[Item], reading: Reading, unit: str) -> Table:
     if reading.columns is None and _is_one_log(values):
         log = Row(0, {}, [turn for place, value in items for turn in _turns(place, [value])])
         return Table(Columns({}, []), [log], unit, is_one_log=True)
-    sample = [row.cells for row in _rows(top, reading) if row.cells or not row.turns]
+    remarks: list[Remark] = []
+    first, others = first_and_rest(_rows(items, reading), reading, remarks)
+    sample = [row.cells for row in first if row.cells or not row.turns]
     names: Names = {key: str(key) for cells in sample for key in cells}
-    table = Table(Columns(names, sample), _rows(items, reading), unit, is_records=True)
-    return table if reading.verbatim else as_plain_text(table)
+    return Table(Columns(names, sample), chain(first, others), unit, remarks, is_records=True)
 
 
 def _rows(items: Iterable[Item], reading: Reading) -> Iterator[Row]:

@@ -8,7 +8,7 @@ from math import inf
 from statistics import fmean, median, mode, pstdev, quantiles
 
 from bitflow_exporter.reading.lines import BLANK_LINES, BULLET, COMMA, RULE, SAMPLE_CHARACTERS
-from bitflow_exporter.reading.names import is_question
+from bitflow_exporter.reading.names import is_greeting, is_question
 from bitflow_exporter.reading.options import Document, Found, Split
 from bitflow_exporter.reading.pairs import cut_in_two
 
@@ -34,7 +34,18 @@ _QUESTION_WORD = re.compile(
     r"¿|(?:Wh|How|Can|Could|Do|Did|Is|Are|Will|Would|Should|May|Qu|Où|Com|Est-|Wa|We|Wi|Wo|Kann|Darf|Muss|Gibt|Ist)",
     re.IGNORECASE,
 )
-_PARTS_OF_A_STORY = re.compile(r"\W*(?:chapter|part|page|act|scene|book|chapitre|capítulo|kapitel)\b", re.IGNORECASE)
+# How each tune, recipe, letter, joke, game or day of a diary begins, where a file has many.
+_STARTS = [
+    re.compile(f"^ *(?={start})", re.MULTILINE | re.IGNORECASE)
+    for start in (
+        r"X: ?\d+ *$",
+        r"(?:Title|Titre|Título|Titel|Name|Recipe|Subject|Date):",
+        r"(?:Dear|Cher|Chère|Querid[oa]|Lieber?) .{,30}$",
+        r"Knock,? knock",
+        r"\[Event ",
+        r"(?!Chapter|Part|Page|Act|Scene|Book|Verse|Step|Chapitre|Capítulo|Kapitel)[^\W\d]+ #?\d{1,3}[.:]? *$",
+    )
+]
 # Each sign: the most of it that counts, and its weight for a list, in log-odds. They were fitted to picture books in
 # 17 languages, against lists of sentences.
 _SIGNS = {
@@ -113,31 +124,10 @@ class Shape:
         is_long = len(items) >= max(10, 5 * len(self._text.strip().split("\n")))
         return is_long and all(len(item.split()) <= 3 and len(item) <= 40 for item in items)
 
-    def common_start(self, has_verses: bool) -> re.Pattern[str] | None:
-        """Finds the start of each block, if they all begin alike: tunes with X:, or letters with Dear."""
-        tops = [paragraph.strip().partition("\n")[0] for paragraph in self.paragraphs[:3]]
-        for line in dict.fromkeys([*tops, *self.lines[:2]]):
-            field = re.match(r"[^\W\d]{1,12}:|Dear\b", line)
-            if _PARTS_OF_A_STORY.match(line) or not (field or (len(line) <= 30 and re.search(r"[^\W\d]", line))):
-                continue
-            form = re.escape(field[0]) if field else re.sub(r"\d+", r"\\d+", re.escape(line)) + " *$"
-            blocks = re.split(f"^ *(?={form})", self._text, flags=re.MULTILINE)[1:]
-            if len(blocks) >= 2 and self._are_blocks([block.strip().split("\n") for block in blocks], line, has_verses):
-                return re.compile(f"^ *(?={form})", re.MULTILINE)
-        return None
-
-    def _are_blocks(self, blocks: list[list[str]], start: str, has_verses: bool) -> bool:
-        if min(map(len, blocks)) < 2 or median(sum(map(len, block)) for block in blocks) > _LONGEST_PART / 2:
-            return False
-        begin_paragraphs = sum(each.lstrip()[:2] == start[:2] for each in self.paragraphs) >= len(blocks)
-        if begin_paragraphs and len(self.paragraphs) <= len(blocks) + 1:
-            return not has_verses  # which come to the same
-        if ":" in start:  # a speaker in a play comes again too, but the same fields do not follow
-            fields = {tuple(re.findall(r"^(\w+): ?\S", "\n".join(block), re.MULTILINE)[:2]) for block in blocks}
-            return len(fields) == 1 and len(next(iter(fields))) == 2 and len(blocks) >= 3 - (start[:2] == "X:")
-        # Otherwise a line that comes again may be a refrain.
-        is_heading = bool(re.search(r"\d|^Dear|^Knock", start))
-        return is_heading and len(blocks) >= _FEWEST_ITEMS
+    def begins_alike(self) -> bool:
+        """Whether its paragraphs have several lines, and all the same first word."""
+        firsts = {paragraph.split(None, 1)[0] for paragraph in self.paragraphs}
+        return len(self.heights) >= _FEWEST_ITEMS and min(self.heights) > 1 and len(firsts) == 1
 
     def evidence_of_a_list(self) -> float:
         """That the lines are items such as names or jokes, and not a story's sentences or a poem's lines."""
@@ -195,9 +185,11 @@ def _signs(lines: Sequence[str]) -> dict[str, float]:
 def are_questions_and_answers(found: Found) -> bool:
     """In a story, a question is speech or comes again as a refrain. In a list, many have no answer."""
     pairs, strays = found.documents, sum(int(each.facts["count"]) for each in found.remarks)
-    if len(pairs) < _FEWEST_ITEMS or strays > 1 + len(pairs) / 5 or share_of_questions(pairs) < 0.75:
+    if len(pairs) < _FEWEST_ITEMS or strays > 1 + len(pairs) / 5:
         return False
-    are_answered = fmean(is_question(reply) for _, reply in pairs) <= 0.35
+    asks, asks_back = share_of_questions(pairs), fmean(is_question(reply) for _, reply in pairs)
+    # In a list, questions would fall on odd and even lines alike.
+    are_answered = asks_back <= 0.35 if asks >= 0.75 else asks >= max(0.4, 4 / len(pairs), 6 * asks_back)
     is_speech = fmean(bool(re.search(r"[\"”’'»]\W{,3}$|^[\"“«—–]", prompt)) for prompt, _ in pairs) > 0.3
     is_short = (
         all(len(prompt) <= _LONGEST_ITEM for prompt, _ in pairs) and median(len(each[1]) for each in pairs) < 1000
@@ -211,7 +203,8 @@ def may_be_pairs(pairs: Sequence[Document], opening: str) -> bool:
 
 
 def share_of_questions(pairs: Sequence[Document]) -> float:
-    return fmean([is_question(pair[0]) for pair in pairs] or [0])
+    """A greeting asks for a reply too."""
+    return fmean([is_question(prompt) or (len(prompt) < 15 and is_greeting(prompt)) for prompt, *_ in pairs] or [0])
 
 
 def share_of_plain_questions(pairs: Sequence[Document]) -> float:
@@ -233,6 +226,22 @@ def label_cut(
         is_few = 2 <= len(set(labels)) <= most_labels * len(labels)
         if is_few and fmean(bool(re.fullmatch(form, label)) for label in labels) >= 0.9:
             return mark, not is_first, is_first
+    return None
+
+
+def start_of_blocks(opening: str) -> re.Pattern[str] | None:
+    """What begins each block, if the text is made of short ones that begin alike."""
+    for start in _STARTS:
+        title, *blocks = start.split(opening)
+        if len(blocks) < (1 if start is _STARTS[0] else _FEWEST_ITEMS) or len(title) > _LONGEST_ITEM:
+            continue
+        are_short = median(map(len, blocks)) <= _LONGEST_PART / 2
+        have_bodies = all("\n" in block.strip() for block in blocks[:-1])
+        are_headings = (
+            fmean(bool(BULLET.match(line)) for line in opening.split("\n") if line.strip()) > 0.5
+        )  # of a list
+        if are_short and have_bodies and not are_headings:
+            return start
     return None
 
 

@@ -18,7 +18,7 @@ from bitflow_exporter.reading.turns import Conversations, Turn, chat_messages
 from bitflow_host.errors import BitFlowError, Remark, remark
 
 SAMPLE_ROWS, MOST_TITLES = 1000, 10
-_FILLER = re.compile(r"(?:#|Q|No\.? ?|Question )?\d+[.):]?|FALSE|-", re.IGNORECASE)
+_FILLER = re.compile(r"(?:#|Q|No\.? ?|Question )?\d+(?:\.0*|[):])?|FALSE|-", re.IGNORECASE)
 _ENDINGS = tuple(".!?。！？؟।")
 
 
@@ -51,11 +51,11 @@ def filled_rows(rows: Iterable[tuple[int, Iterable[str]]]) -> Iterator[Row]:
 
 def table_of(rows: Iterable[Row], reading: Reading, separator: str | None = None, may_be_wider: bool = False) -> Table:
     """`separator` is what stood between the cells, if they come from text, where one too many can split a cell."""
-    rest, unit = iter(rows), "line" if separator else "row"
-    top = list(islice(rest, SAMPLE_ROWS))
+    unit, remarks = "line" if separator else "row", list[Remark]()
+    top, rest = first_and_rest(iter(rows), reading, remarks)
     if not top:
         return Table(Columns({}, []), [], unit)
-    header, top, remarks = _take_header(_without_spare_rows(top), reading, unit)
+    header, top = _take_header(_without_spare_rows(top), reading, unit, remarks)
     if not top:
         raise BitFlowError("it has the names of its columns, and no rows below them. Add some.", "no_text")
     sample = [row.cells for row in top if row.cells != header]
@@ -65,19 +65,21 @@ def table_of(rows: Iterable[Row], reading: Reading, separator: str | None = None
         last = _last_column(header, sample)
         columns = [column for column in columns if int(column) <= last]
         data = _no_wider_than(last, data, separator)
-    table = Table(Columns({column: header.get(column, "") for column in columns}, sample), data, unit, remarks)
-    return table if reading.verbatim else as_plain_text(table)
+    return Table(Columns({column: header.get(column, "") for column in columns}, sample), data, unit, remarks)
 
 
-def as_plain_text(table: Table) -> Table:
-    def cleaned(cells: Cells) -> Cells:
-        return {at: text for at, cell in cells.items() if (text := without_markup(cell))}
-
-    if has_markup([cell for values in table.columns.values.values() for cell in values]):
-        table.rows = (row._replace(cells=cleaned(row.cells)) for row in table.rows)
-        table.columns = Columns(table.columns.names, list(map(cleaned, table.columns.sample)))
-        table.remarks.append(remark("Left out the markup in its cells (--verbatim keeps it).", "tidied"))
-    return table
+def first_and_rest(rows: Iterator[Row], reading: Reading, remarks: list[Remark]) -> tuple[list[Row], Iterator[Row]]:
+    """Enough rows to judge a table by, and the others. If those show that its cells have markup, it is taken out."""
+    first = list(islice(rows, SAMPLE_ROWS))
+    if reading.verbatim or not has_markup([cell for row in first for cell in row.cells.values()]):
+        return first, rows
+    remarks.append(remark("Left out the markup in its cells (--verbatim keeps it).", "tidied"))
+    cleaned = (
+        row._replace(cells=cells)
+        for row in chain(first, rows)
+        if (cells := {at: text for at, cell in row.cells.items() if (text := without_markup(cell))}) or row.turns
+    )
+    return list(islice(cleaned, SAMPLE_ROWS)), cleaned
 
 
 def _without_spare_rows(rows: list[Row]) -> list[Row]:
@@ -87,7 +89,7 @@ def _without_spare_rows(rows: list[Row]) -> list[Row]:
 
 
 def documents(table: Table, choice: Choice, reading: Reading) -> Found:
-    conversations, empty = Conversations(table.unit), []
+    conversations, empty, halves = Conversations(table.unit), [], 0
     found, names = conversations.documents, table.columns.names.keys()
     may_differ = table.is_records and not reading.columns
     used = [column for turn in choice.turns for column in turn]
@@ -102,6 +104,7 @@ def documents(table: Table, choice: Choice, reading: Reading) -> Found:
             document = own.document(cells)
         if not document:
             empty += [number] * (not (cells and _is_spare(cells)))
+            halves += table.is_records or any(column in cells for column in used)
         elif len(document) == 1 and table.is_records:
             found.append((without_markers(document[0]) or document[0],))
         else:
@@ -112,7 +115,7 @@ def documents(table: Table, choice: Choice, reading: Reading) -> Found:
 
     remarks = conversations.found().remarks + table.columns.unused(choice)
     where, how = places(table.unit, empty), table.columns.describe(choice) or "its text"
-    if len(empty) > len(found):  # then the columns are the wrong ones
+    if empty and (halves > len(found) or not found):  # then the columns are the wrong ones
         advice = "Fill those in, or choose other columns with --columns."
         raise BitFlowError(f"most of it lacks a part of {how}: see {where}. {advice}", "no_pairs", line=empty[0])
     return Found(found, table.remarks + remarks + left_out(f"{where}, where a part of {how} is empty", len(empty)))
@@ -163,9 +166,9 @@ def one_turn_a_row(table: Table, speaker: Column) -> Found:
     return Found(found.documents, table.remarks + found.remarks, f"the turns in {table.columns.title(said)}")
 
 
-def _take_header(rows: list[Row], reading: Reading, unit: str) -> tuple[Cells, list[Row], list[Remark]]:
-    """Returns the header, which is empty if there is none, the rows below it, and remarks."""
-    titles, remarks = _count_titles(rows, reading.header), []
+def _take_header(rows: list[Row], reading: Reading, unit: str, remarks: list[Remark]) -> tuple[Cells, list[Row]]:
+    """Returns the header, which is empty if there is none, and the rows below it."""
+    titles = _count_titles(rows, reading.header)
     for row in rows[:titles]:
         remarks += left_out(f"{unit} {row.number}, {quoted(row.text)}, which stands above the table", 1, row.text)
     first, *below = rows[titles:]
@@ -179,7 +182,7 @@ def _take_header(rows: list[Row], reading: Reading, unit: str) -> tuple[Cells, l
             remarks.append(remark(message, "header_guessed", text=first.text))
         elif not has_header and _could_be_names(first.cells) and not _comes_again(first.cells, below):
             remarks.append(remark(f"Read {shown} as data (--header leaves it out).", "data_guessed", text=first.text))
-    return (first.cells, below, remarks) if has_header else ({}, [first, *below], remarks)
+    return (first.cells, below) if has_header else ({}, [first, *below])
 
 
 def _comes_again(first: Cells, below: Sequence[Row]) -> bool:

@@ -15,21 +15,22 @@ _DATE = (
     r"|Today|Yesterday)"
 )
 _MINUTES = r"\d\d(?:[:.]\d\d)?(?:\s?[APap]\.?\s?[Mm]\.?)?"
-_HOUR = rf"\d\d?:{_MINUTES}"
-_WHEN = rf"(?:{_DATE}[,T ] ?(?:at |à |um )?\d\d?[:.]{_MINUTES}|{_HOUR}(?:, {_DATE})?)"
+_HOUR = rf"(?:[上下]午|午[前後]|오[전후] )?\d\d?:{_MINUTES}"
+_WHEN = rf"(?:{_DATE}[,;T\s]\s{{,2}}(?:at |à |um )?(?:{_HOUR}|\d\d?\.{_MINUTES})|{_HOUR}(?:, {_DATE})?)"
 _WHO = r"(?P<who>[^\s:,\"“<>\[\]][^\t:\"“<>\[\]]{,60}?)"
 # How chat programs head a message. Its text follows on that line, or on the next.
 _HEADS = [
     re.compile(
-        rf"[\[(]?{_WHEN}[\])]?\s+(?:[-–] )?(?:From\s+)?<?{_WHO}(?: to [^:]{{1,60}})?\s?[:>](?:\s+(?P<said>.*)|$)"
+        rf"[\[(]?{_WHEN}[\])]?\s+(?:[-–]\s)?(?:From\s+)?<?{_WHO}(?: to [^:]{{1,60}})?\s?[:>](?:\s+(?P<said>.*)|$)"
     ),
     re.compile(rf"{_HOUR}\t{_WHO}\t(?P<said>[^\t]*)$"),
     re.compile(rf"\[{_WHEN}\] {_WHO}(?P<said>)$"),
     re.compile(rf"{_WHO},?\s+[\[(]{_WHEN}[\])](?::\s*|$)(?P<said>.*)"),
     re.compile(rf"{_WHO}(?<! at)(?<! is)(?:\s+[—–-])?\s+{_WHEN}(?P<said>)$"),
 ]
+_TIME_ALONE = re.compile(rf"^ *({_WHEN})(?: \(.*\))? *$")
 _NOTICE = re.compile(
-    rf"\[{_WHEN}\]|{_WHEN}(?: - |\t)|(?:\w+, )?{_DATE}(?:\W+\w+\W?)?$|[-=]{{5}}"
+    rf"\[{_WHEN}\]|{_WHEN}(?:\s[-–]\s|\t)|(?:\w+, )?{_DATE}(?:\W+\w+\W?)?$|[-=]{{5}}"
 )  # such as who has joined
 _NO_MESSAGE = re.compile(
     r"\u200e.*|<[^<>]*>|\[(?:Photo|Sticker|Video|File)\]|null|https?://\S+|location: .*|.*\(file attached\)"
@@ -117,11 +118,11 @@ class Conversations:
 
 def head_of_messages(opening: str) -> re.Pattern[str] | None:
     """If the text is a chat's export, what heads each message. In a diary or a timetable, no names come again."""
-    lines = [stripped for line in opening.split("\n") if (stripped := line.lstrip("\u200e").rstrip())]
+    lines = list(filter(None, _lines_of_a_chat(opening)))
     for form in _HEADS:
         if any(map(form.match, lines[:10])):
             heads = [head for line in lines if (head := form.match(line))]
-            is_dated = all(re.match(rf"\[?{_DATE}", head[0]) for head in heads)
+            is_dated = all(re.search(r"\d(?:[-/.]\d+[-/.]|:\d\d:)\d", head[0][: head.start("said")]) for head in heads)
             names_come_again = 1 < len({head["who"] for head in heads}) <= 0.75 * len(heads)
             if len(heads) >= max(2, len(lines) / 8) and (is_dated or names_come_again):
                 return form
@@ -131,15 +132,25 @@ def head_of_messages(opening: str) -> re.Pattern[str] | None:
 def exported(text: str, form: re.Pattern[str]) -> list[Turn]:
     said: list[tuple[int, str, list[str]]] = []
     lines: list[str] = []  # of the latest message
-    for number, line in enumerate(text.split("\n"), 1):
-        line = line.lstrip("\u200e").rstrip()
+    for number, line in enumerate(_lines_of_a_chat(text), 1):
         if head := form.match(line):
             said.append((number, head["who"], lines := [head["said"] or ""]))
         elif _NOTICE.match(line):
             lines = []
         else:
-            lines.append(line.strip())
+            lines.append(line)
     return [(number, who, "\n".join(lines).strip()) for number, who, lines in said]
+
+
+def _lines_of_a_chat(text: str) -> list[str]:
+    """Where the time has a line to itself, above or below the writer's name, the two are put on one."""
+    lines = [line.lstrip("\u200e").strip() for line in text.split("\n")]
+    first = next((at for at, line in enumerate(filter(None, lines[:6])) if _TIME_ALONE.match(line)), None)
+    for at in range(len(lines) - 1) if first in (0, 1) else ():
+        when, who = (lines[at + 1], lines[at]) if first else (lines[at], lines[at + 1])
+        if who and (time := _TIME_ALONE.match(when)):
+            lines[at : at + 2] = "", f"[{time[1]}] {who}"
+    return lines
 
 
 def chat_messages(turns: Iterable[Turn], unit: str, as_pairs: bool) -> Found:

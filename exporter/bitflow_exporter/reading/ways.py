@@ -1,7 +1,7 @@
 """The one place that decides how a text or a table was meant.
 
 Each generator here yields the ways that fit, each with its reason. The first that is certain wins. If none is, the one
-with the most evidence does, and a close rival is named or, among a table's columns, asked about.
+with the most evidence does, and a close rival is named. A tie between a table's columns is asked about.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from bitflow_exporter.reading import lines, pairs, shapes, tables, turns
 from bitflow_exporter.reading.columns import Choice, as_asked, named_pair
 from bitflow_exporter.reading.delimited import delimited_table, separator_of_pairs
-from bitflow_exporter.reading.options import Ambiguous, Found, Kind, Reading, Split
+from bitflow_exporter.reading.options import Ambiguous, Found, Kind, Reading, Split, flag
 from bitflow_exporter.reading.records import is_json, json_table
 from bitflow_exporter.reading.tables import Table
 from bitflow_host.errors import BitFlowError, Remark, remark
@@ -36,7 +36,7 @@ def read_best_way(content: str | Table, reading: Reading) -> Found:
     remarks: list[Remark] = []
     ways = _of_text(content, reading, remarks) if isinstance(content, str) else _of_table(content, reading)
     best, *others = _ranked(ways)
-    if others and isinstance(content, Table):
+    if isinstance(content, Table) and others and others[0].evidence == best.evidence:
         raise content.columns.question([way.choice for way in (best, *others) if way.choice])
     found = best.read()
     found = replace(found, remarks=remarks + found.remarks, how=found.how or best.reason, kind=found.kind or best.kind)
@@ -112,6 +112,9 @@ def _of_marked_text(text: str, reading: Reading) -> Iterator[Way]:
             yield Way("labels", "each intent is a label", partial(pairs.under_headings, text))
         if pairs.is_dialogue(opening):
             yield Way(None, "a label opens each turn", partial(pairs.dialogue, text))
+    is_free = not (reading.columns or reading.split or lines.END_MARKER.search(opening))
+    if is_free and wanted in (None, "list") and (start := shapes.start_of_blocks(opening)):
+        yield Way("list", "blocks that each begin alike", partial(lines.blocks, start, text))
     separator = separator_of_pairs(lines.END_MARKER.sub("", opening))
     is_table = separator and not reading.split and (wanted not in ("list", "prose") or separator in "\t,;")
     if is_table or reading.columns:
@@ -161,12 +164,7 @@ def _of_unmarked_text(text: str, shape: shapes.Shape, is_wrapped: bool, reading:
         )
     if shape.is_run_on():
         yield Way("list", "split at commas", partial(lines.cut_at, lines.COMMA, text))
-    has_verses = not is_wrapped and shape.has_verses()
-    if start := shape.common_start(has_verses):
-        yield Way(
-            "list", "blocks that each begin alike", partial(lines.cut_at, start, text), LAYOUT, "--split paragraphs"
-        )
-    if has_verses:
+    if has_verses := not is_wrapped and (shape.has_verses() or shape.begins_alike()):
         yield _cut(text, "paragraphs", LAYOUT)
 
     if not wanted and (speakers := pairs.two_speakers(opening)):
@@ -175,13 +173,17 @@ def _of_unmarked_text(text: str, shape: shapes.Shape, is_wrapped: bool, reading:
         if asks or not shape.is_script():
             yield _by_speakers(text, speakers, LAYOUT + 2 * CLOSE)
             yield _cut(text, "passages", 0 if asks else LAYOUT + 1.5 * CLOSE)
-    if not wanted and (cut := shapes.label_cut(opening, {", "} & set(pairs.loose_marks(opening)), 1 / 3, True)):
+    if not wanted and (
+        cut := shapes.label_cut(
+            opening, [mark for mark in pairs.loose_marks(opening) if mark in (", ", "; ")], 1 / 3, True
+        )
+    ):
         yield _in_two(text, reading, "labels", *cut)
     if shapes.are_questions_and_answers(sample := pairs.alternate_lines(opening)):
         # A joke of two lines is set out just as a question and its answer are.
         is_likelier = shapes.share_of_plain_questions(sample.documents) >= 0.7 and not wanted
         is_tidy = shapes.share_of_short_answers(sample.documents) >= 0.8 or has_verses
-        yield _cut(text, "pairs", (LAYOUT + (1 if is_likelier else -1)) if is_tidy else -1)
+        yield _cut(text, "pairs", LAYOUT * is_tidy + (1 if is_likelier else -1))
 
     as_list = -inf if is_wrapped else shape.evidence_of_a_list()
     if wanted == "list":
@@ -238,9 +240,9 @@ def _of_table(table: Table, reading: Reading) -> Iterator[Way]:
         yield way(pair)
 
     left, had_more = columns.worth_learning()
+    line = max(left, key=columns.variety)
+    labels = columns.of_few_values(line)
     if wants_labels:
-        line = max(left, key=columns.variety)
-        labels = columns.of_few_values(line)
         yield from (way(Choice([[line], [label]]), CERTAIN if len(labels) == 1 else 0) for label in labels)
         if labels:
             return
@@ -255,6 +257,11 @@ def _of_table(table: Table, reading: Reading) -> Iterator[Way]:
         prompt, reply = columns.in_order(left)
         if columns.make_a_pair(prompt, reply, had_more):
             yield way(Choice([[prompt], [reply]]))
+    if labels and labels == left[-1:] and len(left) == 2 and not reading.wanted and reading.labels is None:
+        alone = Choice([[line]])
+        yield way(Choice([[line], labels]), 1)._replace(kind="labels")
+        yield Way("list", "its lines alone", way(alone).read, 0, flag("columns", columns.argument(alone)))
+        return
     other_pair = [left[0], left[-1]] if len(left) > 2 else left[::-1]
     for chosen in (left[:2], other_pair, [max(left, key=columns.length)]):
         yield way(Choice([[column] for column in chosen]), 0)
