@@ -8,7 +8,7 @@ import docx
 import pytest
 from typer.testing import CliRunner
 
-from bitflow_exporter.reading import Reading, comparable, read_corpus
+from bitflow_exporter.reading import Reading, comparable, read_corpus, read_data
 from bitflow_host.cli import app
 from reading_samples import each, read, table, workbook
 
@@ -88,6 +88,14 @@ def test_a_folder_has_a_file_or_a_folder_for_each_label(tmp_path, name):
         path.write_text(table(zip(lines)) if name.endswith("csv") else each("{}", lines))
     assert read_corpus([tmp_path], Reading(labels=True)).documents == ROWS
     assert read_corpus([tmp_path]).kind == "list"
+
+
+def test_a_labels_lines_may_happen_to_look_like_pairs():
+    files = {"greet": ["hello, robot", "hi, you", "morning, all"], "go": ["off you go", "start"]}
+    corpus = read_data(
+        [(f"{name}.txt", each("{}", lines).encode()) for name, lines in files.items()], Reading(labels=True)
+    )
+    assert corpus.documents == [(line, name) for name, lines in files.items() for line in lines]
 
 
 def test_only_a_files_form_or_the_user_makes_pairs_into_labels():

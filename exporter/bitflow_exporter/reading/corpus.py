@@ -128,19 +128,26 @@ def read_corpus(paths: Sequence[Path], reading: Reading | Split | None = None) -
 
 def read_data(files: Iterable[tuple[str, bytes]], reading: Reading, remarks: Sequence[Remark] = ()) -> Corpus:
     """From each file's name and its bytes, with no use of a disk."""
-    # A file's name need not be UTF-8.
-    read = [(shown := name.encode(errors="replace").decode(), _read_file(shown, data, reading)) for name, data in files]
-    if reading.wanted == "labels" and len(read) > 1:
-        read = [(name, _labelled(found, label)) for (name, found), label in zip(read, _labels_of(read), strict=True)]
+    files = [(name.encode(errors="replace").decode(), data) for name, data in files]  # a name need not be UTF-8
+    read = [(name, _read_file(name, data, reading)) for name, data in files]
+    if reading.wanted == "labels" and len(read) > 1 and any(found.is_plain for _, found in read):
+        # Each file is one label's, so lines that happen to look like pairs are lines too.
+        as_lines = replace(reading, split=reading.split or "lines")
+        read = [
+            (name, _labelled(_read_file(name, data, as_lines) if found.kind == "pairs" else found, label))
+            for (name, data), (_, found), label in zip(
+                files, read, _labels_of([name for name, _ in files]), strict=True
+            )
+        ]
     corpus = _gathered([(name, _as_wanted(name, found, reading)) for name, found in read], remarks, reading)
     has_labels = all(found.kind == "labels" for _, found in read if found.documents)
     is_labelled = reading.wanted == "labels" or (has_labels and reading.labels is None and not reading.kind)
     return corpus.as_labels() if is_labelled else corpus
 
 
-def _labels_of(files: Sequence[tuple[str, Found]]) -> list[str]:
+def _labels_of(names: Sequence[str]) -> list[str]:
     """Each file's name or, where there is a folder of files for each label, its folder's."""
-    paths = [PurePath(name) for name, _ in files]
+    paths = list(map(PurePath, names))
     folders = len({path.parent for path in paths})
     by_folder = folders > 1 and (folders < len(paths) or len({path.stem for path in paths}) < len(paths))
     return ["" if path.stem.lower() == "readme" else path.parent.name if by_folder else path.stem for path in paths]
@@ -148,7 +155,7 @@ def _labels_of(files: Sequence[tuple[str, Found]]) -> list[str]:
 
 def _labelled(found: Found, label: str) -> Found:
     """For lines that have no labels of their own."""
-    if not found.documents or len(found.documents[0]) > 1:
+    if not found.is_plain:
         return found
     if not label:
         return Found([], left_out("this file, as its name is no label", 1))
@@ -161,7 +168,7 @@ def _as_wanted(name: str, found: Found, reading: Reading) -> Found:
     if reading.wanted in ("list", "prose"):
         texts = (document[0] if found.kind == "labels" else "\n".join(document) for document in found.documents)
         return replace(found, documents=[(text,) for text in texts], kind=reading.wanted)
-    if reading.wanted and found.documents and len(found.documents[0]) == 1:
+    if reading.wanted and found.is_plain:
         advice = _LABELS_ADVICE if reading.wanted == "labels" else "Put each prompt on a line, with its reply below it."
         message = f"Cannot use {name}: it is plain text, with no {reading.wanted} in it. {advice}"
         raise BitFlowError(message, "no_pairs", file=name, line=0)
@@ -197,7 +204,7 @@ def _gathered(files: Sequence[tuple[str, Found]], earlier: Sequence[Remark], rea
     if not filled:
         names = ", ".join(name for name, _ in files)
         raise BitFlowError(f"There is no text in {names}: it is empty. Give a file with text.", "no_text", file=names)
-    first = {len(found.documents[0]) > 1: name for name, found in reversed(filled)}
+    first = {not found.is_plain: name for name, found in reversed(filled)}
     if len(first) > 1:
         mix = f"conversations, in {first[True]}, with plain text, in {first[False]}"
         raise BitFlowError(f"These files mix {mix}. Give one kind.", "mixed_kinds", file=first[False])

@@ -49,6 +49,11 @@ class Found:
     kind: Kind | None = None  # None if only the documents themselves can tell
     rival: Kind | None = None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has documents, and they are no pairs."""
+        return bool(self.documents) and len(self.documents[0]) == 1
+
 
 class Ambiguous(BitFlowError):
     """An error that one option settles. `choices` are its values, each after a piece of the file that shows it."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain, pairwise, product
 from math import inf
 from statistics import fmean, median, mode, pstdev, quantiles
@@ -10,7 +10,7 @@ from statistics import fmean, median, mode, pstdev, quantiles
 from bitflow_exporter.reading.lines import BLANK_LINES, BULLET, COMMA, RULE, SAMPLE_CHARACTERS
 from bitflow_exporter.reading.names import is_greeting, is_question
 from bitflow_exporter.reading.options import Document, Found, Split
-from bitflow_exporter.reading.pairs import cut_in_two
+from bitflow_exporter.reading.pairs import cut_in_two, loose_marks
 
 _SENTENCE_ENDINGS = tuple(".!?:;,\"'”’)。！？，；」।؟")
 # How a line begins if it goes on from the one before, in a few languages.
@@ -216,14 +216,14 @@ def share_of_short_answers(pairs: Sequence[Document]) -> float:
     return fmean("\n" not in reply for _, reply in pairs)
 
 
-def label_cut(
-    opening: str, marks: Iterable[str], most_labels: float, is_guess: bool = False
-) -> tuple[str, bool, bool] | None:
-    """Where to cut each line so that one half is among a few labels: the mark, at its last place, and label first."""
-    for mark, is_first in product(marks, (False,) if is_guess else (False, True)):
+def label_cut(opening: str, is_asked: bool) -> tuple[str, bool, bool] | None:
+    """If half of each line is one of a few labels: the mark between, whether to cut at its last place, and whether the
+    label is first. Unless labels were asked for, only the plainest form counts."""
+    marks = [mark for mark in loose_marks(opening) if is_asked or mark in (", ", "; ")]
+    form, lines_a_label = (r".{1,40}", 2) if is_asked else (r"[a-z][\w ]{,30}", 3)
+    for mark, is_first in product(marks, (False, True) if is_asked else (False,)):
         labels = [row[not is_first].strip() for _, row in cut_in_two(opening, mark, not is_first) if len(row) == 2]
-        form = r"[a-z][\w ]{,30}" if is_guess else r".{1,40}"
-        is_few = 2 <= len(set(labels)) <= most_labels * len(labels)
+        is_few = 2 <= len(set(labels)) <= len(labels) / lines_a_label
         if is_few and fmean(bool(re.fullmatch(form, label)) for label in labels) >= 0.9:
             return mark, not is_first, is_first
     return None

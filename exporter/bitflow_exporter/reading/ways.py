@@ -40,7 +40,7 @@ def read_best_way(content: str | Table, reading: Reading) -> Found:
         raise content.columns.question([way.choice for way in (best, *others) if way.choice])
     found = best.read()
     found = replace(found, remarks=remarks + found.remarks, how=found.how or best.reason, kind=found.kind or best.kind)
-    rival = next((way for way in others if way.kind != best.kind), None)
+    rival = next((way for way in others if way.kind != best.kind and way.option), None)
     if rival and rival.evidence > best.evidence - CLOSE and not reading.wanted:
         message = f"This was a close choice. It could also be read as: {rival.reason} ({rival.option})."
         return replace(found, remarks=[*found.remarks, remark(message, "close_reading")], rival=rival.kind)
@@ -138,30 +138,26 @@ def _or_verbatim(way: Way) -> Way:
 def _of_wanted_pairs(text: str, reading: Reading) -> Iterator[Way]:
     """Ways that would be too wild a guess, had the user not asked for pairs or labels."""
     opening = lines.opening(text)
-    marks = pairs.loose_marks(opening)
-    if reading.wanted == "labels":
-        if cut := shapes.label_cut(opening, marks, most_labels=1 / 2):
+    marks, wanted = pairs.loose_marks(opening), reading.wanted
+    if wanted == "labels":
+        if cut := shapes.label_cut(opening, is_asked=True):
             yield _in_two(text, reading, "labels", *cut)
         if len({label for _, label in pairs.under_headings(text).documents}) > 1:
             yield Way("labels", "each heading is a label", partial(pairs.under_headings, text))
     sample = pairs.alternate_lines(opening)
-    alternate = _cut(text, "pairs")._replace(read=partial(pairs.alternate_lines, text, reading.kind == "conversations"))
-    if shapes.are_questions_and_answers(sample):
+    alternate = _cut(text, "pairs")._replace(read=partial(pairs.alternate_lines, text, wanted == "conversations"))
+    if wanted == "conversations" or shapes.are_questions_and_answers(sample):
         yield alternate
-    if marks and reading.kind != "conversations":
-        yield _in_two(text, reading, "pairs", marks[0], reading.wanted == "labels" and marks[0] == ", ")
-    if reading.kind == "conversations" or (
-        reading.wanted == "pairs" and shapes.may_be_pairs(sample.documents, opening)
-    ):
+    if marks:
+        yield _in_two(text, reading, "pairs", marks[0], at_last=wanted == "labels" and marks[0] == ", ")
+    if wanted == "pairs" and shapes.may_be_pairs(sample.documents, opening):
         yield alternate
 
 
 def _of_unmarked_text(text: str, shape: shapes.Shape, is_wrapped: bool, reading: Reading) -> Iterator[Way]:
     opening, wanted = lines.opening(text), reading.wanted
     if shape.is_ruled():
-        yield Way(
-            None, "split at lines such as ---", partial(lines.cut_at, lines.RULE, text), LAYOUT, "--split paragraphs"
-        )
+        yield Way(None, "split at lines such as ---", partial(lines.cut_at, lines.RULE, text), LAYOUT)
     if shape.is_run_on():
         yield Way("list", "split at commas", partial(lines.cut_at, lines.COMMA, text))
     if has_verses := not is_wrapped and (shape.has_verses() or shape.begins_alike()):
@@ -173,11 +169,7 @@ def _of_unmarked_text(text: str, shape: shapes.Shape, is_wrapped: bool, reading:
         if asks or not shape.is_script():
             yield _by_speakers(text, speakers, LAYOUT + 2 * CLOSE)
             yield _cut(text, "passages", 0 if asks else LAYOUT + 1.5 * CLOSE)
-    if not wanted and (
-        cut := shapes.label_cut(
-            opening, [mark for mark in pairs.loose_marks(opening) if mark in (", ", "; ")], 1 / 3, True
-        )
-    ):
+    if not wanted and (cut := shapes.label_cut(opening, is_asked=False)):
         yield _in_two(text, reading, "labels", *cut)
     if shapes.are_questions_and_answers(sample := pairs.alternate_lines(opening)):
         # A joke of two lines is set out just as a question and its answer are.
@@ -257,7 +249,7 @@ def _of_table(table: Table, reading: Reading) -> Iterator[Way]:
         prompt, reply = columns.in_order(left)
         if columns.make_a_pair(prompt, reply, had_more):
             yield way(Choice([[prompt], [reply]]))
-    if labels and labels == left[-1:] and len(left) == 2 and not reading.wanted and reading.labels is None:
+    if len(left) == 2 and labels == left[1:] and not reading.wanted and reading.labels is None:
         alone = Choice([[line]])
         yield way(Choice([[line], labels]), 1)._replace(kind="labels")
         yield Way("list", "its lines alone", way(alone).read, 0, flag("columns", columns.argument(alone)))
