@@ -3,12 +3,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 MODELS := $(basename $(notdir $(wildcard weights/*.bin)))
 
-.PHONY: demo test lint dist hex witness browser
+.PHONY: demo test lint dist hex witness chromium browsers messages
 
 demo: .venv/host
 	$(BIN)/bitflow generate "Once upon a time" --emulator
 
-test: lint browser
+test: lint chromium
 	$(BIN)/pytest -n auto --dist loadfile
 
 lint: .venv/dev node_modules/.package-lock.json
@@ -43,8 +43,19 @@ require = @command -v $(1) >/dev/null || { \
 	  $$sudo apt-get update && $$sudo apt-get install -y $(2); } || \
 	  { echo "The page's checks need $(1) on PATH. Install it and run make again."; exit 1; }
 
-browser:
+chromium:
 	$(call require,chromium,chromium)
+
+# Run this after changing the trainer or its libraries. It needs Debian.
+browsers: .venv/dev node_modules/.package-lock.json
+	$(call require,firefox-esr,firefox-esr)
+	$(call require,WebKitWebDriver,webkit2gtk-driver)
+	$(call require,xvfb-run,xvfb xauth)
+	$(BIN)/pytest tests/other_browsers.py
+
+# Run this after changing a sentence of the page. NEW=it starts a catalogue for Italian.
+messages: .venv/dev
+	$(BIN)/python -m bitflow_host.web.catalogue $(NEW)
 
 node_modules/.package-lock.json: package-lock.json
 	$(call require,npm,nodejs npm)

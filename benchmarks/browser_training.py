@@ -24,7 +24,7 @@ import psutil
 from playwright.sync_api import BrowserContext, Page, sync_playwright
 from typer.testing import CliRunner
 
-from bitflow_exporter.reading import Reading, read_corpus
+from bitflow_exporter.reading import read_corpus
 from bitflow_host.cli import app
 
 PROSE_BYTES = 20_000
@@ -100,7 +100,7 @@ def compare_quality(page: Page, path: Path, work: Path) -> None:
     name = path.name.removesuffix("-train.txt")
     page.click("#next-pupil")
     page.click("#afresh")
-    kind = read_corpus([path], Reading()).kind
+    kind = read_corpus([path]).kind
     from_page = train(page, kind, path, "#download-weights", f"{name}, from Train to a weights.bin")
     bitflow("train", path, "-o", work / name, "--minutes", "60")  # so that a busy machine does not cut it short
     in_page, on_laptop = (

@@ -104,7 +104,7 @@ def test_a_version_is_kept_whole_until_the_next_one_is(context):
         assert kept == len(release("two")) - 1  # all but the service worker
 
         # An export with no libraries has no Workbox, and must not stay hidden behind the copy.
-        host.state, host.folders["/a/"] = "up", site_files({}, {})
+        host.state, host.folders["/a/"] = "up", site_files({"bitflow-random.hex": STORY_MODEL}, {})
         with page.expect_navigation():
             page.evaluate("void navigator.serviceWorker.ready.then((registration) => registration.update())")
         assert not page.evaluate("import('./site.js').then(({ site }) => site.hasLibraries)")

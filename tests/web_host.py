@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import PurePath
+from queue import Queue
 from threading import Thread
 
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -17,6 +18,7 @@ class Host(ThreadingHTTPServer):
     def __init__(self, folders):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.folders, self.asked, self.state = folders, [], "up"
+        self.posted = Queue()
         self.origin = f"http://127.0.0.1:{self.server_port}"
 
     def handle_error(self, *_):
@@ -37,6 +39,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("Content-Type", _TYPES.get(PurePath(name).suffix, "application/octet-stream"))
             self.end_headers()
             self.wfile.write(content or b"")
+
+    def do_POST(self):
+        self.server.posted.put(
+            (PurePath(self.path).name, self.rfile.read(int(self.headers["Content-Length"])).decode())
+        )
+        self.send_response(204)
+        self.end_headers()
 
     def log_message(self, *_):
         pass

@@ -23,17 +23,16 @@ PIP_DOWNLOAD = (
     "micropython-microbit-fs==0.1.2",
     "packaging==26.4",
     "glin-profanity==4.1.0",  # for its lists of rude words
-    # To read .xlsx and .docx:
+    # To read .xlsx:
     "openpyxl==3.1.5",
     "et-xmlfile==2.0.0",
-    "xlfmt==0.1.0",
-    "mammoth==1.13.1",
-    "cobble==0.1.4",
+    "babel==2.19.0",
 )
 _PYODIDE = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "pyodide-lock.json")
 _UNUSED_IN_PACKAGES = re.compile(
     r"^numpy/(.*/)?(tests|testing|f2py|fft|polynomial|include)/|_tests\.|\.(pyi|pxd|a)$|/RECORD$|/microbitv1/.*hex$"
-    r"|^glin_profanity/(?!__init__.py|data/dictionaries/)|^intelhex/test\.py"
+    r"|^glin_profanity/(?!__init__.py|data/dictionaries/)|^intelhex/test\.py|\.data/scripts/"
+    r"|^babel/(messages/|locale-data/(?!(root|en|de|es|fr)\.dat))"
 )
 _UNUSED_IN_PYTHON = re.compile(
     r"^(_pyrepl|unittest|multiprocessing|xmlrpc|wsgiref|sqlite3|dbm)/"

@@ -6,12 +6,22 @@
 /** @type {Record<string, Float32ArrayConstructor | BigInt64ArrayConstructor | Uint8ArrayConstructor>} */
 const ARRAYS = { float32: Float32Array, int64: BigInt64Array, bool: Uint8Array };
 
+/**
+ * Left to itself, a browser lets about 100 MB of these pile up before it frees any.
+ * @param {ArrayBufferLike} buffer
+ */
+const free = (buffer) => /** @type {any} */ (buffer)?.transfer?.(0);
+
 /** @param {ArrayBuffer} content */
-const urlOf = (content) => URL.createObjectURL(new Blob([content], { type: "text/javascript" }));
+function urlOf(content) {
+  const blob = new Blob([content], { type: "text/javascript" });
+  free(content);
+  return URL.createObjectURL(blob);
+}
 
 /** @param {Fetch} get */
 export async function startPython(get) {
-  const compiling = get("pyodide.asm.wasm").then((wasm) => WebAssembly.compile(wasm));
+  const compiling = get("pyodide.asm.wasm").then((wasm) => WebAssembly.compile(wasm).finally(() => free(wasm)));
   const packs = Promise.all(["packages", "bitflow"].map(get));
   const [{ loadPyodide }, { default: createModule }, library, lock, module] = await Promise.all([
     get("pyodide.mjs").then((script) => import(urlOf(script))),
@@ -74,16 +84,21 @@ export async function startGraphRunner(get) {
 const graphOpener = (onnx) => async (/** @type {Uint8Array} */ graph) => {
   // The graphs were optimised when they were made.
   const session = await onnx.InferenceSession.create(graph, { graphOptimizationLevel: "disabled" });
+  free(onnx.env.wasm.wasmBinary);
   onnx.env.wasm.wasmBinary = undefined;
+  /** @type {ArrayBufferLike[]} */
+  let spent = [];
   return {
     inputs: session.inputMetadata,
     /** @param {RawTensor[]} inputs */
     async run(inputs) {
+      spent.forEach(free); // Python has copied the last results
       const feeds = inputs.map(([name, type, dims, data]) => [
         name,
         new onnx.Tensor(type, new ARRAYS[type](/** @type {ArrayBuffer} */ (data.buffer)), dims),
       ]);
       const results = Object.entries(await session.run(Object.fromEntries(feeds)));
+      spent = [...inputs.map(([, , , data]) => data.buffer), ...results.map(([, { data }]) => data.buffer)];
       return results.map(([name, { type, dims, data }]) => [name, type, dims, data]);
     },
   };
