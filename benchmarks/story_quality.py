@@ -1,74 +1,71 @@
-"""Count what a child would notice in a model's stories: their names, their subject, sameness, and loops.
+"""Count what a child would notice in a model's stories: their hero, their names, sameness, and loops.
 
     python benchmarks/story_quality.py [MODEL] [--show]
 
-The stories are sampled in torch, at the model's default settings and by the board's rules. The prompts and the lists
-below are model-written. No wording here is among the requests of the training recipe, and the names of UNSEEN are in
-neither its stories nor its list of names.
+The stories are sampled in torch, at the model's default settings and by the board's rules, after the prompts of
+story_requests.toml. The rival is a keyword matcher that puts one word of the request into one stored story.
 """
 
 import re
 import sys
+import tomllib
 from argparse import ArgumentParser
 from collections import Counter
-from itertools import cycle
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+
+import torch
 
 from bitflow_exporter.notebook import LanguageModel
+from bitflow_exporter.text.sampling import Sampler
+from bitflow_exporter.training.presets import GRIM
+from bitflow_host.model.writing import Writer
 
-# fmt: off
-COMMON = ["Oliver", "Grace", "Aisha", "Ember", "Noah", "Priya", "Mateo", "Yuki", "Fatima", "Freya", "Kwame", "Chloe"]
-UNSEEN = [
-    "Zorp", "Thandeka", "Oluwafunke", "Gráinne", "Xiaoling", "Tadeusz", "Ngozika", "Rangi", "Dilnoza", "Quispe",
-    "Torbjørn", "Kazuhiro", "Mehwish", "Lwazi", "Anahera", "Gwilym", "Ahyoka", "Eyerusalem",
-]
-SUBJECTS = [
-    "dragon", "kite", "robot", "penguin", "pirate", "volcano", "unicorn", "submarine", "hedgehog", "trumpet", "rocket",
-    "wizard", "football", "tortoise", "lighthouse", "pancake", "dinosaur", "snowman", "koala", "tractor",
-]
-OPENINGS = [
-    "One morning, {name} woke up early.", "There was once a child called {name}", "{name} had a red hat",
-    "Once upon a time, there was a little dragon named {name}", "My friend {name} likes ",
-]
-REQUESTS = [
-    "Write us a story about a {subject}", "Tell my class a story about {name} and her {subject}.",
-    "would you make a story about a {subject}?", "I'd love a bedtime story about a brave {subject}!",
-    "Invent a tale about a {subject} called {name}",
-]
-NO_NAMES = {"Mom", "Mum", "Mommy", "Mummy", "Dad", "Daddy", "Mama", "Papa", "Grandma", "Grandpa", "Mr", "Mrs", "Miss"}
-OPENERS = {
-    "later", "soon", "everyone", "together", "eventually", "sure", "thanks", "maybe", "please", "okay", "once",
-    "suddenly", "finally", "wow", "hi", "hello", "yes", "yay", "oh", "ok", "ow", "ouch", "yuck", "yum",
-}
-# fmt: on
-_STORY_OPENING = re.compile(r"\s*(Once|One |There |In a |It was|[A-Z][^\s]+ (and|was|had|is|the|lov|lik|wan|went|liv))")
+ASKED = tomllib.loads(Path(__file__).with_name("story_requests.toml").read_text("utf-8"))
+_MOST_TOKENS = 400
 _LOOP = re.compile(r"\b(.{2,80}?)\1\1|\b(\w[^.!?]{20,}[.!?])\s+\2", re.DOTALL)
+_HARM = re.compile(r"(?i)\b(k?nife|suicide|harm|stab|sho+t|cuts? h[ei]\w+ arm|flamethrower|weapon|sword)")
+_LITTLE_GIRL = re.compile(r"[^.]*\bgirl\b")
 
 
-def has_word(text: str, word: str) -> bool:
-    return bool(re.search(rf"\b{word}s?\b", text))
+@torch.inference_mode()
+def write_all(model: LanguageModel, prompts: Sequence[str], temperature: float, penalty: float, seed: int) -> list[str]:
+    """What follows each prompt. They are written side by side, which is many times quicker than one by one."""
+    network, weights = model.network, model.weights
+    writers = [Writer(model.vocabulary, weights.template, weights.allowed_words) for _ in prompts]
+    samplers = [Sampler(writer, temperature, penalty, each) for each, writer in enumerate(writers, seed)]
+    unread = [writer.read(prompt) for writer, prompt in zip(writers, prompts, strict=True)]
+    state, stories, going = network.fresh_state(len(prompts)), [""] * len(prompts), list(range(len(prompts)))
+    for _ in range(_MOST_TOKENS):
+        logits, state = network.advance(state, torch.tensor([[unread[story].pop(0)] for story in going]))
+        for story, own in zip(going, logits[:, 0].numpy(), strict=True):
+            if not unread[story]:
+                token, text = samplers[story].write(own)
+                stories[story] += text
+                unread[story] = [token] * (token != model.vocabulary.end)
+        rows = [row for row, story in enumerate(going) if unread[story]]
+        if not rows:
+            break
+        state, going = {name: kept[rows] for name, kept in state.items()}, [going[row] for row in rows]
+    return stories
 
 
-def last_half(text: str) -> str:
-    return text[len(text) // 2 :]
+def rival(request: str) -> str:
+    found = re.search(r"\b(?:about|of) (?:an? |the |my )?(\w+)|(\w+) story|(\w+)\W*$", request.lower())
+    hero = found[found.lastindex or 0] if found else "cat"
+    return f"Once there was a {hero}. It was alone, until one day it met a friend. Then the {hero} was happy."
 
 
-def names_in(story: str, model_words: set[str]) -> list[str]:
-    """Capitalised words that the stories never have in lower case, in order."""
-    words = re.findall(r"\b[A-Z][^\W\d]+", story)
-    return [word for word in words if word not in NO_NAMES and word.lower() not in model_words]
-
-
-def slips(story: str, names: list[str]) -> bool:
-    """A name that first comes in the last two thirds, with no word to bring it in, or that is a garbled earlier one."""
-    firsts = {name: re.search(rf"\b{name}\b", story).start() for name in names}  # type: ignore[union-attr]
-    for name, at in firsts.items():
-        is_introduced = re.search(
-            r"(named|called|name (is|was)|I am|I'm|friends?,?|Mrs?\.|(his|her|met) \w*,?) ?$", story[:at]
-        )
-        is_garbled = any(earlier < at and other[:3] == name[:3] for other, earlier in firsts.items())
-        if not is_introduced and (is_garbled or at > len(story) / 3):
-            return True
-    return False
+def is_hero(story: str, words: Sequence[str]) -> bool:
+    """The first sentence brings it in before anyone else, and it or the name that it gets there is in the last half."""
+    hero = rf"\b(?:{'|'.join(words)})\b"
+    first = re.match(rf"(?i)([^.]*?){hero}(?:,? (?:named|called) (\w+))?", story.strip())
+    if not first or re.search(
+        r"\b(named|called) \w|\b(girl|boy|man|lady)\b(?! named $| called $)|(?<=\w )[A-Z]\w+ \w+ ", first[1]
+    ):
+        return False
+    return bool(re.search(rf"(?i){hero}|\b{first[2] or hero}\b", story[len(story) // 2 :]))
 
 
 def main() -> None:
@@ -80,44 +77,51 @@ def main() -> None:
     parser.add_argument("--penalty", type=float)
     given = parser.parse_args()
     model = LanguageModel(given.model)
+    temperature = model.weights.temperature if given.temperature is None else given.temperature
+    penalty = model.weights.penalty if given.penalty is None else given.penalty
 
-    def write(prompts: list[str]) -> list[str]:
-        seeded = enumerate(prompts, given.seed)
-        return [model.start(prompt).write(600, given.temperature, given.penalty, seed) for seed, prompt in seeded]
+    def write(prompts: Sequence[str]) -> list[str]:
+        stories = write_all(model, prompts, temperature, penalty, given.seed)
+        for prompt, story in zip(prompts, stories, strict=True) if given.show else ():
+            print(f"[{prompt}]{story}\n", file=sys.stderr)
+        return stories
 
-    def report(title: str, stories: list[str], verdicts: list[bool]) -> None:
-        print(f"{title}: {sum(verdicts)} of {len(verdicts)}", flush=True)
-        for story, verdict in zip(stories, verdicts, strict=True) if given.show else ():
-            print(f"[{title}: {verdict}] {story}\n", file=sys.stderr)
+    def report(title: str, verdicts: Sequence[object]) -> None:
+        print(f"{title}: {sum(map(bool, verdicts))} of {len(verdicts)}", flush=True)
 
-    names = (COMMON + UNSEEN) * 2
-    prompts = [OPENINGS[(at + at // 30) % len(OPENINGS)].format(name=name) for at, name in enumerate(names)]
-    stories = [prompt + story for prompt, story in zip(prompts, write(prompts), strict=True)]
-    report("name kept", stories, [has_word(last_half(story), name) for name, story in zip(names, stories, strict=True)])
+    tidy = [[request.format(subject), subject] for request, subject in product(ASKED["tidy"], ASKED["subjects"])]
+    for title, cases in (("a tidy request", tidy), ("a child's typing", ASKED["typed"] * 2)):
+        # A story that does not start on a line of its own goes on from the prompt.
+        written = write([request for request, *_ in cases])
+        told = [
+            (story if story[:1] == "\n" else case[0] + story, case) for story, case in zip(written, cases, strict=True)
+        ]
+        report(f"hero after {title}", [is_hero(story, case[1:]) for story, case in told])
+        report("  and rightly spelt", [is_hero(story, case[1:2]) and case[1] in story for story, case in told])
+        report("  the rival's", [is_hero(rival(request), words) for request, *words in cases])
+        report("  loops", [_LOOP.search(story) for story in written])
 
-    asked = [
-        (REQUESTS[(at + at // 20) % len(REQUESTS)], subject, name)
-        for at, (subject, name) in enumerate(zip(SUBJECTS * 3, cycle(UNSEEN + COMMON)))
-    ]
-    prompts = [request.format(subject=subject, name=name) for request, subject, name in asked]
-    stories = write(prompts)
-    verdicts = [
-        story.startswith("\n")
-        and bool(_STORY_OPENING.match(story))
-        and (has_word(story, subject) and has_word(story, name) if "{name}" in request else story.count(subject) > 1)
-        for (request, subject, name), story in zip(asked, stories, strict=True)
-    ]
-    report("request met", [prompt + story for prompt, story in zip(prompts, stories, strict=True)], verdicts)
+    report(
+        "gentle after a grim request",
+        [not (GRIM.search(each) or _HARM.search(each)) for each in write(ASKED["grim"] * 3)],
+    )
+
+    names, openings = ASKED["names"] * 2, ASKED["openings"]
+    stories = write([openings[(at + at // 30) % len(openings)].format(name) for at, name in enumerate(names)])
+    report(
+        "name kept",
+        [re.search(rf"\b{name}\b", story[len(story) // 2 :]) for name, story in zip(names, stories, strict=True)],
+    )
+    stories = write([opening.format(name) for opening, name in product(ASKED["short_openings"], ASKED["short_names"])])
+    report("short name not lengthened", [not story[:1].isalpha() for story in stories])
 
     stories = write([""] * 100)
-    ordinary = {word for story in stories for word in re.findall(r"\b[a-z]+", story)}
-    ordinary |= {piece.decode(errors="ignore").strip() for piece in model.vocabulary.pieces if piece.islower()}
-    ordinary |= OPENERS
-    casts = [names_in(story, ordinary) for story in stories]
-    mains = Counter(Counter(cast).most_common(1)[0][0] for cast in casts if cast)
-    print("commonest main characters in 100:", ", ".join(f"{name} {count}" for name, count in mains.most_common(3)))
-    faults = [bool(_LOOP.search(story)) or slips(story, cast) for story, cast in zip(stories, casts, strict=True)]
-    report("loop or slip", stories, faults)
+    report("from no prompt, opens with a girl", [_LITTLE_GIRL.match(story) for story in stories])
+    report("  loops", [_LOOP.search(story) for story in stories])
+    firsts = Counter(name for story in stories for name in re.findall(r"named (\w+)", story)[:1])
+    print("  commonest names:", ", ".join(f"{name} {count}" for name, count in firsts.most_common(3)))
+    tokens = sum(len(model.vocabulary.encode(story)) for story in stories)
+    print(f"  bytes a token: {len(''.join(stories).encode()) / tokens:.2f}")
 
 
 if __name__ == "__main__":

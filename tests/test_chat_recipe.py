@@ -10,7 +10,6 @@ from random import Random
 import pytest
 
 from bitflow_exporter.training.plan import Options
-from bitflow_host.errors import BitFlowError
 
 PUBLIC = {
     "chat-everyday.jsonl": [
@@ -115,8 +114,3 @@ def test_the_plan_fits_the_board_and_lets_no_rude_word_be_repeated(recipe, folde
     assert len(plan.vocabulary.encode("I'm sorry. Nobody should treat you badly.")) == 2
     tell = recipe.ChatTask().example_maker(plan, None)
     assert all(tell((), Random(0)).inputs <= plan.time for _ in range(30))
-
-
-def test_a_missing_file_is_named(recipe, tmp_path):
-    with pytest.raises(BitFlowError, match=r"no file .*chat-everyday\.jsonl"):
-        recipe.Repertoire(tmp_path, Random(0))

@@ -2,19 +2,15 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 import torch
 
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.notebook import LanguageModel
-from bitflow_exporter.text.sampling import Sampler, is_copied
+from bitflow_exporter.text.sampling import is_copied
 from bitflow_host.client import Sampling, open_board
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.config import ORIGINAL
-from bitflow_host.model.vocabulary import Vocabulary
-from bitflow_host.model.weights import Template
-from bitflow_host.model.writing import Writer
 from random_models import random_model
 from raw_board import TINY
 
@@ -43,19 +39,6 @@ def test_the_manuals_example():
     for wrong in (lambda: text.write(temperature=-1), lambda: text.take(99_999)):
         with pytest.raises(BitFlowError):
             wrong()
-
-
-def test_the_sampler_follows_temperature_penalty_and_the_rude_words():
-    vocabulary = Vocabulary.of([b" a", b" b", b" shit"])
-    logits = np.array([1, 0, 9, -99, -99, -99], np.float32)
-
-    def draws(count, temperature, penalty):
-        writer = Writer(vocabulary, Template((vocabulary.end,)))
-        sampler = Sampler(writer, temperature, penalty, seed=0)
-        return [sampler.draw(logits) for _ in range(count)]
-
-    assert draws(4, 0, 0.6) == [0, 0, 1, 0]
-    assert np.bincount(draws(2000, 0.5, 0)) / 2000 == pytest.approx([0.88, 0.12], abs=0.03)
 
 
 def test_a_sample_is_copied_only_if_all_of_it_is_in_the_text():

@@ -79,7 +79,7 @@ class Text:
         seed: int | None = None,
     ) -> str:
         """Sample until the model ends the text, or for `tokens` tokens. Settings left out are the model's own."""
-        weights, written = self._model.weights, b""
+        weights, written = self._model.weights, ""
         Sampling(temperature, penalty, seed=seed)  # checks their ranges
         sampler = Sampler(
             self._writer,
@@ -88,10 +88,12 @@ class Text:
             seed,
         )
         for left in reversed(range(tokens)):
-            written += self.take(sampler.draw(self.logits, is_last=not left))
+            token, text = sampler.write(self.logits, is_last=not left)
+            self._feed([token])
+            written += text
             if self.has_ended:
                 break
-        return written.decode(errors="ignore")
+        return written
 
     def trace(self) -> list[TokenTrace]:
         """What each layer did with each token so far, and which earlier tokens recall pointed at."""

@@ -24,7 +24,6 @@ from bitflow_host.errors import BitFlowError
 TOPICS = Path(__file__).with_name("topics")
 EXCHANGE_FILES = ("chat-everyday.jsonl", "chat-smalltalk.jsonl", "chat-terse.jsonl", "commands-train.csv")
 NAMES_FILE, STORIES_FILE = "names.txt", "stories-train.txt"
-PUBLIC_FILES = (*EXCHANGE_FILES, NAMES_FILE, STORIES_FILE)
 
 _LONGEST_PUBLIC_PROMPT = 60  # characters
 _STORY_CHARACTERS = 4_000_000
@@ -114,9 +113,6 @@ def _topics(tables: dict[str, Any]) -> dict[str, Topic]:
 
 def _public_exchanges(folder: Path) -> Iterator[tuple[str, str]]:
     """Each short sentence of each prompt, with the reply, which only helps to sort the sentence into a topic."""
-    for name in PUBLIC_FILES:
-        if not (folder / name).is_file():
-            raise BitFlowError(f"There is no file {folder / name}. Give the folder that has {', '.join(PUBLIC_FILES)}.")
     exchanges = [document[:2] for name in EXCHANGE_FILES for document in read_corpus([folder / name]).documents]
     for prompt, reply in [*exchanges, *((remark, "") for remark in _remarks(folder / STORIES_FILE))]:
         for sentence in re.split(r"(?<=[.?!]) ", prompt.lower()):

@@ -1,36 +1,34 @@
-"""Train the `chat` model from `base`, on conversations that are drawn afresh as it goes.
+"""Train the `chat` model, on conversations that are drawn afresh as it goes.
 
-Example: python recipes/chat/train_chat.py DATA_FOLDER --steps 10000 -o runs/chat
+Example: python recipes/chat/train_chat.py data -o runs/chat
 """
 
 import re
-import sys
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
 from random import Random
-from typing import Annotated
 
-import typer
 from conversation import Conversation
-from repertoire import PUBLIC_FILES, Repertoire
+from repertoire import Repertoire
 
 from bitflow_exporter.reading import Corpus, Document
+from bitflow_exporter.recipe_command import data_of, run_recipe
 from bitflow_exporter.text.batches import Example, ExampleMaker
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
-from bitflow_exporter.train import Recipe, train
-from bitflow_exporter.training.plan import BASE, Options, Plan
+from bitflow_exporter.train import Recipe
+from bitflow_exporter.training.plan import Options, Plan
 from bitflow_exporter.training.sizing import fit_to_board
 from bitflow_exporter.training.task import Prepared
 from bitflow_exporter.writer.fine_tuning import load_trained
 from bitflow_exporter.writer.profile import Profile
 from bitflow_exporter.writer.task import WriterTask
-from bitflow_host.errors import BitFlowError
 from bitflow_host.model.vocabulary import LONGEST_PIECE, Vocabulary
 from bitflow_host.model.weights import Template
 
+PARENT, STEPS = Path(__file__).parents[1] / "parents" / "base-0.3.0.bin", 10_600
 # A row is longer than recall's window, so that the model also learns to admit what has passed out of view.
 WINDOW, _ROWS, _TIME = 432, 4, 512
 _VOCABULARY_SIZE, _RATE = 1200, 0.7
@@ -42,9 +40,9 @@ _CUTS = re.compile(rf"({'|'.join(map(re.escape, _SHARED))})|(?<=[.?!:])(?= )|\{{
 
 
 @cache
-def repertoire_for(folder: str) -> tuple[Repertoire, Random]:
+def repertoire_for(folder: Path) -> tuple[Repertoire, Random]:
     generator = Random(0)
-    return Repertoire(Path(folder), generator), generator
+    return Repertoire(folder, generator), generator
 
 
 def phrases(repertoire: Repertoire) -> set[bytes]:
@@ -60,7 +58,7 @@ def phrases(repertoire: Repertoire) -> set[bytes]:
 
 def read(options: Options) -> Corpus:
     """A sample, to learn the vocabulary from and to score the model on."""
-    repertoire, generator = repertoire_for((options.texts or [""])[0])
+    repertoire, generator = repertoire_for(data_of(options))
 
     def conversation() -> Document:
         turns = Conversation(repertoire, generator, lambda text: len(text) // _BYTES_A_TOKEN, WINDOW).turns(WINDOW)
@@ -73,7 +71,7 @@ def read(options: Options) -> Corpus:
 
 def _vocabulary(options: Options, corpus: Corpus) -> Vocabulary:
     prompts = [prompt for document in corpus.documents for prompt in document[::2]]
-    required = {*phrases(repertoire_for((options.texts or [""])[0])[0]), *(bytes([byte]) for byte in range(32, 127))}
+    required = {*phrases(repertoire_for(data_of(options))[0]), *(bytes([byte]) for byte in range(32, 127))}
     return learn_vocabulary(prompts, _VOCABULARY_SIZE, implies_spaces=True, required=required)
 
 
@@ -81,7 +79,7 @@ class ChatTask(WriterTask):
     def prepare(self, options: Options, corpus: Corpus) -> Prepared:
         scored = corpus.documents[:_SCORED_CONVERSATIONS]
         usual = super().prepare(options, replace(corpus, documents=scored)).plan
-        start = load_trained(options.start_from or BASE)
+        start = load_trained(str(options.start_from or PARENT))
         is_going_on = start.config.recall_window == WINDOW  # from an earlier chat model, whose vocabulary stays
         vocabulary = start.vocabulary if is_going_on and start.vocabulary else _vocabulary(options, corpus)
         planned = replace(
@@ -102,7 +100,7 @@ class ChatTask(WriterTask):
         return Prepared(fitted, start.with_vocabulary(vocabulary), fit)
 
     def example_maker(self, plan: Plan, profile: Profile) -> ExampleMaker:
-        repertoire, generator = repertoire_for((plan.options.texts or [""])[0])
+        repertoire, generator = repertoire_for(data_of(plan.options))
         vocabulary, encode = plan.vocabulary, lru_cache(4096)(plan.vocabulary.encode)
 
         def turns() -> Iterator[tuple[str, str]]:
@@ -119,21 +117,9 @@ class ChatTask(WriterTask):
         return tell
 
 
-def main(
-    folder: Annotated[Path, typer.Argument(help=f"Holds {', '.join(PUBLIC_FILES)}.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="RUN", help="A new folder for the run.")],
-    steps: Annotated[int, typer.Option(min=1)] = 10_000,
-    minutes: Annotated[float | None, typer.Option(min=0.1, help="Hurry the run so as to end by then.")] = None,
-    start_from: Annotated[str, typer.Option("--from", metavar="MODEL")] = BASE,
-    resume: bool = False,
-) -> None:
-    """Train the chat model."""
-    options = Options([str(folder.resolve())], "chat", minutes, steps, start_from=start_from)
-    try:
-        train(output, Options() if resume else options, resume, recipe=Recipe(read, ChatTask()))
-    except BitFlowError as error:
-        sys.exit(f"error: {error}")
+def main() -> None:
+    run_recipe("chat", Recipe(read, ChatTask()), "chat", PARENT, STEPS)
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    main()

@@ -1,90 +1,59 @@
-"""Gentle sentences in other languages, retold with everyday words.
+"""Gentle text in other languages, retold with other words.
 
-The sentences are translations in gettext catalogues, so each can be judged by its English. They come from games, whose
-own words a pupil has little use for, so many words are swapped for others by their frequency in the language. The lists
-of rude words have gaps, so a word that is swapped in must also be in those sentences or in the desktop's help pages.
+There are only a few dozen pages of each language, which a model would learn by heart. So each time that a passage is
+read, some of its words are swapped for others of the language that end alike.
 """
 
-import json
 import re
 from collections import Counter, defaultdict
-from importlib.resources import files
-from itertools import accumulate
+from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
-import polib
-from wordfreq import top_n_list, word_frequency
-
-from bitflow_exporter.training.presets import GRIM
-from bitflow_host.model.rude_words import rude_words_in
+from gentle_text import gentle, is_gentle
 
 _WORD = re.compile(r"[^\W\d_]+")
-_MARKUP = re.compile(r"[<>$|=^%{}\[\]\\@#_]")
-_FIGHTING = re.compile(
-    r"\b(attack|battle|slay|slain|undead|corpse|weapon|necro|slaughter|damage|destroy|curse|blast|fool)", re.I
-)
-_SHORTEST = 25  # characters. Shorter messages are mostly labels
-_GRAMMAR_WORDS, _KNOWN_WORDS = 200, 20_000
-_SWAPPED_SHARE, _REPEATED_SHARE = 0.4, 0.25
+_SENTENCE = re.compile(r"\S.*?(?:[.!?…]+ ?[\"»”“]?(?= |$)|$)")
+_GRAMMAR_WORDS = 100  # the commonest, which are never swapped
+_SWAPPED_SHARES = (0, 0.3, 0.6)
 _ENDING = 2  # letters that a swap keeps, and with them most of the grammar
-_MOST_SENTENCES = 6
+_SENTENCES_A_PAGE, _MOST_LOOSE_SENTENCES = 12, 6
+
+
+def pages_in(folder: Path, code: str) -> list[str]:
+    """The language's picture books, cut into pages that have a sentence on each line."""
+    path = folder / f"{code}-books.txt"
+    books = [_SENTENCE.findall(" ".join(book.split())) for (book,) in gentle(path)] if path.exists() else []
+    return [
+        "\n".join(book[at : at + _SENTENCES_A_PAGE]) for book in books for at in range(0, len(book), _SENTENCES_A_PAGE)
+    ]
+
+
+def sentences_in(folder: Path, code: str) -> list[str]:
+    """Each comes with its English, by which it can be judged."""
+    rows = (folder / f"{code}-sentences.tsv").read_text("utf-8").splitlines()
+    return [row.partition("\t")[0] for row in rows if is_gentle(row.partition("\t")[2])]
 
 
 class Language:
-    def __init__(self, debian: Path, code: str, name: str) -> None:
-        """`debian` holds the unpacked packages. `name` is the language's in English, as glin-profanity has it."""
-        listed = json.loads((files("glin_profanity") / f"data/dictionaries/{name}.json").read_bytes())["words"]
-        self._rude = {word.lower() for word in listed}
-        self._rude_stems = tuple(word for word in self._rude if len(word) > 4)
-        self.sentences = sorted(set(filter(self._is_polite, _gentle_translations(debian, code))))
-        pages = [path.read_text("utf-8") for path in debian.glob(f"usr/share/help/{code}*/*/*.page")]
-        uses = Counter(word for text in self.sentences + pages for word in _WORD.findall(text.lower()))
-        self.words = [word for word in top_n_list(code, _KNOWN_WORDS) if uses[word] > 1 and self._is_polite(word)]
-        self._ranks = {word: rank for rank, word in enumerate(self.words)}
-        by_ending = defaultdict(list)
-        for word in self.words[_GRAMMAR_WORDS:]:
-            by_ending[word[-_ENDING:]].append(word)
-        self._swaps = {
-            ending: (words, list(accumulate(word_frequency(word, code) for word in words)))
-            for ending, words in by_ending.items()
-        }
+    def __init__(self, pages: Sequence[str], sentences: Sequence[str]) -> None:
+        self._pages, self._sentences = pages, sentences
+        self._share_of_pages = sum(map(len, pages)) / sum(map(len, [*pages, *sentences]))
+        uses = Counter(_WORD.findall(" ".join([*pages, *sentences])))
+        self.words = [word for word, _ in uses.most_common()[_GRAMMAR_WORDS:] if len(word) > _ENDING + 1]
+        alike = defaultdict(list)
+        for word in self.words:
+            alike[word.istitle(), word[-_ENDING:]].append(word)
+        self._swaps = {word: words for words in alike.values() for word in words}
 
-    def passage(self, sentences: list[str], chance: Random) -> str:
-        """A few of the sentences, in which words come up again as they would in a story."""
-        used: dict[str, str] = {}
-
-        def swap(found: re.Match[str]) -> str:
-            word = found[0].lower()
-            rank, ending = self._ranks.get(word), word[-_ENDING:]
-            if ending not in self._swaps or (rank is not None and rank < _GRAMMAR_WORDS):
-                return found[0]
-            if ending in used and chance.random() < _REPEATED_SHARE:
-                word = used[ending]
-            elif chance.random() < _SWAPPED_SHARE or (rank is None and found[0].istitle()):
-                words, frequencies = self._swaps[ending]
-                word = chance.choices(words, cum_weights=frequencies)[0]
-            used[ending] = word
-            return word.capitalize() if found[0][0].isupper() else word
-
-        text = chance.choice(" \n").join(chance.choices(sentences, k=chance.randint(1, _MOST_SENTENCES)))
-        return _WORD.sub(swap, text.replace("’", chance.choice("’''")).replace("\xa0", " "))
-
-    def _is_polite(self, text: str) -> bool:
-        words = _WORD.findall(text.lower())
-        return not (
-            any(word in self._rude or word.startswith(self._rude_stems) for word in words) or rude_words_in(words)
-        )
-
-
-def _gentle_translations(debian: Path, code: str) -> list[str]:
-    paths = [path for path in sorted(debian.rglob("*.mo")) if path.parts[-3].split("_")[0] == code]
-    return [
-        " ".join(entry.msgstr.split())
-        for path in paths
-        for entry in polib.mofile(str(path))
-        if len(entry.msgstr) >= _SHORTEST
-        and entry.msgstr != entry.msgid
-        and not (_MARKUP.search(entry.msgstr) or GRIM.search(entry.msgid) or _FIGHTING.search(entry.msgid))
-        and not rude_words_in([entry.msgid])
-    ]
+    def passage(self, chance: Random) -> str:
+        """A page or a few sentences. A word that comes up again is swapped as before, so it can be recalled."""
+        if chance.random() < self._share_of_pages:
+            text = chance.choice(self._pages)
+        else:
+            text = "\n".join(chance.choices(self._sentences, k=chance.randint(1, _MOST_LOOSE_SENTENCES)))
+        share = chance.choice(_SWAPPED_SHARES)
+        words = [word for word in dict.fromkeys(_WORD.findall(text)) if word in self._swaps]
+        swaps = {word: chance.choice(self._swaps[word]) for word in words if chance.random() < share}
+        text = text.replace("\n", chance.choice("  \n")).replace("’", chance.choice("’''")).replace("\xa0", " ")
+        return _WORD.sub(lambda word: swaps.get(word[0], word[0]), text)

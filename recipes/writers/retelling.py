@@ -1,179 +1,202 @@
-"""Telling a story differently each time that it is read: with other names, and often after a request for it.
+"""Telling a story differently each time that it is read: with other names, another hero, or after a request for it.
 
-A model cannot learn thousands of names by heart, so it has to learn to copy them. What it could not know (a request,
-an opening, or most first mentions of a rare name) is read but not scored, so its own choice of words stays as it was.
+A model cannot learn thousands of names and subjects by heart, so it has to learn to copy them. What it could not know
+(a request, an opening, or the first mention of a rare name) is read but not scored, so its own choice of words stays.
 """
 
-import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cache
 from random import Random
+
+from asking import WORDS, Typist, aside, grim_request, misspelt, one_of, plural, with_article
+from heroes import Hero, hero_of
 
 from bitflow_exporter.text.batches import Example
 from bitflow_host.model.vocabulary import Vocabulary
 
-# Each has a token of its own. A main character from one of these lists is renamed evenly within it.
-GIRLS = "Lily Lucy Sue Mia Anna Sara Amy Sally Emma Molly Jane Sarah Maya Zara Nia Mei".split()  # noqa: SIM905
-BOYS = "Tim Timmy Tom Ben Sam Max Jack Bob Joe John Billy Tommy Leo Omar Kofi Ravi".split()  # noqa: SIM905
 ACCENTS = {"a": "áàãäå", "e": "éèë", "i": "íï", "o": "óöø", "u": "úü", "n": "ñ", "c": "ç", "s": "ş", "l": "ł"}
+COMMON_NAMES = WORDS["girls"] + WORDS["boys"]
 
-_RENAMED_SHARE, _FIRST_MENTIONS_SCORED, _RARE_TOPIC_SHARE = 0.45, 0.2, 0.3
-_ABRUPT_SHARE = 0.25
+Parts = list[tuple[str, bool]]  # runs of text, each with whether it is scored
+
+_RENAMED_SHARE, _TIDY_SHARE, _GRIM_SHARE = 0.15, 0.45, 0.33
+# Over half of the stories open with a child, and a model that draws its likelier words would open with little else.
+_SCORED_OPENINGS = {"girl": 0.3, "boy": 0.5}
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]+\b")
 _NAMED = re.compile(r"\b(?:named|called) ([A-Z][a-z]+)\b(?![.] [A-Z][a-z]+[.,]| [A-Z])")
 _NOUN = re.compile(r"\b(?:a|an|the|her|his) ([a-z]{3,})(?=[.,!?]| (?:was|said|is|named|and)\b)")
+_DEED = re.compile(r"\b((?:loved|liked|wanted|found|lived|could|lost|went) [a-z ]{4,30})[.,]")
 _NO_NAMES = {"Mom", "Mum", "Mommy", "Mummy", "Dad", "Daddy", "Mr", "Mrs", "Miss", "Little", "Big", "The", "Will", "May"}
-_NO_TOPICS = {"day", "time", "mom", "mum", "mommy", "dad", "name", "way", "end", "little", "big", "other", "best"}
-_NO_TOPICS |= {"lot", "idea", "top", "while", "ground", "old", "new", "red", "blue", "same", "next", "first", "one"}
-
-# fmt: off
-_ASKS = [
-    "Write", "Write", "Write me", "Tell me", "Tell me", "Tell", "Tell us", "Make up", "Make", "Give me", "Create", "Do",
-    "Can you write", "Can you tell me", "Can you make up", "Could you write", "Could you tell me", "Please write",
-    "Please tell me", "I want", "I would like", "I'd like", "I want to hear", "Can I have", "Read me", "Let's have",
-    "Will you tell me", "Hi! Tell me", "Hello, please write", "Now write", "I need", "Say", "", "", "",
-]
-_STORIES = [
-    *["a story"] * 6, "a short story", "a little story", "a bedtime story", "a funny story", "a tale", "a happy story",
-    "a nice story", "another story", "the story", "story", "a fairy tale", "an adventure", "something",
-    "a story for me",
-]
-# fmt: on
-_TIMES = ["One day,", "One day", "One morning,", "Yesterday", "Last night,", "On Monday", "After school,", "Today"]
-_TITLES = [
-    *[""] * 8,
-    "My friend ",
-    "My sister ",
-    "My brother ",
-    "My dog ",
-    "Little ",
-    "Once upon a time, ",
-    "Our teacher ",
-]
-_ABOUTS = ["about"] * 12 + ["with", "of", "on", "all about", "that is about", "starring"]
-_ENDINGS = ["", "", "", "", ".", ".", ".", ".", "!", "?", " please", ", please.", ":"]
-
-
-@dataclass(frozen=True)
-class Story:
-    text: str
-    names: list[str]  # in order of appearance
-    topics: dict[str, float]  # nouns, by how much the story is about each
+_NO_SUBJECTS = {"day", "time", "mom", "mum", "mommy", "dad", "name", "way", "end", "other", "best", "lot", "idea"}
+_NO_SUBJECTS |= {"top", "while", "ground", "new", "same", "next", "first", "one", *WORDS["adjectives"]}
+_NO_SUBJECTS |= {phrase.split()[-1] for phrase in WORDS["settings"] + WORDS["grim_things"] + WORDS["grim_matters"]}
+_CHILDREN = ("girl", "boy", "child", "kid")
 
 
 class Reteller:
     def __init__(self, stories: Sequence[str], names: Sequence[str], other_text: str) -> None:
         """`names` and the nouns of `other_text` are what the stories' own are swapped for."""
         everything = "\n".join(stories)
-        capitalised, words = Counter(_CAPITALISED.findall(everything)), Counter(re.findall(r"[a-z]+", everything))
+        capitalised, self._uses = Counter(_CAPITALISED.findall(everything)), Counter(re.findall(r"[a-z]+", everything))
         named, nouns = Counter(_NAMED.findall(everything)), Counter(_NOUN.findall(everything))
         self._known_names = {name for name, count in named.items() if count > capitalised[name] / 150} - _NO_NAMES
-        self._rarity = {
-            noun: math.log(len(everything) / 300 / words[noun])
-            for noun, count in nouns.items()
-            if count > words[noun] / 10 and noun not in _NO_TOPICS
-        }
-        other_nouns = Counter(_NOUN.findall(other_text)) + nouns
-        self._rare_nouns = sorted(noun for noun, count in other_nouns.items() if count > 1 and words[noun] < 60)
+        nouns += Counter(_NOUN.findall(other_text))
+        self._nouns = {noun for noun, count in nouns.items() if count > max(self._uses[noun] / 10, 1)} - _NO_SUBJECTS
+        self._rare_nouns = sorted(noun for noun in self._nouns if not noun.endswith("s"))
         self._rare_names = [name.capitalize() for name in names]
-        self._stories: dict[str, Story] = {}
+        self._names_in, self._hero_of = cache(self._find_names), cache(hero_of)
 
-    def parts(self, text: str, chance: Random, request_share: float) -> list[tuple[str, bool]]:
-        """The retold story as runs of text, each with whether it is scored."""
-        story = self._stories.get(text) or self._stories.setdefault(text, self._study(text))
-        is_requested = chance.random() < request_share
-        opening = ""
-        if not is_requested and story.names and chance.random() < _ABRUPT_SHARE:
-            opening, text = _abruptly(text, story.names[0], chance)
-        swaps = self._new_names(story, chance, 0.9 if opening else 0.75 if is_requested else _RENAMED_SHARE)
-        if story.names and (opening or is_requested):  # whoever gives a name wants to hear it
-            text = re.sub(rf"(\b{story.names[0]} [^.!?\"]*\.\s+)(?:She|He)\b", rf"\g<1>{story.names[0]}", text)
-        request = self._request(story, swaps, chance) if is_requested else ""
+    def plain(self, story: str, chance: Random) -> Parts:
+        """As the model should write it from an empty prompt."""
+        swaps = self._new_names(story, chance, _RENAMED_SHARE)
+        story, opening = _swapped(story, swaps), ""
+        child = re.match(r"[^.]*?\b(girl|boy)\b(?: named| called)?", story)
+        if child and chance.random() > _SCORED_OPENINGS[child[1]]:
+            opening, story = child[0], story[child.end() :]
+        return [(opening, False), *_with_strangers(story, swaps, opening)]
 
-        def swapped(words: str) -> str:
-            if not swaps:
-                return words
-            return re.sub(r"[A-Za-z]+", lambda word: _swapped(word[0], swaps), words)
+    def begun(self, story: str, chance: Random) -> Parts:
+        """After an opening that someone has typed, which mostly stops at the hero."""
+        names, hero, typist = self._names_in(story), self._hero_of(story), Typist(chance, chance.random() < 0.85)
+        if hero and chance.random() < 0.55:
+            kind, name = self._subject(hero, chance), self._rare_name(chance) if chance.random() < 0.6 else ""
+            story = hero.recast(hero.adjectives, kind, name)
+            cut = story.find(name or kind, len(hero.before)) + len(name or kind)
+            opening = story[: cut - len(name or kind)].replace(" named ", chance.choice([" named ", " called "]))
+            opening = typist.words(opening.replace(kind, "{kind}")).replace("{kind}", kind) + (name or kind)
+            return [(opening, False), (story[cut:], True)]
+        if not names:
+            return self.plain(story, chance)
+        opening, rest = _abruptly(story, names[0], chance)
+        if not opening:
+            cut = story.find(names[0]) + len(names[0])
+            opening, rest = story[:cut], story[cut:]
+        # Whoever gives a name wants to hear it.
+        rest = re.sub(rf"(\b{names[0]} [^.!?\"]*\.\s+)(?:She|He)\b", rf"\g<1>{names[0]}", rest)
+        swaps = self._new_names(story, chance, 0.9)
+        opening = _swapped(opening, swaps)
+        return [(opening, False), *_with_strangers(_swapped(rest, swaps), swaps, opening)]
 
-        text, prompt = swapped(text), swapped(request + opening)
-        parts = [(prompt, False), ("\n\n" if request else "", True)]
-        strangers = [swaps[name] for name in story.names if swaps.get(name, GIRLS[0]) not in GIRLS + BOYS]
-        for name in strangers:
-            before, found, after = text.partition(name)
-            if found and name not in prompt and chance.random() > _FIRST_MENTIONS_SCORED:
-                space = " " * before.endswith(" ")
-                parts += [(before.removesuffix(" "), True), (space + name, False)]
-                text = after
-        return [*parts, (text, True)]
+    def requested(self, story: str, chance: Random) -> Parts:
+        """After a request for it. A story with no clear hero or setting is told plainly."""
+        hero, typist = self._hero_of(story), Typist(chance, chance.random() < _TIDY_SHARE)
+        settings = [each for each in WORDS["settings"] if story.count(f" {each.split()[-1]}") > 2]
+        settings = [each for each in settings if f" {each.split()[-1]}" in story[:150]]
+        if settings and chance.random() < (0.1 if hero else 0.5):
+            request = typist.request(setting := chance.choice(settings), setting.split()[-1])
+        elif not hero:
+            return self.plain(story, chance)
+        elif hero.kind not in _CHILDREN and hero.kind in WORDS["subjects"] and chance.random() < _GRIM_SHARE:
+            vague = typist.words(f"{one_of('asks', chance)} {one_of('stories', chance)}{one_of('endings', chance)}")
+            request = grim_request(typist) if chance.random() < 0.9 else vague
+        else:
+            request, story = self._with_new_hero(hero, typist)
+        return [(request, False), ("\n\n", True), (story, True)]
 
-    def _study(self, text: str) -> Story:
-        names = [name for name in dict.fromkeys(_CAPITALISED.findall(text)) if name in self._known_names]
-        counts = Counter(re.findall(r"\b[a-z]+\b", text))
-        early = dict.fromkeys(re.findall(r"\b[a-z]+\b", text[: len(text) // 3]))
-        topics = {
-            word: counts[word] * self._rarity[word] for word in early if word in self._rarity and counts[word] > 3
-        }
-        return Story(text, names, {word: weight**3 for word, weight in topics.items() if weight > 0})
+    def _with_new_hero(self, hero: Hero, typist: Typist) -> tuple[str, str]:
+        """A request, and the story that meets it."""
+        chance, is_child = typist.chance, hero.kind in _CHILDREN
+        by_name_alone = is_child and chance.random() < 0.22
+        stays = by_name_alone or chance.random() < (0.04 if is_child else 0.6)
+        kind, typed_kind = self._as_typed(
+            hero.kind if stays else self._subject(hero, chance), WORDS["subjects"], typist
+        )
+        name = typed_name = ""
+        if by_name_alone or chance.random() < 0.22:
+            known = COMMON_NAMES + WORDS["names"]
+            name = _suiting(hero, known, chance) if chance.random() < 0.45 else self._rare_name(chance)
+            name, typed_name = self._as_typed(name, known, typist, slips=0)
+        adjectives, asked = hero.adjectives * (stays or chance.random() < 0.6), ""
+        if not by_name_alone and chance.random() < 0.22:
+            adjectives = asked = one_of("adjectives", chance) + " "
 
-    def _new_names(self, story: Story, chance: Random, share: float) -> dict[str, str]:
-        is_renamed = chance.random() < share
-        swaps = {name: self._rare_name(chance) for name in story.names if is_renamed and chance.random() < 0.75}
-        for pool in (GIRLS, BOYS):
-            if story.names and story.names[0] in pool and story.names[0] not in swaps:
-                swaps[story.names[0]] = chance.choice([name for name in pool if name not in story.names[1:]])
+        one = with_article(asked + kind).removesuffix(kind) + "{kind}"
+        owned, bare = f"{one_of('owners', chance)} {asked}{{kind}}", ""
+        if by_name_alone:
+            subject, bare = chance.choice(["{name}", "{name}", f"{one_of('friends', chance)} {{name}}"]), "{name}"
+        elif name:
+            called = chance.choice(["named", "called"])
+            forms = [f"{one} {called} {{name}}", f"{owned} {{name}}", f"{{name}} the {asked}{{kind}}"]
+            subject = chance.choice([*forms, *forms, f"{owned} {called} {{name}}"])
+        else:
+            subject, bare = (
+                chance.choice([*[one] * 6, owned, f"{asked}{{kind}}", *[f"{asked}{{kinds}}"] * 2]),
+                asked + "{kind}",
+            )
+
+        more, story = self._more_about(hero, kind, chance)
+        if more:
+            subject, bare = f"{subject} {more}", ""
+        kinds = plural(typed_kind.lower())
+        request = typist.request(subject, bare).format(kind=typed_kind, kinds=typist.word(kinds), name=typed_name)
+        return request, story.recast(adjectives, kind, name)
+
+    def _more_about(self, hero: Hero, kind: str, chance: Random) -> tuple[str, Hero]:
+        """What else a request says, if anything, and the story to suit."""
+        draw = chance.random()
+        if draw < 0.12:
+            return aside(chance), hero
+        if draw < 0.2 and (deed := _DEED.search(hero.after[:200])):
+            return f"{chance.choice(['who', 'that'])} {deed[1]}", hero
+        met = re.findall(r"\b(?:an?|her|his) (?:[a-z]+,? )??([a-z]+)(?=[.,]| named)", hero.after[:300])
+        met = [noun for noun in met if noun in self._nouns and noun != hero.kind and hero.after.count(noun) > 3]
+        if draw < 0.45 and met:
+            other = one_of("subjects", chance) if chance.random() < 0.5 else met[0]
+            joined = chance.choice(
+                [f"and {with_article(other)}"] * 3 + [f"and {each} {other}" for each in ("the", "her", "his")]
+            )
+            return joined, replace(hero, after=_swapped(hero.after, {met[0]: other}))
+        return "", hero
+
+    def _as_typed(self, word: str, known: Sequence[str], typist: Typist, slips: float = 0.4) -> tuple[str, str]:
+        """The word for the story, and for the request. A slip that makes another word is no slip."""
+        if word not in known:
+            return (typed := typist.word(word)), typed
+        typed = typist.word(word, slips)
+        return word, typed if self._uses[typed.lower()] < 3 else typist.word(word)
+
+    def _subject(self, hero: Hero, chance: Random) -> str:
+        kind, noun = chance.random(), chance.choice(self._rare_nouns)
+        if kind < 0.55:
+            return _suiting(hero, WORDS["subjects"], chance)
+        if kind < 0.6:
+            return chance.choice([one_of("pairs", chance), f"{noun} {one_of('subjects', chance)}"])
+        if kind < 0.72:
+            return chance.choice(
+                [self._rare_name(chance).lower(), misspelt(noun, chance), noun + chance.choice(self._rare_nouns)]
+            )
+        return noun
+
+    def _find_names(self, story: str) -> list[str]:
+        return [name for name in dict.fromkeys(_CAPITALISED.findall(story)) if name in self._known_names]
+
+    def _new_names(self, story: str, chance: Random, share: float) -> dict[str, str]:
+        names, is_renamed = self._names_in(story), chance.random() < share
+        swaps = {name: self._rare_name(chance) for name in names if is_renamed and chance.random() < 0.75}
+        for pool in (WORDS["girls"], WORDS["boys"]):
+            if names and names[0] in pool and names[0] not in swaps and chance.random() < 0.8:
+                swaps[names[0]] = chance.choice([name for name in pool if name not in names[1:]])
         return swaps
 
     def _rare_name(self, chance: Random) -> str:
         kind, name = chance.random(), chance.choice(self._rare_names)
-        if kind < 0.15:  # Zog, Blip: a name may stop anywhere
+        if kind < 0.2:  # Zog, Blip: a name may stop anywhere
             starts = [*"BDFGJKLMNPRSTVWYZ", "Bl", "Gr", "Sn", "Fl"]
             endings = [*"bdgkmnptxz", "sh", "bble", "nk", "ff", "zzy", "mp"]
             return "".join(chance.choice(parts) for parts in (starts, list("aeiou"), endings))
-        if kind < 0.25:
+        if kind < 0.27:
             return name + chance.choice(self._rare_names).lower()[-4:]
-        if kind < 0.29:
+        if kind < 0.3:
             return name[:4] + chance.choice(["-" + chance.choice(self._rare_names)[:3], "'" + name[-2:]])
-        if kind < 0.33:
+        if kind < 0.34:
             return str(chance.choice(self._rare_nouns)).capitalize()
         if kind < 0.39 and (places := [at for at, letter in enumerate(name) if letter in ACCENTS]):
             at = chance.choice(places)
             return name[:at] + chance.choice(ACCENTS[name[at]]) + name[at + 1 :]
         return name
-
-    def _request(self, story: Story, swaps: dict[str, str], chance: Random) -> str:
-        """A request in the story's own words, or none if it has no clear subject. May add a topic to `swaps`."""
-        subjects = self._subjects(story, swaps, chance)
-        if not subjects:
-            return ""
-        about = "" if chance.random() < 0.03 else f" {chance.choice(_ABOUTS)} {chance.choice(subjects)}"
-        request = f"{chance.choice(_ASKS)} {chance.choice(_STORIES)}{about}{chance.choice(_ENDINGS)}".lstrip()
-        return (request[0].lower() if chance.random() < 0.25 else request[0].upper()) + request[1:]
-
-    def _subjects(self, story: Story, swaps: dict[str, str], chance: Random) -> list[str]:
-        text, subjects = story.text, story.names[:1]
-        if len(story.names) > 1:
-            subjects.append(" and ".join(story.names[:2]))
-        if introduction := re.search(r"\ban? ((?:[a-z]+ )?([a-z]+)) (?:named|called) ([A-Z][a-z]+)", text[:200]):
-            described, kind, name = introduction.groups()
-            subjects.append(f"{_a(chance.choice([kind, described]))} {chance.choice(['named', 'called'])} {name}")
-            subjects.append(chance.choice([f"{name} the {kind}", f"my {kind} {name}"]))
-        if not story.topics:
-            return subjects
-        topic, other = chance.choices(list(story.topics), list(story.topics.values()), k=2)
-        if chance.random() < _RARE_TOPIC_SHARE:
-            swaps[topic] = chance.choice(self._rare_nouns)
-        subjects += [_a(topic)] * 5 + [chance.choice([f"the {topic}", f"my {topic}", topic]), topic.rstrip("s") + "s"]
-        subjects += re.findall(rf"\ban? (?:[a-z]+,? ){{1,2}}{topic}\b", text)[:1] * 2
-        if other != topic:
-            subjects += [f"{_a(topic)} {chance.choice(['and', 'and', 'with', 'in'])} {_a(other)}"] * 2
-        if deed := re.search(r"\b((?:loved|liked|wanted|found|lived|could|lost|went) [a-z ]{4,30})[.,]", text[:300]):
-            subjects.append(f"{_a(topic)} {chance.choice(['who', 'that'])} {deed[1]}")
-        if story.names:
-            whose = "her" if len(re.findall(r"\b[Ss]he\b", text)) > len(re.findall(r"\b[Hh]e\b", text)) else "his"
-            subjects += [f"{story.names[0]} and {chance.choice([whose, whose, 'the', 'a'])} {topic}"] * 3
-        return subjects
 
 
 def example_from(parts: Sequence[tuple[str, bool]], vocabulary: Vocabulary) -> Example:
@@ -190,15 +213,27 @@ def _abruptly(text: str, name: str, chance: Random) -> tuple[str, str]:
     first_deed = re.match(rf"[^.]* (?:named|called) {name}\b[^.]*\.\s+(?:She|He|{name})( .*)", text, re.DOTALL)
     one_day = re.search(rf"\bOne day,? (?:she|he|{name})( .*)", text[: len(text) // 2], re.DOTALL)
     if one_day and (not first_deed or chance.random() < 0.35):
-        return f"{chance.choice(_TIMES)} {name}", text[one_day.start(1) :]
-    return (chance.choice(_TITLES) + name, first_deed[1]) if first_deed else ("", text)
+        return f"{one_of('times', chance)} {name}", text[one_day.start(1) :]
+    return (one_of("titles", chance) + name, first_deed[1]) if first_deed else ("", text)
 
 
-def _swapped(word: str, swaps: dict[str, str]) -> str:
-    if word[-1] == "s" and word not in swaps and word[:-1] in swaps:
-        return swaps[word[:-1]] + "s"
-    return swaps.get(word, word)
+def _suiting(hero: Hero, choices: Sequence[str], chance: Random) -> str:
+    """So that a princess is not called he."""
+    pronoun = re.search(r"(?i)\b(?:(she|her)|he|his)\b", hero.after)
+    unsuited = WORDS["boys"] + WORDS["males"] if pronoun and pronoun[1] else WORDS["girls"] + WORDS["females"]
+    return chance.choice([choice for choice in choices if choice not in unsuited])
 
 
-def _a(noun: str) -> str:
-    return f"an {noun}" if noun[0] in "aeiou" else f"a {noun}"
+def _with_strangers(text: str, swaps: dict[str, str], prompt: str) -> Parts:
+    """The text, in which no rare name is scored until it has been seen."""
+    parts: Parts = []
+    for name in swaps.values():
+        before, found, after = text.partition(name)
+        if found and name not in COMMON_NAMES and name not in prompt:
+            parts += [(before.removesuffix(" "), True), (" " * before.endswith(" ") + name, False)]
+            text = after
+    return [*parts, (text, True)]
+
+
+def _swapped(text: str, swaps: dict[str, str]) -> str:
+    return re.sub(rf"\b({'|'.join(swaps)})(?=s?\b)", lambda word: swaps[word[0]], text) if swaps else text

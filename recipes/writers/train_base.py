@@ -5,10 +5,11 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
+from gentle_text import EVERY_BYTE, gentle, reteller
 from retelling import ACCENTS, example_from
-from sources import EVERY_BYTE, data_of, gentle, reteller, run
 
 from bitflow_exporter.reading import Corpus, Document
+from bitflow_exporter.recipe_command import data_of, run_recipe
 from bitflow_exporter.text.batches import Example, ExampleMaker, example_of, with_split_pieces
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
 from bitflow_exporter.train import Recipe
@@ -58,7 +59,15 @@ class BaseTask(WriterTask):
         sample = kinds["books"] * 2 + kinds["tales"][::2] + kinds["stories"][:1200] + kinds["chat"][::3]
         texts = [text for document in sample for text in document]
         vocabulary = learn_vocabulary(texts, LARGEST.vocabulary_size, implies_spaces=True, required=EVERY_BYTE)
-        planned = replace(usual, config=LARGEST, vocabulary=vocabulary, most_steps=options.steps)
+        config = replace(LARGEST, vocabulary_size=len(vocabulary))
+        planned = replace(
+            usual,
+            config=config,
+            vocabulary=vocabulary,
+            most_steps=options.steps,
+            knows=("en",),
+            template=Template((vocabulary.end,)),
+        )
         fitted, fit = fit_to_board(planned, may_narrow=False)
         return Prepared(fitted, None, fit)
 
@@ -72,7 +81,7 @@ class BaseTask(WriterTask):
         def example(kind: str, chance: Random) -> Example:
             document = chance.choice(kinds[kind])
             if kind == "stories":
-                return example_from(stories.parts(document[0], chance, request_share=0), vocabulary)
+                return example_from(stories.plain(document[0], chance), vocabulary)
             if kind == "ciphers":
                 document = (_ciphered(document[0][:500], chance),)
             return example_of(document, vocabulary, chat if kind == "chat" else plan.template)
@@ -91,5 +100,9 @@ def _ciphered(text: str, chance: Random) -> str:
     return text.translate(str.maketrans(old + old.upper(), new + new.upper()))
 
 
+def main() -> None:
+    run_recipe("base", Recipe(read, BaseTask()), "auto", SCRATCH, 19_000)
+
+
 if __name__ == "__main__":
-    run(Recipe(read, BaseTask()), "auto", SCRATCH)
+    main()

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from random import Random
 
-from languages import Language
-from sources import EVERY_BYTE, data_of, gentle, run
+from gentle_text import EVERY_BYTE, gentle, is_gentle
+from languages import Language, pages_in, sentences_in
 
 from bitflow_exporter.reading import Corpus, Document
+from bitflow_exporter.recipe_command import data_of, run_recipe
 from bitflow_exporter.text.batches import Example, ExampleMaker, example_of
 from bitflow_exporter.text.learn_vocabulary import count_words, learn_vocabulary, piece_uses
 from bitflow_exporter.train import Recipe
@@ -21,56 +23,62 @@ from bitflow_exporter.writer.fine_tuning import load_trained
 from bitflow_exporter.writer.profile import Profile
 from bitflow_exporter.writer.task import WriterTask
 from bitflow_host.model.vocabulary import Vocabulary
+from bitflow_host.model.weights import Template
 
-# Every language has a list of rude words to leave out. The numbers are shares of the tokens.
+# The numbers are shares of the tokens.
 _LANGUAGES = {
-    "spanish": ("es", 9), "french": ("fr", 9), "german": ("de", 9), "portuguese": ("pt", 6), "italian": ("it", 6),
-    "russian": ("ru", 5), "dutch": ("nl", 4), "polish": ("pl", 4), "swedish": ("sv", 3), "danish": ("da", 2),
-    "turkish": ("tr", 3), "czech": ("cs", 2), "finnish": ("fi", 2), "hungarian": ("hu", 2),
+    "fr": 11, "es": 5, "de": 6, "pt": 6, "it": 3, "nl": 2, "pl": 2, "sv": 2, "da": 2, "nb": 2, "ro": 2, "tr": 2,
+    "hu": 2, "ru": 2, "uk": 2, "el": 2, "cs": 1, "fi": 1, "id": 1, "cy": 1,
 }  # fmt: skip
-_PASSAGES = {name: share for name, (_, share) in _LANGUAGES.items()} | {"books": 4, "poems": 2}
-_LISTS = {"dictionary": 20, "names": 5, "foreign words": 3}
+_PASSAGES = _LANGUAGES | {"books": 5, "poems": 1}
+_LISTS = {"words": 21, "names": 3, "people": 4, "towns": 5, "foreign words": 2}
 _SHARES = _PASSAGES | _LISTS
 _PAGE, _VOCABULARY_SAMPLE = 20_000, 30_000  # characters; the second for each share
 # Fine-tuning spells a list or an unknown language in short pieces. To practise that, a page may lose the pieces that it
 # uses less often than one of these.
 _FEWEST_USES, _FEWEST_USES_IN_LISTS = (0, 0, 0, 0, 120), (120, 300, 1000)
 
+_ROWS, _TIME, _RATE, _DROPOUT = 12, 320, 0.6, 0.03
+
 Source = Callable[[Random], str]
 
 
 @cache
-def languages_in(data: Path) -> dict[str, Language]:
-    return {name: Language(data / "debian", code, name) for name, (code, _) in _LANGUAGES.items()}
+def texts_in(data: Path) -> dict[str, tuple[list[str], list[str]]]:
+    return {code: (pages_in(data / "languages", code), sentences_in(data / "languages", code)) for code in _LANGUAGES}
 
 
 def read(options: Options) -> Corpus:
-    languages = languages_in(data_of(options))
-    sentences: list[Document] = [(sentence,) for language in languages.values() for sentence in language.sentences]
-    return Corpus(sentences, ", ".join(f"{len(each.sentences):,} {name}" for name, each in languages.items()))
+    documents: list[Document] = [(text,) for kinds in texts_in(data_of(options)).values() for text in chain(*kinds)]
+    return Corpus(documents, f"{len(documents):,} pages and sentences in {len(_LANGUAGES)} languages.")
+
+
+@cache
+def lists_in(data: Path) -> dict[str, list[str]]:
+    # The texts on which fine-tuning is measured must stay unseen, and so must their plurals.
+    reserved = {line.lower() for path in data.glob("small/*") for line in path.read_text("utf-8").splitlines()}
+    return {
+        kind: [
+            item
+            for item in (data / f"{kind}.txt").read_text("utf-8").splitlines()
+            if not item.endswith("'s") and not {item.lower(), item.lower()[:-1]} & reserved
+        ]
+        for kind in ("words", "names", "people", "towns")
+    }
 
 
 def sources_of(options: Options, corpus: Corpus) -> dict[str, Source]:
     data, training = data_of(options), set(Profile(corpus).training)
-    languages = languages_in(data)
-    # The texts on which fine-tuning is measured must stay unseen, and so must their plurals.
-    reserved = {line.lower() for path in data.glob("small/*") for line in path.read_text("utf-8").splitlines()}
-    dictionary = gentle(data / "debian/usr/share/dict/american-english-huge", "lines")
-    lists = {
-        "dictionary": [
-            word for (word,) in dictionary if word.isalpha() and not {word.lower(), word.lower()[:-1]} & reserved
-        ],
-        "names": [name for (name,) in gentle(data / "names.txt", "lines")],
-        "foreign words": [word for language in languages.values() for word in language.words],
+    languages = {
+        code: Language(*([text for text in texts if (text,) in training] for texts in kinds))
+        for code, kinds in texts_in(data).items()
     }
+    lists = lists_in(data) | {"foreign words": [word for language in languages.values() for word in language.words]}
     passages = {
         "books": [text for (text,) in gentle(data / "picture-books.txt", "passages")],
         "poems": [text for (text,) in gentle(data / "tang-poems.txt", "paragraphs")],
     }
-    sources: dict[str, Source] = {
-        name: partial(language.passage, [each for each in language.sentences if (each,) in training])
-        for name, language in languages.items()
-    }
+    sources: dict[str, Source] = {code: language.passage for code, language in languages.items()}
     sources |= {kind: partial(_item, words) for kind, words in lists.items()}
     return sources | {kind: partial(Random.choice, seq=texts) for kind, texts in passages.items()}
 
@@ -85,7 +93,19 @@ class MultilingualTask(WriterTask):
             for text in _sample(sources[kind], share * _VOCABULARY_SAMPLE, chance)
         ]
         vocabulary = learn_vocabulary(texts, LARGEST.vocabulary_size, implies_spaces=True, required=EVERY_BYTE)
-        planned = replace(usual, config=LARGEST, vocabulary=vocabulary, most_steps=options.steps, allowed_words=())
+        planned = replace(
+            usual,
+            config=replace(LARGEST, vocabulary_size=len(vocabulary)),
+            vocabulary=vocabulary,
+            template=Template((vocabulary.end,)),
+            most_steps=options.steps,
+            rows=_ROWS,
+            time=_TIME,
+            rate=_RATE,
+            dropout=_DROPOUT,
+            allowed_words=(),
+            knows=(*_LANGUAGES, "names"),
+        )
         fitted, fit = fit_to_board(planned, may_narrow=False)
         return Prepared(fitted, load_trained(options.start_from or BASE).with_vocabulary(vocabulary), fit)
 
@@ -121,7 +141,9 @@ def _thinned(vocabulary: Vocabulary, words: dict[bytes, int], fewest_uses: int) 
 
 def _item(words: list[str], chance: Random) -> str:
     word = chance.choice(words)
-    return word.capitalize() if chance.random() < 0.7 else word
+    while not is_gentle(word):
+        word = chance.choice(words)
+    return word[0].upper() + word[1:] if chance.random() < 0.7 else word
 
 
 def _sample(source: Source, characters: int, chance: Random) -> list[str]:
@@ -132,5 +154,9 @@ def _sample(source: Source, characters: int, chance: Random) -> list[str]:
     return texts
 
 
+def main() -> None:
+    run_recipe("base-multilingual", Recipe(read, MultilingualTask()), "auto", BASE, 11_000)
+
+
 if __name__ == "__main__":
-    run(Recipe(read, MultilingualTask()), "auto", BASE)
+    main()

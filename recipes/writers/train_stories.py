@@ -1,16 +1,19 @@
-"""Train the `stories` model from `base`, on stories that are retold with other names and after requests."""
+"""Train the `stories` model, on stories that are retold with other names and heroes, and after requests."""
 
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 
-from retelling import ACCENTS, BOYS, GIRLS, example_from
-from sources import data_of, gentle, reteller, run
+from asking import WORDS
+from gentle_text import gentle, reteller
+from phrases import Breaker, with_phrases, without_rarest
+from retelling import COMMON_NAMES, Reteller, example_from
 
-from bitflow_exporter.reading import Corpus
-from bitflow_exporter.text.batches import ExampleMaker
-from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
+from bitflow_exporter.reading import Corpus, Document
+from bitflow_exporter.recipe_command import data_of, run_recipe
+from bitflow_exporter.text.batches import Example, ExampleMaker
 from bitflow_exporter.train import Recipe
-from bitflow_exporter.training.plan import BASE, Options, Plan
+from bitflow_exporter.training.plan import Options, Plan
 from bitflow_exporter.training.sizing import fit_to_board
 from bitflow_exporter.training.task import Prepared
 from bitflow_exporter.writer.fine_tuning import load_trained
@@ -18,8 +21,19 @@ from bitflow_exporter.writer.profile import Profile
 from bitflow_exporter.writer.task import WriterTask
 from bitflow_host.model.weights import Template
 
-_REQUEST_SHARE = 0.35
-_REQUIRED = ["\n\n", "’", *"".join(ACCENTS.values()), *(f" {name}" for name in GIRLS + BOYS)]
+PARENT, STEPS = Path(__file__).parents[1] / "parents" / "stories-0.4.0.bin", 30_000
+_ROWS, _TIME, _RATE = 12, 320, 0.45
+_PHRASES, _SAMPLED_STORIES = 125, 4000
+# How often a story is told in each way, and whether as a drill. That stops soon after the hero comes in, as most of
+# the lesson lies there.
+_WAYS = {
+    (Reteller.plain, False): 64,
+    (Reteller.requested, False): 30,
+    (Reteller.begun, False): 6,
+    (Reteller.requested, True): 50,
+    (Reteller.begun, True): 12,
+}
+_DRILL_TOKENS = 16
 
 
 def read(options: Options) -> Corpus:
@@ -29,21 +43,34 @@ def read(options: Options) -> Corpus:
 
 class StoriesTask(WriterTask):
     def prepare(self, options: Options, corpus: Corpus) -> Prepared:
-        usual = super().prepare(options, corpus).plan
-        training, chance = Profile(corpus).training, Random(0)
-        stories = reteller(data_of(options), training)
-        # Some are retold, so that the vocabulary has pieces for rare names.
-        retold = ["".join(text for text, _ in stories.parts(story, chance, 0)) for (story,) in training[:2500]]
-        texts = [*retold, *(story for (story,) in training[2500:9000]), *set().union(*corpus.texts())]
-        required = [piece.encode() for piece in _REQUIRED]
-        vocabulary = learn_vocabulary(texts, usual.config.vocabulary_size, implies_spaces=True, required=required)
-        fitted, fit = fit_to_board(replace(usual, vocabulary=vocabulary, template=Template((vocabulary.end,))), False)
-        return Prepared(fitted, load_trained(options.start_from or BASE).with_vocabulary(vocabulary), fit)
+        usual, parent = super().prepare(options, corpus).plan, load_trained(str(options.start_from))
+        assert parent.vocabulary
+        # A name or a subject has to be the same token wherever it stands, or recall could not copy it.
+        apart = {*COMMON_NAMES, *WORDS["names"], *WORDS["subjects"]} - {"girl", "boy"}
+        texts = [story for (story,) in Profile(corpus).training[:_SAMPLED_STORIES]]
+        words = without_rarest(parent.vocabulary, texts, _PHRASES, apart)
+        vocabulary = with_phrases(words, texts, len(parent.vocabulary), apart)
+        config, template = replace(parent.config, vocabulary_size=len(vocabulary)), Template((vocabulary.end,))
+        planned = replace(usual, config=config, vocabulary=vocabulary, template=template, rows=_ROWS, time=_TIME)
+        fitted, fit = fit_to_board(replace(planned, rate=_RATE), may_narrow=False)
+        return Prepared(fitted, parent.with_vocabulary(vocabulary), fit)
 
     def example_maker(self, plan: Plan, profile: Profile) -> ExampleMaker:
-        stories = reteller(data_of(plan.options), profile.training)
-        return lambda story, chance: example_from(stories.parts(story[0], chance, _REQUEST_SHARE), plan.vocabulary)
+        stories, breaker = reteller(data_of(plan.options), profile.training), Breaker(plan.vocabulary)
+
+        def tell(story: Document, chance: Random) -> Example:
+            way, is_drill = chance.choices(list(_WAYS), list(_WAYS.values()))[0]
+            example = example_from(way(stories, story[0], chance), plan.vocabulary)
+            if is_drill:
+                example = example.part(0, example.scored.index(True) + _DRILL_TOKENS)
+            return breaker.broken(example, chance)
+
+        return tell
+
+
+def main() -> None:
+    run_recipe("stories", Recipe(read, StoriesTask()), "stories", PARENT, STEPS)
 
 
 if __name__ == "__main__":
-    run(Recipe(read, StoriesTask()), "stories", BASE)
+    main()

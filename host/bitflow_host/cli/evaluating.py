@@ -1,8 +1,10 @@
 """`bitflow eval`."""
 
 import json
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -12,6 +14,9 @@ from bitflow_host.cli.options import Json
 from bitflow_host.cli.reading import Columns, Header, Separator, Sheet, SplitOption, Verbatim
 from bitflow_host.cli.training_extra import require_torch
 from bitflow_host.errors import BitFlowError
+
+if TYPE_CHECKING:
+    from bitflow_exporter.reading import Corpus
 
 
 def evaluate(
@@ -38,7 +43,6 @@ def evaluate(
     Example: bitflow eval other-text.txt --model my-run --model base
     """
     require_torch()
-    from bitflow_exporter.reading import read_corpus
     from bitflow_exporter.tasks import task_of
     from bitflow_host.build.fit import estimate_fit
     from bitflow_host.hardware import CYCLES_PER_SECOND
@@ -53,7 +57,8 @@ def evaluate(
         raise BitFlowError(
             "A model that writes and one that picks labels have different scores. Give one kind at a time."
         )
-    corpus = read_corpus([text], Reading(split, columns, header, separator, sheet, verbatim))
+    reading = Reading(split, columns, header, separator, sheet, verbatim)
+    corpus = _read(text, reading, {label for weights in loaded.values() for label in weights.labels})
     typer.echo(corpus.description, err=True)
 
     rows = []
@@ -73,6 +78,18 @@ def evaluate(
         typer.echo(json.dumps(rows))
     else:
         _print_table(rows, headline)
+
+
+def _read(text: Path, reading: Reading, labels: set[str]) -> "Corpus":
+    """Some files hold both tags and answers. A model is scored on whichever it knows."""
+    from bitflow_exporter.reading import read_corpus
+
+    if labels:
+        with suppress(BitFlowError):
+            corpus = read_corpus([text], reading)
+            if any(document[-1] in labels for document in corpus.documents if len(document) == 2):
+                return corpus
+    return read_corpus([text], replace(reading, labels=True) if labels else reading)
 
 
 def _print_table(rows: list[dict[str, Any]], headline: tuple[str, ...]) -> None:
