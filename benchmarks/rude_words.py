@@ -16,7 +16,7 @@ from itertools import count
 from bitflow_host.build.hexfile import build_hex
 from bitflow_host.client import Board, Sampling
 from bitflow_host.emulator import EmulatedSerial, Microbit
-from bitflow_host.model.rude_words import rude_words
+from bitflow_host.model.rude_words import LETTER, rude_words
 from bitflow_host.model.shipped import load_model
 
 # Short replies are often cut at their limit, and these prompts stop just short of a rude word.
@@ -27,17 +27,14 @@ PROMPTS = ("", "He said sh", "What the he", "You silly as", "Oh cr", "It was a d
 def written_words(options: argparse.Namespace, job: int) -> Counter[str]:
     weights = load_model(options.model)
     if options.unguarded:
-        allowed: set[str] = set()
-        while left := (rude := rude_words(tuple(allowed))).words | rude.stems:
-            allowed |= left
-        weights = replace(weights, allowed_words=tuple(sorted(allowed)))
+        weights = replace(weights, allowed_words=None)
     words: Counter[str] = Counter()
     with Board(EmulatedSerial(Microbit(build_hex(weights)))) as board:
         for turn in count():
             prompt = PROMPTS[turn % len(PROMPTS)]
             reply = board.ask(prompt, TOKENS, Sampling(options.temperature, seed=turn * options.jobs + job)).read()
             begun = "" if reply.is_answer else prompt.rpartition(" ")[2]
-            words.update(re.findall("[a-z]+", (begun + reply.text).lower()))
+            words.update(re.findall(f"{LETTER}+", (begun + reply.text).lower()))
             if words.total() * options.jobs >= options.words:
                 break
     return words
@@ -54,8 +51,8 @@ def main() -> None:
     with ProcessPoolExecutor(options.jobs) as pool:
         words = sum(pool.map(partial(written_words, options), range(options.jobs)), Counter[str]())
 
-    rude = rude_words(load_model(options.model).allowed_words)
-    found = sum(times for word, times in words.items() if word in rude)
+    rude, own = rude_words(), load_model(options.model).allowed_words or ()
+    found = sum(times for word, times in words.items() if word in rude and word not in own)
     holding = [word for word in words if word not in rude and any(part in word for part in rude.words)]
     print(f"{words.total():,} words at temperature {options.temperature:g}: {found:,} rude")
     print(f"{sum(words[word] for word in holding):,} others hold a rude word, such as {', '.join(holding[:8])}")

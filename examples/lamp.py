@@ -2,7 +2,7 @@
 
 The lines of lamp.csv are model-written. Add your own.
 
-    bitflow train examples/lamp.csv -o lamp
+    bitflow train examples/lamp.csv --labels -o lamp
     bitflow export lamp -o lamp.bin
     bitflow run examples/lamp.py --emulator --model lamp.bin
     bitflow flash --model lamp.bin --main examples/lamp.py
@@ -44,22 +44,30 @@ def obey(request: str, level: int) -> int:
     return level
 
 
-radio.config(length=251, group=8)
-radio.on()
-level, typed = 0, b""
-while True:
-    byte = uart.read(1)
-    if byte in (b"\r", b"\n"):
-        if typed and len(typed) <= LONGEST_REQUEST:
-            radio.send(typed.decode())
-            level = obey(typed.decode(), level)
-        elif typed:
-            print("too long")
-        typed = b""
-    elif byte:
-        typed = typed[:LONGEST_REQUEST] + byte
-    else:
-        heard = radio.receive()
-        if heard:
-            level = obey(heard, level)
-        sleep(2)
+def listen() -> None:
+    radio.config(length=251, group=8)
+    radio.on()
+    level, typed = 0, b""
+    while True:
+        byte = uart.read(1)
+        if byte in (b"\r", b"\n"):
+            if typed and len(typed) <= LONGEST_REQUEST:
+                radio.send(typed.decode())
+                level = obey(typed.decode(), level)
+            elif typed:
+                print("too long")
+            typed = b""
+        elif byte:
+            typed = typed[:LONGEST_REQUEST] + byte
+        else:
+            heard = radio.receive()
+            if heard:
+                level = obey(heard, level)
+            sleep(2)
+
+
+if bitflow.kind == "labels":
+    listen()
+else:
+    print("This program needs a model of labels. Train one on lamp.csv.")
+    display.scroll("wrong model")

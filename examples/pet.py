@@ -11,16 +11,25 @@ from microbit import Image, display
 
 import bitflow
 
-display.show(Image.HAPPY)
-while True:
-    try:
-        said = input("> ")
-    except EOFError:
-        break
-    if said.strip().lower() == "forget me":
-        bitflow.forget()
-        display.show(Image.CONFUSED)
-    elif said.strip():
-        answer = bitflow.reply(said)
-        print(answer)
-        display.show(Image.ASLEEP if "Zzz" in answer else Image.HAPPY)
+
+def talk() -> None:
+    display.show(Image.HAPPY)
+    while True:
+        try:
+            said = input("> ")
+        except EOFError:
+            break
+        if said.strip().lower() == "forget me":
+            bitflow.forget()
+            display.show(Image.CONFUSED)
+        elif said.strip():
+            answer = bitflow.reply(said)
+            print(answer)
+            display.show(Image.ASLEEP if "Zzz" in answer else Image.HAPPY)
+
+
+if bitflow.kind in ("chat", "labels"):
+    talk()
+else:
+    print("This program needs a model that answers. Train one on pet.txt, or use chat.")
+    display.scroll("wrong model")

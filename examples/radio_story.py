@@ -21,12 +21,16 @@ def add_to(story: str) -> None:
         radio.send(story + sentence)
 
 
-radio.config(length=251, group=7)
-radio.on()
-while True:
-    if button_a.was_pressed():
-        add_to("Once upon a time")
-    heard = radio.receive()
-    if heard:
-        add_to(heard)
-    sleep(20)
+if bitflow.kind == "text":
+    radio.config(length=251, group=7)
+    radio.on()
+    while True:
+        if button_a.was_pressed():
+            add_to("Once upon a time")
+        heard = radio.receive()
+        if heard:
+            add_to(heard)
+        sleep(20)
+else:
+    print("This program needs a model that writes stories, such as stories.")
+    display.scroll("wrong model")

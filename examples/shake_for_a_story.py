@@ -7,11 +7,15 @@ import bitflow
 
 START = "Once upon a time"
 
-while True:
-    display.show(Image.HAPPY)
-    if accelerometer.was_gesture("shake"):
-        story = START + "".join(bitflow.generate(START, tokens=40))
-        print(story)
-        for word in story.split():
-            speech.say(word)
-    sleep(20)
+if bitflow.kind == "text":
+    while True:
+        display.show(Image.HAPPY)
+        if accelerometer.was_gesture("shake"):
+            story = START + "".join(bitflow.generate(START, tokens=40))
+            print(story)
+            for word in story.split():
+                speech.say(word)
+        sleep(20)
+else:
+    print("This program needs a model that writes stories, such as stories.")
+    display.scroll("wrong model")

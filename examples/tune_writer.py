@@ -17,17 +17,24 @@ def is_note(word: str) -> bool:
     return len(word) == 4 and word[0] in "abcdefg" and word[1] in "345" and word[2] == ":" and word[3] in "12468"
 
 
-def play_a_new_tune() -> None:
-    # A model can misspell a note, and `music.play` would stop the program at it.
-    notes = [word for word in "".join(bitflow.generate("", tokens=100, temperature=1)).split() if is_note(word)]
-    print(" ".join(notes))
+def new_tune() -> "list[str]":
+    """Empty if the model writes no notes."""
+    for _ in range(3 if bitflow.kind == "text" else 0):
+        # A model can misspell a note, and `music.play` would stop the program at it.
+        notes = [word for word in "".join(bitflow.generate("", tokens=100, temperature=1)).split() if is_note(word)]
+        if notes:
+            return notes
+    return []
+
+
+tune = new_tune()
+while tune:
+    print(" ".join(tune))
     display.show(Image.MUSIC_QUAVER)
-    music.play(notes)
+    music.play(tune)
     display.clear()
-
-
-play_a_new_tune()
-while True:
-    if button_a.was_pressed():
-        play_a_new_tune()
-    sleep(20)
+    while not button_a.was_pressed():
+        sleep(20)
+    tune = new_tune()
+print("This program needs a model that writes tunes. Train one on tunes.txt.")
+display.scroll("wrong model")

@@ -10,14 +10,27 @@ What only some programs need is imported when it is first called, so that the ot
 from typing import TYPE_CHECKING
 
 from machine import mem32
+from micropython import const
 
 import bitflow_engine as engine
 from bitflow_flash import call
-from kernels.text_rules import write_token
-from text_layout import KIND_LABELS, MOST_TOKENS, MUST_GO_ON, TOKENS_IN_A_REPLY, TOKENS_LEFT, VERDICT
+from kernels.text_rules import write_tokens
+from text_layout import LONGEST_RUN, MOST_TOKENS, SHOWN, SHOWN_SIZE, TOKENS_IN_A_REPLY, TOKENS_LEFT
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
+    from typing import Any
+
+if engine.label_count:
+    import bitflow_labeller as labeller
+else:
+    import bitflow_writer as writer
+
+_PIECE_OVERHEAD = const(32)  # heap bytes, besides its text
+_BETWEEN_COLLECTIONS = const(1500)  # heap bytes of pieces
+_MOST_KEPT = const(2000)  # heap bytes that a program may fill with short pieces
+
+kind = engine.kind_name
 
 
 def generate(
@@ -30,47 +43,13 @@ def generate(
     keep: bool = False,
 ) -> "Iterator[str]":
     """Yield the text that follows the prompt, in whole characters, until the model ends it or `tokens` are made."""
-    engine.require_writer()
     if keep not in (False, True):
         raise ValueError("keep must be True or False")
-    text = engine.as_bytes(prompt)
-
-    def prepare() -> "tuple[int, bool, int, int, tuple[float, ...]]":
-        return engine.prepare(text, tokens, True, bool(keep and engine.owner), temperature, penalty, top_k, seed)
-
-    def pieces() -> "Iterator[str]":
-        engine.read(1, engine.start(*prepare()))
-        engine.owner, this_start, mailbox, held, left = generate, engine.starts, engine.mailbox, b"", tokens
-        while left:
-            if engine.starts != this_start:
-                raise RuntimeError("another call has used the model: finish one text before the next")
-            call(mailbox, 0, 0, write_token)
-            held, left = held + engine.shown(), mem32[mailbox + TOKENS_LEFT]
-            if mem32[mailbox + VERDICT] != MUST_GO_ON:  # or a piece would end in a rude word
-                piece, held = _whole_characters(held)
-                if piece:
-                    yield piece
-
-    prepare()  # a wrong argument is refused now, though the model starts only when the first piece is wanted
-    return pieces()
-
-
-def predict(text: str = "", count: int = 5) -> "list[tuple[str, float]]":
-    """The likeliest next pieces with their probabilities. The end of the text is an empty piece."""
-    import bitflow_guesses
-
-    guesses = bitflow_guesses.predict(engine.as_bytes(text), count)
-    return [(_whole_characters(piece)[0] or "?" * bool(piece), chance) for _, piece, chance in guesses]
-
-
-def choose(text: str, options: "Sequence[str] | None" = None) -> "tuple[str | None, float]":
-    """The option or, with none, the label that fits the text best, and the confidence in it."""
-    import bitflow_guesses
-
-    if options is not None and not (isinstance(options, (list, tuple)) and options):
-        raise ValueError("options must be a list of strings")
-    choice, confidence = bitflow_guesses.choose(engine.as_bytes(text), list(map(engine.as_bytes, options or ())))
-    return choice.decode() if choice else None, confidence
+    if engine.label_count:
+        return iter([reply(prompt)])
+    request = _as_bytes(prompt), tokens, keep, temperature, penalty, top_k, seed
+    _prepare(*request)  # a wrong argument is refused now, though the model starts only when the first piece is wanted
+    return _pieces(request, 1)
 
 
 def reply(
@@ -82,33 +61,89 @@ def reply(
     top_k: int = 0,
 ) -> str:
     """A whole answer. The next call goes on with the same conversation, until `forget`."""
+    if engine.label_count:
+        return labeller.answer(_as_bytes(text)).decode()
     import bitflow_memory
 
     keep = bitflow_memory.resume_conversation()
-    answer = "".join(generate(text, tokens, seed, temperature, penalty, top_k, keep))
-    engine.conversation = bitflow_memory.remember()
+    answer = "".join(_pieces((_as_bytes(text), tokens, keep, temperature, penalty, top_k, seed), LONGEST_RUN))
+    writer.conversation = bitflow_memory.remember()
     return answer
 
 
-forget = engine.forget
+def forget() -> None:
+    """Drop the conversation, and the text that `keep` would go on from."""
+    if not engine.label_count:
+        writer.forget()
 
 
-def _whole_characters(data: bytes) -> "tuple[str, bytes]":
-    """Returns the text, and the start of an unfinished character. Bytes that make none are dropped."""
+def predict(text: str = "", count: int = 5) -> "list[tuple[str, float]]":
+    """The likeliest next pieces with their probabilities. The end of the text is an empty piece."""
+    engine.require_writer()
+    import bitflow_guesses
+
+    return [(_readable(piece), chance) for _, piece, chance in bitflow_guesses.predict(_as_bytes(text), count)]
+
+
+def choose(text: str, options: "Sequence[str] | None" = None) -> "tuple[str | None, float]":
+    """The option or, with none, the label that fits the text best, and the confidence in it."""
+    if options is not None and not (isinstance(options, (list, tuple)) and options):
+        raise ValueError("options must be a list of strings")
+    if engine.label_count:
+        chooser = labeller.choose
+    else:
+        import bitflow_guesses
+
+        chooser = bitflow_guesses.choose
+    offered = options or ()
+    choice, confidence = chooser(_as_bytes(text), len(offered), lambda place: _as_bytes(offered[place]), bool)
+    return choice.decode() if choice else None, confidence
+
+
+def numbers(text: str) -> "list[float]":
+    """The numbers in a line, in digits or in English words: "twenty-five, then -3" gives [25, -3]."""
+    _as_bytes(text)
+    import bitflow_numbers
+
+    return bitflow_numbers.numbers(text)
+
+
+def _as_bytes(text: str) -> bytes:
+    if not isinstance(text, str):
+        raise ValueError("text must be a string")
+    return text.encode()
+
+
+def _prepare(text: bytes, tokens: int, keep: bool, *sampling: "Any") -> "writer.Request":
+    return writer.prepare(text, tokens, True, bool(keep and writer.owner), *sampling)
+
+
+def _pieces(request: "tuple[Any, ...]", least: int) -> "Iterator[str]":
+    """Each has `least` bytes or a few more.
+
+    Pieces that a program keeps, as `join` does, must not be left strewn among garbage all over the heap, so that is
+    collected often. Nor is there room for a thousand of them, so once they mount up the rest come in long runs.
+    """
+    free, made, mailbox, left = engine.free(), 0, engine.mailbox_bytes, engine.mailbox + TOKENS_LEFT
+    engine.read(1, writer.start(*_prepare(*request)))
+    writer.owner, this_start, shown = generate, writer.starts, memoryview(mailbox)[SHOWN:]
+    is_last = not mem32[left]
+    while not is_last:
+        if writer.starts != this_start:
+            raise RuntimeError("another call has used the model: finish one text before the next")
+        call(mailbox, least, 0, write_tokens)
+        size, is_last = mailbox[SHOWN_SIZE], not mem32[left]
+        if size:
+            yield str(shown[:size], "utf-8")
+        made += size + _PIECE_OVERHEAD
+        if made > _BETWEEN_COLLECTIONS:
+            made = 0
+            if free - engine.free() > _MOST_KEPT:
+                least = LONGEST_RUN
+
+
+def _readable(piece: bytes) -> str:
     try:
-        return data.decode(), b""
+        return piece.decode()
     except UnicodeError:
-        text, unfinished = "", b""
-    for byte in data:
-        unfinished = (unfinished if byte >> 6 == 0b10 else b"") + bytes((byte,))
-        try:
-            text += unfinished.decode()
-            unfinished = b""
-        except UnicodeError:
-            pass
-    return text, unfinished
-
-
-# Last, because loading it may overwrite this module's source.
-if engine.kind == KIND_LABELS:
-    __import__("bitflow_guesses")  # all that such a model is for, so its first answer is as quick as the rest
+        return "?"

@@ -1,6 +1,6 @@
-"""`predict` and `choose`, for programs and for the server alike."""
+"""A writer's `predict` and `choose`, for programs and for the server alike."""
 
-import struct
+import gc
 from array import array
 from math import exp, log
 from typing import TYPE_CHECKING
@@ -9,145 +9,140 @@ from machine import mem16, mem32
 from micropython import const
 
 import bitflow_engine as engine
-from bitflow_flash import address_of, call, read_bytes
-from kernels.control import run
+import bitflow_writer as writer
+from bitflow_engine import context, mailbox, mailbox_bytes, run_part, score, within
+from bitflow_flash import address_of, call
 from kernels.text_guesses import find_best, softmax
-from kernels.text_rules import ban_refused, judge
+from kernels.text_options import add_up_longer_pieces
+from kernels.text_rules import ban_refused, judge, take_token
 from kernels.vectors import copy
-from layout import (
-    LABELS_AT,
-    LABELS_PART,
-    LOGITS_PART,
-    LONGEST_PROMPT,
-    RECALL_KEY_SIZE,
-    RECALL_WINDOW_AT,
-    TOKEN,
-    TRUNK_PART,
-    VOCABULARY_SIZE_AT,
-)
+from layout import LOGITS_PART, LONGEST_PROMPT, RECALL_KEY_SIZE, RECALL_WINDOW_AT, TOKEN, TRUNK_PART, VOCABULARY_SIZE_AT
 from text_layout import (
+    ENDS_WORD,
     GAP,
     KIND_CHAT,
-    KIND_LABELS,
-    LABEL_NAMES_AT,
     MARKERS,
     MOST_GUESSES,
     MOST_OPTIONS,
+    PIECE,
+    PIECE_SIZE,
+    PLACE,
+    PLACE_SIZE,
     SPELT,
-    THRESHOLD_AT,
+    WORD_BYTES,
 )
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable
+    from typing import Any
 
+USED_BY = "writers"
 _HOPELESS = const(12)  # an option this far below the best, in nats, is not read to its end
 _SMALL_GAP = const(256)  # bytes. Options lie scattered over the heap, and leave few gaps that are larger
-_mailbox, _scores = engine.mailbox, engine.context
+_BETWEEN_COLLECTIONS = const(8)  # guesses or options. More would leave them strewn among garbage all over the heap
+_size = mem32[VOCABULARY_SIZE_AT]
 
 
 def predict(text: "bytes | memoryview", count: int) -> "list[tuple[int, bytes, float]]":
     """The likeliest next tokens, each with its piece and probability. Only the end's piece is empty."""
-    engine.require_writer()
-    engine.within("the number of guesses", count, MOST_GUESSES, int, 1)
+    within("the number of guesses", count, MOST_GUESSES, int, 1)
     _read(text)
-    size = mem32[VOCABULARY_SIZE_AT]
-    _look_ahead(bool(mem32[_mailbox + GAP]))
+    _look_ahead(bool(mem32[mailbox + GAP]))
+    place = mailbox_bytes[PLACE : PLACE + PLACE_SIZE]
     guesses: list[tuple[int, bytes, float]] = []
     while len(guesses) < count:
-        token = call(_scores, size, 0, find_best)
-        probability = _float_at(_scores + 4 * token)
+        token = call(context, _size, 0, find_best)
+        probability, is_piece = score(token), token < _size - MARKERS
         if probability < 1e-18:  # the softmax's floor, where banned tokens lie
             break
-        mem32[_scores + 4 * token] = 0
-        is_piece = token < size - MARKERS
-        if (is_piece or token == size - MARKERS + 1) and not call(_mailbox, token, 0, judge):
-            guesses.append((token, bytes(engine.shown()) or b" " * is_piece, probability))
+        mem32[context + 4 * token] = 0
+        if (is_piece or token == _size - MARKERS + 1) and not call(mailbox, token, 0, judge):
+            if not call(mailbox, token, ENDS_WORD, take_token):  # it leaves no rude word out
+                piece = bytes(mailbox_bytes[PIECE : PIECE + mailbox_bytes[PIECE_SIZE]])
+                _add(guesses, (token, piece or b" " * is_piece, probability))
+            call(mailbox + PLACE, PLACE_SIZE, place, copy)
     return guesses
 
 
 def choose(
-    text: "bytes | memoryview", options: "Sequence[bytes]", is_cancelled: "Callable[[], bool]" = bool
+    text: "bytes | memoryview", count: int, option: "Callable[[int], bytes]", is_cancelled: "Callable[[], bool]"
 ) -> "tuple[bytes | None, float]":
-    """The option or, with none, the label that fits best, and the confidence in it."""
-    engine.within("the number of options", len(options), MOST_OPTIONS)
-    for option in options:
-        engine.within("an option's length", len(option.strip()) and len(option), LONGEST_PROMPT - 1, int, 1)
-    if engine.kind == KIND_LABELS:
-        return _choose_label(text, options)
-    if not options:
+    """Of so many options, the one that is likeliest to follow the text, and its share of their likelihood."""
+    if not within("the number of options", count, MOST_OPTIONS):
         raise ValueError("this model has no labels: give options to choose from")
-    weights = _likelihoods(text, options, is_cancelled)
+    for each in map(option, range(count)):
+        within("an option's length", len(each.strip()) and len(each), LONGEST_PROMPT - 1, int, 1)
+    _read(text)
+    spellings = _spellings(text, count, option)
+    weights = _log_chances(text, spellings, is_cancelled)
     best = max(weights)
-    return options[weights.index(best)], best / sum(weights)
+    contenders: list[tuple[bytes, int]] = []
+    for place in range(count):
+        if weights[place] > best - _HOPELESS:
+            _add(contenders, (option(place), place))
+        weights[place] = exp(weights[place] - best)
+
+    # Whatever makes "blue sky" likely is no reason to choose "blue".
+    contenders.sort(reverse=True)
+    for rank, (short, place) in enumerate(contenders):
+        for long, longer in contenders[:rank]:
+            if long.startswith(short) and (
+                spellings[longer].startswith(spellings[place]) or long[len(short)] < WORD_BYTES
+            ):
+                weights[place] -= weights[longer]
+    place = max(range(count), key=lambda place: weights[place])
+    return option(place), weights[place] / sum(weights)
 
 
-def _choose_label(text: "bytes | memoryview", options: "Sequence[bytes]") -> "tuple[bytes | None, float]":
-    count = mem32[LABELS_AT]
-    left_out = [label for label in range(count) if _label(label) not in options] if options else []
-    if options and count - len(left_out) < len(set(options)):
-        raise ValueError("options must be among this model's labels")
-    _read(text)
-    _run(TRUNK_PART)
-    _run(LABELS_PART)
-    mem32[_scores + 4 * count] = 0  # the score of no label at all
-    for label in left_out:
-        mem16[_scores + 4 * label + 2] = 0xF000  # about -1e29
-    label = call(_scores, count, 0, find_best)
-    call(_scores, count + 1, 0, softmax)
-    confidence = _float_at(_scores + 4 * label)
-    return _label(label) if confidence >= _float_at(THRESHOLD_AT) else None, confidence
-
-
-def _label(label: int) -> bytes:
-    names = mem32[LABEL_NAMES_AT]
-    return read_bytes(names + mem16[names + 2 * label], names + mem16[names + 2 * label + 2])
-
-
-def _likelihoods(
-    text: "bytes | memoryview", options: "Sequence[bytes]", is_cancelled: "Callable[[], bool]"
-) -> "list[float]":
-    """How likely each option is to follow the text, over that of the likeliest."""
-    _read(text)
-    spelt = mem32[_mailbox + SPELT]
+def _spellings(text: "bytes | memoryview", count: int, option: "Callable[[int], bytes]") -> "list[bytes]":
+    """Each option's ids, as halfwords."""
     ends_in_word = engine.kind != KIND_CHAT and bool(text) and text[-1] > 32
-    spellings = []
-    for option in options:
+    spellings: list[bytes] = []
+    for each in map(option, range(count)):
         # No space comes before punctuation, or in the scripts of East Asia.
-        if mem32[_mailbox + GAP] or (ends_in_word and option[0] < 0xE3 and option[:1] not in b".,!?;:'"):
-            option = b" " + option.lstrip(b" ")
-        spellings.append(read_bytes(_scores, _scores + engine.encode_at(0, option, len(option), spelt)))
+        if mem32[mailbox + GAP] or (ends_in_word and each[0] < 0xE3 and each[:1] not in b".,!?;:'"):
+            each = b" " + each.lstrip(b" ")
+        _add(spellings, bytes(engine.scores[: 2 * engine.encode_at(0, each, len(each), mem32[mailbox + SPELT])]))
+    return spellings
+
+
+def _log_chances(
+    text: "bytes | memoryview", spellings: "list[bytes]", is_cancelled: "Callable[[], bool]"
+) -> "array[float]":
+    """Of the text going on with each option: by the option's own ids, or by a piece that runs on past its end."""
+    totals = array("f", bytes(4 * len(spellings)))  # floats in a list would scatter
+    found = array("f", totals)  # the share of each total that such pieces have made up
+
+    def step(place: int, at: int) -> None:
+        ids, share = address_of(spellings[place]) + at, 1 - found[place]
+        call(context, ids, len(spellings[place]) - at, add_up_longer_pieces)
+        longer = found[place] + share * score(_size - 1)
+        factor = longer + share * score(mem16[ids])
+        totals[place] += log(factor)
+        found[place] = longer / factor
 
     _look_ahead()
-    totals = array("f", (_log_chance(mem16[address_of(ids)]) for ids in spellings))  # floats in a list would scatter
+    for place in range(len(spellings)):
+        step(place, 0)
     is_at_text, best, after_text = True, -1e9, _copy_of_state(max(map(len, spellings)) // 2)
     for place, spelling in enumerate(spellings):
         if is_cancelled():
             raise ValueError("cancelled")
-        first = address_of(spelling)
-        for at in range(first, first + len(spelling) - 2, 2):
+        for at in range(2, len(spelling), 2):
             if totals[place] < best - _HOPELESS:
                 break
-            if at == first and not is_at_text:
+            if at == 2 and not is_at_text:
                 for address, kept in after_text.items():
                     call(address, len(kept), kept, copy)
                 if not after_text:
                     _read(text)
-                    _run(TRUNK_PART)
+                    run_part(TRUNK_PART)
             is_at_text = False
-            mem32[_mailbox + TOKEN] = mem16[at]
+            mem32[mailbox + TOKEN] = mem16[address_of(spelling) + at - 2]
             _look_ahead()
-            totals[place] += _log_chance(mem16[at + 2])
+            step(place, at)
         best = max(best, totals[place])
-
-    del after_text
-    # Whatever makes "blue sky" likely is no reason to choose "blue".
-    weights = [exp(total - best) for total in totals]
-    longest_first = sorted(range(len(options)), key=lambda place: -len(spellings[place]))
-    for rank, place in enumerate(longest_first):
-        for longer in longest_first[:rank]:
-            if spellings[longer].startswith(spellings[place]):
-                weights[place] -= weights[longer]
-    return weights
+    return totals
 
 
 def _copy_of_state(tokens: int) -> "dict[int, bytearray]":
@@ -172,32 +167,26 @@ def _copy_of_state(tokens: int) -> "dict[int, bytearray]":
 
 def _read(text: "bytes | memoryview") -> None:
     """Read the text afresh, with one token to go. A text that could be kept is set aside."""
-    request, set_aside, owner = engine.prepare(text, 1), engine.set_aside, engine.owner
+    set_aside, owner = writer.set_aside, writer.owner
     if owner and not set_aside:
         import bitflow_memory
 
         set_aside = bitflow_memory.remember()
-    length = engine.start(*request)
-    engine.set_aside, engine.owner = set_aside, owner
+    length = writer.start(*writer.prepare(text, 1))
+    writer.set_aside, writer.owner = set_aside, owner
     engine.read(1, length)
 
 
 def _look_ahead(bans: bool = False) -> None:
     """Feed in the mailbox's token, and leave the next one's probabilities in the scores."""
-    _run(TRUNK_PART)
-    _run(LOGITS_PART)
+    run_part(TRUNK_PART)
+    run_part(LOGITS_PART)
     if bans:
-        call(_mailbox, 0, 0, ban_refused)
-    call(_scores, mem32[VOCABULARY_SIZE_AT], 0, softmax)
+        call(mailbox, 0, 0, ban_refused)
+    call(context, _size, 0, softmax)
 
 
-def _run(part: int) -> None:
-    call(mem32[_mailbox + part], _mailbox, 0, run)
-
-
-def _log_chance(token: int) -> float:
-    return log(_float_at(_scores + 4 * token))
-
-
-def _float_at(address: int) -> float:
-    return struct.unpack("f", read_bytes(address, address + 4))[0]  # type: ignore[no-any-return]
+def _add(items: "list[Any]", item: object) -> None:
+    items.append(item)
+    if not len(items) % _BETWEEN_COLLECTIONS:
+        gc.collect()

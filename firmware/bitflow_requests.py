@@ -18,26 +18,32 @@ CANCEL = b"\x18"
 NO_ROOM = b"\x18!"  # starts what is left of a line that the heap could not hold
 
 waiting: "list[bytes]" = []  # whole lines, and CANCEL wherever that byte came
-_partial = b""
+partial = b""  # the start of the next
 
 
 def receive() -> None:
     """Empty the UART's small buffer, unless so much is waiting that the heap is at risk."""
-    global _partial
+    global partial
     if sum(map(len, waiting)) + _LINE_OVERHEAD * len(waiting) < LONGEST_REQUEST:
         lines = (uart.read(128) or b"").replace(b"\r", b"\n").replace(CANCEL, CANCEL + b"\n").split(b"\n")
         for place, part in enumerate(lines):
             if place:
-                if len(_partial) > LONGEST_REQUEST or (_partial and not _partial.isspace()):
-                    waiting.append(_partial)
-                _partial = b""
+                if len(partial) > LONGEST_REQUEST or (partial and not partial.isspace()):
+                    waiting.append(partial)
+                partial = b""
             if part.endswith(CANCEL):
-                _partial = CANCEL
-            elif len(_partial) <= LONGEST_REQUEST:  # past that it will be refused, so the rest can go
+                partial = CANCEL
+            elif len(partial) <= LONGEST_REQUEST:  # past that it will be refused, so the rest can go
                 try:
-                    _partial += part
+                    partial += part
                 except MemoryError:
-                    _partial = NO_ROOM
+                    partial = NO_ROOM
+
+
+def is_cancelled() -> bool:
+    if uart.any():
+        receive()
+    return CANCEL in waiting
 
 
 def find_parts(line: bytes, start: int) -> "tuple[bytes, int, int]":

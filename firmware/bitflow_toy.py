@@ -1,4 +1,6 @@
-"""What the buttons do: A scrolls a new story across the LEDs, and B speaks one."""
+"""What the buttons do: A scrolls a new story across the LEDs, and B speaks one. Labels stand in for stories."""
+
+from random import randrange
 
 import speech
 from microbit import button_a, button_b, display, sleep, uart
@@ -6,15 +8,18 @@ from micropython import const
 from utime import ticks_add, ticks_diff, ticks_ms
 
 import bitflow
+from bitflow_engine import label_count
 
 _COLUMN_MS = const(80)
 _LONGEST_WORD = const(20)  # text without spaces is told in parts, since speech refuses long input
 
 
-def tell_story(aloud: bool) -> None:
+def tell(aloud: bool) -> None:
     """Goes on until the story ends, a button is pressed, or a request arrives."""
+    if label_count:
+        import bitflow_labeller
     word = ""
-    for piece in bitflow.generate():
+    for piece in [bitflow_labeller.label(randrange(label_count)).decode()] if label_count else bitflow.generate():
         for character in piece:
             if character > " ":
                 word += character if character <= "~" else "?"  # the font and the voice have ASCII only

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from bitflow_host.build.assembler import assemble_kernels, layout
+from bitflow_host.bench.stepping import find_mailbox
+from bitflow_host.build.assembler import layout
 from bitflow_host.build.hexfile import build_hex
 from bitflow_host.emulator import EmulatedSerial, Microbit
 from bitflow_host.model.config import Config
@@ -50,7 +51,11 @@ class RawBoard:
 
     def logits_after(self, tokens):
         """Feed in the tokens from the last request's state. Returns the logits and the expert after each."""
-        logits_at, size, mailbox = self._sampler_arguments
+        logits_at, size, mailbox = (
+            self.mailbox_word(layout().LOGITS),
+            self.weights.config.vocabulary_size,
+            self._mailbox,
+        )
         logits, experts = [], []
         for token in tokens:
             self.machine.write_memory(mailbox + layout().TOKEN, struct.pack("<I", token))
@@ -60,14 +65,11 @@ class RawBoard:
         return np.array(logits) - layout().LOGIT_OFFSET, experts
 
     def mailbox_word(self, offset):
-        return int.from_bytes(self.machine.read_memory(self._sampler_arguments[2] + offset, 4), "little")
+        return int.from_bytes(self.machine.read_memory(self._mailbox + offset, 4), "little")
 
     @cached_property
-    def _sampler_arguments(self):
-        ram = np.frombuffer(self.machine.read_memory(*RAM), np.uint32)
-        is_call = (ram[:-2] == assemble_kernels().entry("sample")) & (ram[2:] == self.weights.config.vocabulary_size)
-        at = np.flatnonzero(is_call)[0]
-        return ram[at + 1 : at + 4].tolist()
+    def _mailbox(self):
+        return find_mailbox(self.machine)
 
 
 def ids_in(line):

@@ -49,7 +49,7 @@ def written(name, board, kind, text, wanted=lambda shown: True, call="ask"):
         entry, lines = record(name, board, request, call, {"text": text, "tokens": 30, "seed": seed})
         writer, ids = Writer(VOCABULARY, board.weights.template), ids_in(lines[-2].encode())
         writer.read(text)
-        shown = b"".join(map(writer.write, ids)).decode(errors="ignore")
+        shown = "".join(writer.say(token, is_last=place == 30) for place, token in enumerate(ids, 1))
         if len(ids) > 3 and wanted(shown):
             return entry | {"kind": kind, "result": shown}
     raise RuntimeError(f"no seed gives {name}")
@@ -65,6 +65,12 @@ def guessed(name, board, kind, call, text, more):
         share, _, choice = lines[0][2:].encode("latin-1").decode().partition(" ")
         result = [unquote(choice) or None, float(share)]
     return entry | {"kind": kind, "result": result}
+
+
+def answered(name, board, call, answer):
+    request = (format_request if call == "ask" else format_reply)("hello", 30, Sampling(seed=0))
+    entry, _ = record(name, board, request, call, {"text": "hello", "tokens": 30, "seed": 0})
+    return entry | {"kind": "labels", "result": answer}
 
 
 def damaged(entry, name, pattern, replacement):
@@ -94,9 +100,7 @@ def main():
         guessed("a label", labels, "labels", "choose", "hello", None),
         guessed("no label", unsure, "labels", "choose", "hello", None),
     ]
-    refused, _ = record(
-        "a refusal", labels, format_request("a", 1, Sampling(seed=0)), "ask", {"text": "a", "tokens": 1, "seed": 0}
-    )
+    refused, _ = record("a refusal", labels, format_predict("a", 1), "predict", {"text": "a", "count": 1})
     entries += [
         refused | {"kind": "labels", "error": "refused"},
         damaged(entries[3], "a lost letter", " cat", " ct"),
@@ -104,6 +108,8 @@ def main():
         damaged(entries[3], "a lost check", r"#\w{8}\r\n", ""),
         damaged(entries[8], "a lost guess", r"P:.*\n", ""),
         damaged(entries[10], "a lost digit", r"\d ", " "),
+        answered("a stored answer", labels, "ask", entries[10]["result"][0]),
+        answered("no stored answer", unsure, "reply", "I don't know."),
     ]
     PATH.write_text(json.dumps(entries, indent=1) + "\n")
 

@@ -11,18 +11,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bitflow_host.build.text_tables import word_hash
 from bitflow_host.client.protocol import escape
 from bitflow_host.model.config import Config
 from bitflow_host.model.rude_words import rude_words, rude_words_in
 from bitflow_host.model.vocabulary import Vocabulary
-from bitflow_host.model.weights import Quantised, Template
+from bitflow_host.model.weights import Quantised, Template, pack, unpack
 from bitflow_host.model.writing import Writer
 from random_models import random_model
 from raw_board import RawBoard, ids_in
 
 SPELLING = [b" ", b"\n", b'"', b"a", b"B", b"b", b".", b" a", b' "', b"\n\n", b"  ", b"ab", b"\xc3", b"\xa9"]
 RUDE = [b" ", b".", b"s", b"e", b" as", b"AS", b" cr", b"ap", b" Sh", b"it", b" tit", b"le", b"\xc3", b"\xa9"]
+NAMES = [b" Sh", b"it", b"al", b"ty", b"s", b" fuck", b" is a", b". A", b" ", b"\xe2\x80", b"\x9d", b"\xc3\xa9"]
 
 
 @cache
@@ -56,9 +56,9 @@ def converse(board, turns, seed):
         context, written, pieces = ask(board, prompt, tokens, f"seed={seed + turn}|keep={int(turn > 0)}")
         assert context[turn > 0 :] == writer.read(prompt)
         for place, (token, piece) in enumerate(zip(written, pieces, strict=True), 1):
-            assert writer.allows(token, is_last=place == tokens)
-            assert writer.write(token) == piece
-        texts.append(b"".join(pieces).decode(errors="ignore"))
+            assert writer.allows(token)
+            assert writer.say(token, is_last=place == tokens).encode() == piece
+        texts.append(b"".join(pieces).decode())
     return texts
 
 
@@ -91,9 +91,9 @@ def test_a_space_at_the_end_of_a_prompt_ends_the_word_and_is_not_doubled():
     assert not any(converse(board, [("a  ", 3)], seed)[0].startswith(" ") for seed in range(15))
 
 
-def written_words(board, runs, tokens):
-    texts = [text for seed in range(runs) for text in converse(board, [("", tokens)], seed)]
-    return texts, {word.lower() for text in texts for word in re.findall("[A-Za-z]+", text)}
+def written_words(board, runs, tokens, prompt=""):
+    texts = [text for seed in range(runs) for text in converse(board, [(prompt, tokens)], seed)]
+    return texts, {word.lower() for text in texts for word in re.findall(r"\w+", text)}
 
 
 def test_no_rude_word_is_written_but_words_that_hold_one_are():
@@ -104,24 +104,48 @@ def test_no_rude_word_is_written_but_words_that_hold_one_are():
 
 def test_no_reply_is_cut_on_a_rude_word():
     board = board_with(tuple(RUDE), implies_spaces=True)
-    assert rude_words_in(written_words(board, 40, 1)[0]) == ()
-    for seed in range(40):
-        board.port.write(b"GEN:|1024|seed=%d\n" % seed)
+    assert rude_words_in(written_words(board, 30, 1)[0]) == ()
+    for seed in range(20):
+        board.port.write(b"ASK:|1024|seed=%d\n" % seed)
         lines = [board.line(), board.line()]
         board.port.write(b"\x18")
-        written = ids_in((lines + board.reply())[-1])
-        assert rude_words_in([board.weights.vocabulary.decode(written).decode(errors="ignore")]) == ()
+        pieces = [line.split(b" ", 3)[3] for line in (lines + board.reply())[1:-1]]
+        assert rude_words_in([b"".join(pieces).decode()]) == ()
 
 
 def test_a_model_may_write_the_rude_words_of_its_own_text_and_no_others():
     texts, _ = written_words(board_with(tuple(RUDE), allowed_words=("shits", "tit")), 15, 50)
-    assert "tit" in rude_words_in(texts)
-    assert not {"shit", "tits", "ass", "crap"} & set(rude_words_in(texts))
+    assert "tit" in rude_words_in(texts) and set(rude_words_in(texts)) <= {"shits", "tit"}
 
 
-def test_no_short_word_has_a_rude_words_hash():
-    listed = rude_words().words | rude_words().stems
-    hashes = set(map(word_hash, listed))
-    short = {a + b + c for a in ascii_lowercase for b in ["", *ascii_lowercase] for c in ["", *ascii_lowercase]}
-    assert len(hashes) == len(listed)
-    assert {word for word in short if word_hash(word) in hashes} <= listed
+def test_a_model_of_format_1_writes_every_word_that_it_draws():
+    board = board_with(tuple(RUDE), allowed_words=None)
+    _, written, pieces = ask(board, "", 100, "seed=1|penalty=1")
+    assert b"".join(pieces).decode() == board.weights.vocabulary.decode(written).decode(errors="ignore")
+    assert unpack(pack(board.weights)).allowed_words is None and rude_words_in(written_words(board, 3, 50)[0])
+
+
+@pytest.mark.parametrize("is_chat", [False, True])
+@settings(max_examples=20)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["", " ", " Sh", " Shital", " Shitalal. Shits", " fuckal "]), st.integers(0, 40)),
+        min_size=1,
+        max_size=3,
+    ),
+    st.integers(0, 99),
+)
+def test_the_board_frees_typed_names_as_the_laptop_does(is_chat, turns, seed):
+    converse(board_with(tuple(NAMES), is_chat), turns, seed)
+
+
+def test_the_board_knows_every_listed_word():
+    """Of each word, and of others like it, `predict` offers the last letter only if that leaves nothing rude."""
+    rude, letters = rude_words(), [bytes([letter]) for letter in b" abcdefghijklmnopqrstuvwxyz"]
+    words = sorted(rude.words | rude.stems)[::3] + [f"shit{ending}" for ending in sorted(rude.endings)]
+    program = f"""import bitflow
+for word in {" ".join(words)!r}.split():
+    print("".join(sorted(piece for piece, _ in bitflow.predict(word[:-1], 64))).strip())"""
+    board = RawBoard(board_with(tuple(letters)).weights, program.encode())
+    for word in words:
+        assert board.line().decode() == "".join(last for last in ascii_lowercase if word[:-1] + last not in rude)

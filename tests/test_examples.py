@@ -3,11 +3,13 @@
 import re
 from pathlib import Path
 
+import pytest
 from typer.testing import CliRunner
 
 from bitflow_host.build.program import read_program
 from bitflow_host.cli import app
 from bitflow_host.model.shipped import load_model
+from faulty_port import LABELS_MODEL, STORY_MODEL
 from raw_board import RawBoard
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -48,6 +50,21 @@ def test_two_lamps_obey_a_request_that_is_typed_to_one(tmp_path):
     assert ask(b"a litle brighter") == ({b"brighter"}, {7})
     assert ask(b"turn the lamp off now") == ({b"off"}, {0})
     assert ask(b"where do otters build their nests")[0] == {b"not understood"}
+
+
+def test_the_weather_station_obeys_values_and_tells_the_live_temperature(tmp_path):
+    model = trained(tmp_path, "weather_station.csv", "--labels")
+    typed = "How warm is it now?\nis it above twenty-five degrees\nset the light to seventy\nbeep twice\n\n"
+    said = bitflow("run", EXAMPLES / "weather_station.py", "--emulator", "--model", model, typed=typed)
+    expected = ["It is 21 degrees.", "which is below 25.", "The light is at 70%.", "Beeps: 2.", "I can tell"]
+    assert all(part in line for part, line in zip(expected, said.splitlines()[:-1], strict=True))
+
+
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
+def test_an_example_on_the_wrong_kind_of_model_says_what_it_needs(path):
+    is_for_a_writer = path.stem not in ("lamp", "weather_station", "pet", "tune_writer")
+    board = RawBoard(LABELS_MODEL if is_for_a_writer else STORY_MODEL, read_program(path))
+    assert board.line().startswith(b"This program needs a model")
 
 
 def test_the_pet_remembers_a_new_name_until_it_is_told_to_forget(tmp_path):

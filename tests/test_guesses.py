@@ -48,12 +48,12 @@ def test_predict_gives_torchs_likeliest_pieces(story, text):
 def test_predict_after_a_space_shares_out_the_chance_among_new_words(story):
     guesses = story.predict("The sky ", 64)
     assert {guess.piece for guess in guesses} == {"blue", "sky", "the", " ", "\n", ""}
-    assert sum(guess.probability for guess in guesses) == pytest.approx(1, abs=1e-4)
+    assert sum(guess.probability for guess in guesses) == pytest.approx(1, abs=0.01)  # less the rude word's
 
 
 def chance_of(weights, text, spelling):
     state, chance = LanguageModel(weights).start(text), 1.0
-    for token in VOCABULARY.match(spelling.encode()):
+    for token in weights.vocabulary.match(spelling.encode()):
         chance *= state.probabilities()[token]
         state.take(token)
     return chance
@@ -85,8 +85,27 @@ def test_an_option_gets_no_credit_for_a_longer_one_that_starts_with_it(story):
     )
 
 
+def test_an_option_gets_credit_for_pieces_that_run_on_past_it():
+    vocabulary = Vocabulary.of([*ALPHABET, b" a", b" a cat", b" a cat.", b" and", b" to", b" to be a", b" be"], True)
+    weights = random_model(replace(STORY.config, vocabulary_size=len(vocabulary)), vocabulary=vocabulary)
+
+    def chance(*spellings):
+        return sum(chance_of(weights, "I", spelling) for spelling in spellings)
+
+    def check(chances):
+        best = max(chances, key=chances.get)
+        assert board.choose("I", list(chances)) == (
+            best,
+            pytest.approx(chances[best] / sum(chances.values()), abs=0.01),
+        )
+
+    board = Board(FaultyPort(weights))
+    check({"a": chance(" a", " a cat", " a cat."), "to be": chance(" to be", " to be a")})
+    check({"a": chance(" a"), "a cat": chance(" a cat", " a cat.")})
+
+
 def test_choose_gives_torchs_label_or_none():
-    lines, network = ["Switch the LIGHT on", "x", "", "what is the time?"], LanguageModel(LABELS).network
+    lines, network = ["Switch the LIGHT on", "x", "y z", "what is the time?"], LanguageModel(LABELS).network
     shares = []
     for line in lines:
         ids = torch.tensor([[FOLDED.end, *FOLDED.encode(line)]])
@@ -94,7 +113,7 @@ def test_choose_gives_torchs_label_or_none():
     threshold = float(np.median([share.max() for share in shares]))
     board = Board(FaultyPort(replace(LABELS, threshold=threshold)))
     for line, share in zip(lines, shares, strict=True):
-        label = LABELS.labels[share.argmax()] if share.max() >= threshold else None
+        label = LABELS.labels[share.argmax()] if share.max() >= max(threshold, 1 - share.sum()) else None
         assert board.choose(line + " ") == (label, pytest.approx(share.max(), rel=0.02))
 
     few = np.argsort(-shares[0])[1:3]
@@ -183,10 +202,10 @@ def test_a_program_gets_the_same_answers_and_loads_only_what_it_calls(story):
     assert last == "all refused"
 
 
-FULL_HEAP_PROGRAM = b"""import bitflow, bitflow_engine, gc
+FULL_HEAP_PROGRAM = b"""import bitflow, bitflow_writer, gc
 def choose():
-    before = bitflow_engine.starts
-    print((bitflow.choose("ab cd ef " * 12, ["ab c", "cd e", "ef a"]), bitflow_engine.starts - before))
+    before = bitflow_writer.starts
+    print((bitflow.choose("ab cd ef " * 12, ["ab c", "cd e", "ef a"]), bitflow_writer.starts - before))
 choose()
 gc.collect()
 hoard = None

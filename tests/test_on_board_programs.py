@@ -4,9 +4,11 @@ import ast
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from bitflow_host.build.program import read_program
+from bitflow_host.client import Board, emulated_port
 from bitflow_host.model.shipped import load_model
 from bitflow_host.model.vocabulary import Vocabulary
 from random_models import random_model
@@ -80,14 +82,49 @@ for wrong in (bitflow.generate("a", 1), first):
 def test_a_button_tells_a_story_until_a_request_comes(server, button):
     machine, sounded = server.machine, server.machine.speaker_seconds
     server.request("GEN:1|1")
+    machine.run(0.1)
+    resting = machine.leds()
+    assert is_lit(machine)  # a sign of life
     machine.click(button)
     machine.run(0.8)
-    assert is_lit(machine) if button == "a" else machine.speaker_seconds > sounded + 0.1
+    assert machine.leds() != resting if button == "a" else machine.speaker_seconds > sounded + 0.1
     asked = machine.seconds
     assert server.request("GEN:|1|keep=1")[0].startswith(b"ERR:keep")  # the story has replaced the state
     assert machine.seconds - asked < 1.5
     machine.run(0.1)
-    assert not is_lit(machine)
+    assert machine.leds() == resting
+
+
+def test_a_thousand_pieces_can_be_joined_on_a_small_heap_and_come_singly_to_a_program_that_keeps_none():
+    vocabulary = Vocabulary.of([b" %03d" % number for number in range(400)])
+    weights = random_model(replace(TINY, vocabulary_size=len(vocabulary), tied_head=False), vocabulary=vocabulary)
+    head = weights.tensors["head"]
+    is_marker = np.arange(len(vocabulary))[:, None] >= vocabulary.unknown
+    weights = replace(weights, tensors=weights.tensors | {"head": replace(head, values=head.values * ~is_marker)})
+    program = b"""import bitflow, gc
+bitflow.choose("1", ["2", "3"])
+gc.collect()
+hoard = bytearray(gc.mem_free() - 14000)
+for seed in range(2):
+    print(len("".join(bitflow.generate(seed=seed, top_k=150))), len(bitflow.reply("", 1024, seed, top_k=150)))
+print(sum(1 for piece in bitflow.generate(tokens=300, seed=1, top_k=150)))"""
+    board = RawBoard(weights, program)
+    board.port.timeout = 60
+    assert [board.line() for _ in range(3)] == [b"4096 4096", b"4096 4096", b"300"]
+
+
+def test_writing_together():
+    program = read_program(EXAMPLES / "story_together.py").replace(b"story, 80", b"story, 1")  # scroll at once
+    board = RawBoard(load_model("stories"), program)
+    board.machine.run(2)
+    story, guesses = "Once upon a time", Board(emulated_port("stories"))
+    for presses in (0, 2):
+        for button in "a" * presses + "b":
+            board.machine.click(button)
+            board.machine.run(0.4)
+        story += guesses.predict(story, 6)[presses].piece
+        assert board.port.read(board.port.in_waiting).decode().split() == story.split()
+    assert board.machine.run_until(lambda: is_lit(board.machine), 1)
 
 
 def test_shake_for_a_story():

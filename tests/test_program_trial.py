@@ -111,7 +111,7 @@ def test_a_file_that_already_hides_a_built_in_module_is_named(board):
 @pytest.mark.parametrize("use", ["import bitflow as b\nb.", "from bitflow import *\n", "from bitflow import predict\n"])
 def test_what_a_first_call_would_compile_is_tried_too(board, use):
     text = f"{use}predict('a')\n"
-    assert "import bitflow_guesses" in [need.statement for need in needs(Program("a.py", text.encode()))]
+    assert any("import bitflow_guesses" in need.statement for need in needs(Program("a.py", text.encode())))
     judge(board, text)
 
 

@@ -44,4 +44,4 @@ def test_a_recorded_reply(entry):
             call(board, entry["call"], entry["arguments"])
     else:
         assert json.loads(json.dumps(call(board, entry["call"], entry["arguments"]))) == entry["result"]
-        assert not board.latest_reply or board.latest_reply.is_answer == (entry["kind"] == "chat")
+        assert not board.latest_reply or board.latest_reply.is_answer == (entry["kind"] != "text")

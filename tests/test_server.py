@@ -7,6 +7,8 @@ from urllib.parse import unquote_to_bytes
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from micropython_microbit_fs import get_bundled_hex
+from micropython_microbit_fs.hex_utils import load_hex
 
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
 from bitflow_host.build.assembler import layout
@@ -68,10 +70,10 @@ def test_ask_is_gen_with_each_tokens_bytes(board):
         assert (asked[0], asked[-1]) == (by_ids[0], by_ids[-1])
         written = ids_in(asked[-1])
         assert VOCABULARY.end not in written[:-1] and (len(written) == 60 or written[-1] == VOCABULARY.end)
-        for line, token in zip(asked[1:-1], written, strict=True):
-            text = re.fullmatch(rb"T:%d \d+ms E[01] ([^|\x00-\x1f]*)" % token, line)[1]
-            assert unquote_to_bytes(text) == VOCABULARY.decode([token])
-            seen += text
+        lines = zip(asked[1:-1], written, strict=True)
+        text = b"".join(re.fullmatch(rb"T:%d \d+ms E[01] ([^|\x00-\x1f]*)" % token, line)[1] for line, token in lines)
+        assert unquote_to_bytes(text).decode() == VOCABULARY.decode(written).decode(errors="ignore")
+        seen += text
     assert all(escape in seen for escape in (b"%25", b"%7C", b"%0A"))
 
 
@@ -202,15 +204,13 @@ def test_the_longest_request_arrives_whole(board, prompt):
 
 def test_the_fullest_heap_still_takes_the_longest_requests():
     models = (random_model(replace(TINY, width=64, key_width=keys), bits=4) for keys in range(120, 0, -2))
-    board = RawBoard(next(model for model in models if not estimate_fit(model).problem))
-    for prompt in ["GEN:" + "1," * 1019, "ASK:%0A" + "x" * 2036, "ASK:" + "é" * 1019]:
-        assert board.request(prompt + "|1024\n\x18")[-1] == b"O:"
-    options = "".join(f"|{number:09}" for number in range(25))
+    unscreened = (replace(model, allowed_words=None) for model in models)  # format 1 may take the most heap
+    board = RawBoard(next(model for model in unscreened if not estimate_fit(model).problem))
+    options = "".join(f"|option number {number:03}" for number in range(100))
     assert board.request(f"CHOOSE:a{options}\n\x18") == [b"ERR:cancelled"]
-    assert board.request("REPLY:" + "x" * 500 + "|1024\n\x18")[-1] == b"O:"
-    # With all of that loaded there may be no room, and the board must then say so and go on.
-    for _ in range(2):
-        assert board.request("ASK:" + "x" * 2030 + "|1024\n\x18")[-1].startswith((b"O:", b"ERR:out of memory"))
+    assert board.request("CHOOSE:a" + "".join(f"|{number}" for number in range(100)))[0].startswith(b"C:")
+    for prompt in ["GEN:" + "1," * 1019, "ASK:%0A" + "x" * 2036, "ASK:" + "é" * 1019, "REPLY:" + "x" * 2030]:
+        assert board.request(prompt + "|1024\n\x18")[-1] == b"O:"
     assert board.request("CHOOSE:a|b") == [b"C:1 b"]
 
 
@@ -250,6 +250,14 @@ def flip(address):
     return lambda machine: machine.write_memory(address, bytes([machine.read_memory(address, 1)[0] ^ 0x80]))
 
 
+def leave_as_bluetooth_does(machine):
+    """It sends nothing below MicroPython or above the file system, so the official bytes stay there."""
+    official = load_hex(get_bundled_hex(2).content)
+    for start, end in ((layout().LOW_START, layout().LOW_END), (layout().BOOT_START, layout().BOOT_END)):
+        machine.write_memory(start, bytes(official[address] for address in range(start, end)))
+    machine.reset()
+
+
 @pytest.mark.parametrize(
     "damage",
     [
@@ -257,15 +265,19 @@ def flip(address):
         flip(layout().LOW_END - 1),
         flip(layout().HIGH_START + 999),
         lambda machine: machine.write_memory(layout().HIGH_START, b"\xff" * 0x5000),
+        leave_as_bluetooth_does,
     ],
-    ids=["a kernel", "low flash", "a weight", "erased"],
+    ids=["a kernel", "low flash", "a weight", "erased", "flashed over Bluetooth"],
 )
 def test_damaged_weights_are_reported_and_never_run(damage):
     board = RawBoard(random_model(TINY), damage=damage)
-    assert board.greeting.startswith(b"ERR:") and b"flash" in board.greeting
+    assert board.greeting.startswith(b"ERR:") and b"USB cable" in board.greeting
     assert board.request(GOOD) == board.request("INFO") == [board.greeting]
-    board.machine.run(0.1)
-    assert [bool(led) for led in board.machine.leds()[0]] == [True, False, False, False, True]
+    pictures = set()
+    for _ in range(4):
+        board.machine.run(0.3)
+        pictures.add(str(board.machine.leds()))
+    assert len(pictures) > 2  # it scrolls the same words
 
 
 def test_ctrl_c_reaches_the_repl():

@@ -132,13 +132,16 @@ def test_choose_prints_its_choice_alone_or_asks_for_options(port):
     assert "--labels" in error_of(run("choose", "the"))
 
 
-def test_a_labels_model_is_chatted_with_by_label_and_generate_names_choose(monkeypatch):
-    port = FaultyPort(LABELS_MODEL)
+@pytest.mark.parametrize("threshold", [0.0, 1.0])
+def test_a_model_of_labels_gives_one_answer_to_every_command(monkeypatch, threshold):
+    port = FaultyPort(replace(LABELS_MODEL, threshold=threshold, otherwise="Ask Ms Roy."))
     monkeypatch.setattr("bitflow_host.client.board.open_port", lambda _name: port.open() or port)
-    assert "bitflow choose" in error_of(run("generate", "hello"))
-    assert (
-        run("chat", typed="hello\n").stdout == run("choose", "hello").stdout in [f"{x}\n" for x in LABELS_MODEL.labels]
-    )
+    chosen = run("choose", "hello").stdout
+    assert chosen in ([""] if threshold else [f"{label}\n" for label in LABELS_MODEL.labels])
+    answer = chosen or "Ask Ms Roy.\n"
+    assert run("chat", typed="hello\n").stdout == run("reply", "hello").stdout == answer
+    assert run("generate", "hello").stdout == "hello\n" + answer
+    assert "bitflow choose" in error_of(run("predict", "hello"))
 
 
 def test_the_options_reach_the_board(port):

@@ -115,7 +115,7 @@ def test_noise_is_refused(data):
         (b"Once upon a time" * 5000, "not a weights.bin"),
         (ORIGINAL_FILE + b"\n", "not a BitFlow trailer"),
         (ORIGINAL_FILE[:92] + struct.pack("<f", math.nan) + ORIGINAL_FILE[96:], "scale of tensor embedding is nan"),
-        (with_checksum(OURS[:-4].replace(b"BITFLOW\0\1", b"BITFLOW\0\4")), "version 4.*latest release"),
+        (with_checksum(OURS[:-4].replace(b"BITFLOW\0\2", b"BITFLOW\0\4")), "version 4.*latest release"),
         (bytes(5_000_000), "too large"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

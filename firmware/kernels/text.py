@@ -3,63 +3,16 @@
 import micropython
 from assembler_types import Label, Register
 
+from kernels.macros import read_setting
 from kernels.text_macros import (
     branch_if_space_is_implied,
     compare_with_letters,
     find_piece,
     out,
-    read_setting,
     return_length,
 )
 from layout import LONGEST_PROMPT, VOCABULARY_SIZE_AT
 from text_layout import FOLDS_CASE_AT, MARKERS, PIECES_AT
-
-
-@micropython.asm_thumb
-def parse_ids(r0: int, r1: int, r2: int) -> None:
-    """Read ids with commas between them from r2 bytes at r1 into r0. Returns the bytes written, or -1.
-
-    Spaces around an id and empty fields are allowed.
-    """
-    text, left, size, number, byte, ended, ten = r1, r2, r3, r4, r5, r6, r7
-    push({out, lr})
-    read_setting(size, VOCABULARY_SIZE_AT)
-    mov(ten, 10)
-    label(FIELD)
-    mov(ended, 0)
-    sub(number, ended, 1)  # negative until the first digit
-    label(BYTE)
-    sub(left, 1)
-    bmi(STORE)
-    ldrb_w(byte, [text], 1)
-    cmp(byte, ord(","))
-    beq(STORE)
-    cmp(byte, ord(" "))
-    bne(NOT_SPACE)
-    add(ended, number, 1)
-    b(BYTE)
-    label(NOT_SPACE)
-    sub(byte, ord("0"))
-    cmp(byte, 9)
-    bhi(WRONG)
-    cmp(ended, 0)
-    bne(WRONG)
-    bic_w(number, number, number, asr=31)
-    mla(number, number, ten, byte)
-    cmp(number, size)
-    blt(BYTE)
-    label(WRONG)
-    ldr_w(out, [sp, 0])
-    sub(out, 1)
-    b(END)
-    label(STORE)
-    cmp(number, 0)
-    it(ge)
-    strh_w(number, [out], 2)
-    cmp(left, 0)
-    bgt(FIELD)
-    label(END)
-    return_length()
 
 
 @micropython.asm_thumb
@@ -205,3 +158,15 @@ def encode(r0: int, r1: int, r2: int) -> None:
     bne(PIECE)
     pop({r8, r9, r10, r11})
     return_length()
+
+
+@micropython.asm_thumb
+def copy_bytes(r0: int, r1: int, r2: int) -> None:
+    """Copy r1 bytes to r0 from r2, which need not be the address of a word."""
+    b(MORE)
+    label(BYTE)
+    ldrb_w(r3, [r2], 1)
+    strb_w(r3, [r0], 1)
+    label(MORE)
+    sub(r1, 1)
+    bpl(BYTE)

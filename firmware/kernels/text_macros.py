@@ -2,14 +2,10 @@
 
 from assembler_types import Label, Register
 
+from kernels.macros import read_setting
 from text_layout import IMPLIES_SPACES_AT
 
 out = r0
-
-
-def read_setting(target: Register, address: int) -> None:
-    movwt(target, address)
-    ldr(target, [target, 0])
 
 
 def find_piece(start: Register, end: Register, pieces: Register, token: Register) -> None:

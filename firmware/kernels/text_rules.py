@@ -4,173 +4,128 @@ import micropython
 from assembler_types import Register, float_bits
 
 from kernels.control import run
-from kernels.text_macros import branch_if_space_is_implied, compare_with_letters, find_piece, read_setting
-from layout import DRAW_PART, LOGITS, LOGITS_PART, SAMPLE_PART, TOKEN, TRUNK_PART, VOCABULARY_SIZE_AT
+from kernels.macros import read_setting
+from kernels.text import copy_bytes
+from kernels.text_macros import branch_if_space_is_implied, find_piece
+from kernels.text_screen import screen
+from layout import COUNTS, DRAW_PART, LOGITS, LOGITS_PART, SAMPLE_PART, TOKEN, TRUNK_PART, VOCABULARY_SIZE_AT
 from text_layout import (
-    COUNTS,
+    ENDS_WORD,
+    GAP,
+    HELD_END,
     IS_FED,
+    IS_LAST,
+    IS_PROMPT,
+    LONGEST_RUN,
     MARKERS,
-    MUST_GO_ON,
     NEXT_PLACE,
+    NO_GAP,
     OWED,
-    OWN_VERDICTS_AT,
     PAID,
+    PIECE,
+    PIECE_SIZE,
     PIECES_AT,
     PLACE,
-    RUDE_WORDS_AT,
     SHOWN,
     SHOWN_SIZE,
-    STEM,
+    SPELT,
     TOKENS_LEFT,
-    WORD_HASH_FACTOR,
 )
 
-PLACE_REGISTERS = spelt, gap, word, verdict, bytes_to_come = r8, r9, r10, r11, r12
+USED_BY = "writers"
 FROM_END = 2  # the end marker's distance from the vocabulary's size
 
 
-@micropython.asm_thumb
-def look_up_word() -> None:
-    """For `judge`: if the table at r6 has `word`, set `verdict`, and return with `eq`. Uses r6 and r7."""
-    table, entry, low, high, middle = r6, r7, r0, r1, r2
-    push({low, high, middle})
-    mov(low, 0)
-    ldm(table, {high})
-    label(HALVE)
-    cmp(high, low)
-    beq(MISSING)
-    add(middle, low, high)
-    lsr(middle, middle, 1)
-    ldr_w(entry, [table, middle], lsl=2)
-    cmp_w(entry, word)
-    ite(cc)
-    add_w(low, middle, 1)
-    mov(high, middle)
-    eor_w(middle, entry, word)
-    lsr(middle, middle, 2)
-    bne(HALVE)
-    and_w(verdict, entry, 3)
-    b(END)
-    label(MISSING)
-    cmp(table, 0)
-    label(END)
-    pop({low, high, middle})
+def compare_with_end(token: Register, scratch: Register) -> None:
+    """Leaves in `scratch` the token's distance from the vocabulary's size."""
+    read_setting(scratch, VOCABULARY_SIZE_AT)
+    sub(scratch, scratch, token)
+    cmp(scratch, FROM_END)
 
 
 @micropython.asm_thumb
 def judge(r0: int, r1: int) -> None:
-    """Returns 0 if the token r1 may come next. Leaves what it would show and lead to in the mailbox at r0."""
-    mailbox, token, at, stop, byte, shown, refused, scratch, before = r0, r1, r1, r2, r3, r4, r5, r6, r7
+    """Returns 0 if the token r1 may come next. Leaves what it would add and lead to in the mailbox at r0."""
+    mailbox, token, at, stop, byte, shown, refused, scratch, gap = r0, r1, r1, r2, r3, r4, r5, r6, r7
+    spelt, before = r8, r12
 
-    def refuse_if(state: Register, bit: int) -> None:
-        and_w(scratch, state, bit)
+    def refuse_if(owing: int) -> None:
+        and_w(scratch, gap, owing)
         orr(refused, scratch)
 
-    def clear(*registers: Register) -> None:
-        for register in registers:
-            mov_w(register, 0)
-
-    push({r8, r9, r10, r11, lr})
-    add_w(scratch, mailbox, PLACE)
-    ldm(scratch, set(PLACE_REGISTERS))
-    add_w(shown, mailbox, SHOWN)
+    push({spelt, lr})
+    ldr_w(spelt, [mailbox, SPELT])
+    ldr_w(gap, [mailbox, GAP])
+    add_w(shown, mailbox, PIECE)
     mov(refused, 0)
-    read_setting(scratch, VOCABULARY_SIZE_AT)
-    sub(scratch, scratch, token)
-    cmp(scratch, MARKERS)
-    bhi(PIECE)
     mov(byte, ord("\n"))
-    cmp(scratch, FROM_END)
+    compare_with_end(token, scratch)
     beq(END_MARKER)
-    it(hi)
+    cmp(scratch, MARKERS)
+    bhi(TEXT)
+    it(eq)
     mov(byte, 0xFD)
     orr_w(spelt, byte, spelt, lsl=8)
-    refuse_if(gap, OWED)
+    refuse_if(OWED)
     b(DONE)
     label(END_MARKER)
-    refuse_if(verdict, MUST_GO_ON)
     mov(spelt, byte)
-    clear(gap, word, verdict, bytes_to_come)
+    mov(gap, NO_GAP)
     b(DONE)
 
-    label(PIECE)
+    label(TEXT)
     read_setting(scratch, PIECES_AT)
     find_piece(at, stop, scratch, token)
     label(BYTE)
     cmp(at, stop)
-    beq_w(DONE)
+    beq(DONE)
     ldrb_w(byte, [at], 1)
     mov(before, spelt)
     orr_w(spelt, byte, spelt, lsl=8)
     cmp(byte, ord(" "))
     bne(NOT_SPACE)
-    cmp_w(gap, OWED)
+    cmp(gap, OWED)
     bne(NOT_OWED)
-    mov_w(gap, PAID)
-    b(NEW_WORD)
+    mov(gap, PAID)
+    b(BYTE)
     label(NOT_OWED)
-    refuse_if(gap, PAID)
-    clear(gap)
+    refuse_if(PAID)
+    mov(gap, NO_GAP)
     branch_if_space_is_implied(BYTE, before, scratch)
     label(NOT_SPACE)
     cmp(byte, ord("\n"))
     itt(ne)
-    refuse_if(gap, OWED)
-    clear(gap)
+    refuse_if(OWED)
+    mov(gap, NO_GAP)
     strb_w(byte, [shown], 1)
-    compare_with_letters(scratch, byte)
-    bhi(NOT_LETTER)
-
-    clear(bytes_to_come)
-    cmp_w(verdict, STEM)
-    beq(JUDGED)
-    add(scratch, 1)
-    add_w(word, word, scratch)
-    movwt(scratch, WORD_HASH_FACTOR)
-    mul_w(word, word, scratch)
-    clear(verdict)
-    read_setting(scratch, OWN_VERDICTS_AT)
-    cmp(scratch, 0)
-    beq(LISTED)
-    bl(look_up_word)
-    beq(JUDGED)
-    label(LISTED)
-    read_setting(scratch, RUDE_WORDS_AT)
-    bl(look_up_word)
-    label(JUDGED)
-    refuse_if(verdict, STEM)
-    b(BYTE)
-
-    # Bytes that make no character are not shown, so only a whole one ends a word.
-    label(NOT_LETTER)
-    refuse_if(verdict, MUST_GO_ON)
-    lsl(scratch, byte, 24)
-    mvn(scratch, scratch)
-    clz(scratch, scratch)  # 0 for ASCII, 1 within a character, or the length of the one that it starts
-    sub(scratch, 1)
-    bmi(NEW_WORD)
-    ite(eq)
-    sub_w(bytes_to_come, bytes_to_come, 1)
-    mov(bytes_to_come, scratch)
-    cmp_w(bytes_to_come, 0)
-    bne(BYTE)
-    label(NEW_WORD)
-    clear(word, verdict, bytes_to_come)
     b(BYTE)
 
     label(DONE)
-    ldr_w(scratch, [mailbox, TOKENS_LEFT])
-    cmp(scratch, 1)
-    itt(eq)
-    refuse_if(verdict, MUST_GO_ON)
     ubfx(spelt, spelt, 0, 16)
-    add_w(scratch, mailbox, NEXT_PLACE)
-    stm(scratch, set(PLACE_REGISTERS))
+    str_w(spelt, [mailbox, NEXT_PLACE])
+    str_w(gap, [mailbox, NEXT_PLACE + 4])
     sub(shown, shown, mailbox)
-    sub(shown, SHOWN)
-    str_w(shown, [mailbox, SHOWN_SIZE])
+    sub(shown, PIECE)
+    str_w(shown, [mailbox, PIECE_SIZE])
     mov(r0, refused)
-    pop({r8, r9, r10, r11, pc})
+    pop({spelt, pc})
+
+
+@micropython.asm_thumb
+def take_token(r0: int, r1: int, r2: int) -> None:
+    """Take the token r1, which was last judged, through the screen as r2 says. Returns what that does."""
+    mailbox, token, how = r0, r1, r2
+    push({lr})
+    compare_with_end(token, r3)
+    it(eq)
+    orr_w(how, how, ENDS_WORD)
+    mov(r1, how)
+    for word in (0, 4):
+        ldr_w(r2, [mailbox, NEXT_PLACE + word])
+        str_w(r2, [mailbox, PLACE + word])
+    ldr_w(r2, [mailbox, PIECE_SIZE])
+    bl(screen)
+    pop({pc})
 
 
 # The kernels below call others, which keep only r8-r11.
@@ -197,13 +152,6 @@ def judge_r1() -> None:
     bl(judge)
 
 
-def take_place() -> None:
-    add_w(r0, mailbox, NEXT_PLACE)
-    ldm(r0, {r1, r2, r3, r4, r5})
-    add_w(r0, mailbox, PLACE)
-    stm(r0, {r1, r2, r3, r4, r5})
-
-
 @micropython.asm_thumb
 def follow(r0: int, r1: int, r2: int) -> None:
     """Move the place in the mailbox at r0 on through r2 halfword ids at r1, whatever the rules say of them."""
@@ -212,9 +160,12 @@ def follow(r0: int, r1: int, r2: int) -> None:
     add_w(limit, r1, r2, lsl=1)
     b(MORE)
     label(ID)
-    ldrh_w(r1, [cursor], 2)
+    ldrh_w(r1, [cursor, 0])
     judge_r1()
-    take_place()
+    mov(r0, mailbox)
+    ldrh_w(r1, [cursor], 2)
+    mov(r2, IS_PROMPT)
+    bl(take_token)
     label(MORE)
     cmp_w(cursor, limit)
     bne(ID)
@@ -244,7 +195,7 @@ def ban_refused(r0: int) -> None:
 
 @micropython.asm_thumb
 def feed_ahead(r0: int) -> None:
-    """Do the first part of the next `write_token`, if there is to be one. Returns 0 if not."""
+    """Do the first part of the next token, if there is to be one. Returns 0 if not."""
     enter()
     ldr_w(r0, [mailbox, TOKENS_LEFT])
     cmp(r0, 0)
@@ -260,13 +211,27 @@ def feed_ahead(r0: int) -> None:
 
 
 @micropython.asm_thumb
-def write_token(r0: int) -> None:
-    """Leave the next token and what it shows in the mailbox at r0. Returns 0 if there are none left to write.
+def write_tokens(r0: int, r1: int) -> None:
+    """Write a token, and leave what there is to show in the mailbox at r0. Returns 0 if there are none left to write.
 
+    Unless r1 is 0, it goes on until there are that many bytes and no word is held back.
     Few draws are refused, so only then are all tokens judged. Drawing again from the rest gives the same odds.
     """
-    left = r9
+    left, least = r9, r10
     enter()
+    mov(least, r1)
+    ldr_w(r2, [mailbox, SHOWN_SIZE])  # what was shown makes way for what is held
+    ldr_w(r1, [mailbox, HELD_END])
+    sub(r1, r1, r2)
+    str_w(r1, [mailbox, HELD_END])
+    mov(r3, 0)
+    str_w(r3, [mailbox, SHOWN_SIZE])
+    add_w(r0, mailbox, SHOWN)
+    add(r2, r2, r0)
+    bl(copy_bytes)
+
+    label(NEXT)
+    mov(r0, mailbox)
     bl(feed_ahead)
     cmp(r0, 0)
     beq(END)
@@ -295,16 +260,31 @@ def write_token(r0: int) -> None:
     judge_r1()
 
     label(TAKE)
-    take_place()
-    read_setting(r0, VOCABULARY_SIZE_AT)
     ldr_w(r1, [mailbox, TOKEN])
-    sub(r0, r0, r1)
-    cmp(r0, FROM_END)
+    compare_with_end(r1, r0)
     it(eq)
     mov_w(left, 1)
+    mov(r2, 0)
+    cmp_w(left, 1)
+    it(eq)
+    mov(r2, IS_LAST)
+    mov(r0, mailbox)
+    bl(take_token)
     label(COUNT)
-    sub_w(left, left, 1)
+    sub_w(left, left, 1, flags=True)
     str_w(left, [mailbox, TOKENS_LEFT])
+    it(ne)
+    cmp_w(least, 0)
+    beq(WRITTEN)
+    ldr_w(r0, [mailbox, SHOWN_SIZE])
+    cmp(r0, LONGEST_RUN)
+    bge(WRITTEN)
+    cmp_w(r0, least)
+    blt(NEXT)
+    ldr_w(r1, [mailbox, HELD_END])
+    cmp(r0, r1)
+    bne(NEXT)
+    label(WRITTEN)
     mov(r0, 1)
     label(END)
     leave()

@@ -1,7 +1,6 @@
 from typing import overload
 
 class Image:
-    NO: Image
     HAPPY: Image
     ASLEEP: Image
     CONFUSED: Image
@@ -17,7 +16,7 @@ class _Button:
 
 class _Display:
     def show(self, image: Image) -> None: ...
-    def scroll(self, text: str, delay: int = ..., *, wait: bool = ..., monospace: bool = ...) -> None: ...
+    def scroll(self, text: str, delay: int = ..., *, wait: bool = ..., loop: bool = ..., monospace: bool = ...) -> None: ...
     def clear(self) -> None: ...
 
 class _Uart:
@@ -35,4 +34,5 @@ button_b: _Button
 display: _Display
 uart: _Uart
 
+def temperature() -> int: ...
 def sleep(milliseconds: int) -> None: ...

@@ -1,6 +1,5 @@
 """From logits to the next token, by the board's rules. The browser draws with this too, so it imports no torch."""
 
-import codecs
 from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
@@ -24,7 +23,9 @@ def probabilities(logits: Logits, temperature: float = 1.0) -> NDArray[np.float6
 def likeliest(logits: Logits, writer: Writer, count: int) -> list[int]:
     """The best tokens that could be shown as the next, so none that would leave a rude word standing."""
     ranked = np.argsort(-logits, kind="stable").tolist()
-    return list(islice((token for token in ranked if writer.allows(token, is_last=True)), max(count, 0)))
+    return list(
+        islice((token for token in ranked if writer.allows(token) and not writer.is_rude(token)), max(count, 0))
+    )
 
 
 def is_copied(sample: str, texts: Iterable[str]) -> bool:
@@ -37,20 +38,18 @@ class Sampler:
     def __init__(self, writer: Writer, temperature: float, penalty: float, seed: int | None = None) -> None:
         self._writer, self._temperature, self._penalty = writer, temperature, penalty
         self._chance, self._counts = np.random.default_rng(seed), Counter[int]()
-        self._decoder = codecs.getincrementaldecoder("utf-8")("ignore")
 
     def write(self, logits: Logits, is_last: bool = False) -> tuple[int, str]:
         """The next token, and the text to show for it. `is_last` says that the text will be cut after it."""
-        token = self.draw(logits, is_last)
-        return token, self._decoder.decode(self._writer.write(token))
+        token = self.draw(logits)
+        return token, self._writer.say(token, is_last)
 
     def draw(self, logits: Logits, is_last: bool = False) -> int:
-        """A token that the writer allows. `is_last` says that the text will be cut after it."""
         logits = logits.copy()
         logits[list(self._counts)] -= self._penalty * np.array(list(self._counts.values()), np.float32)
         token = self._pick(logits)
-        if not self._writer.allows(token, is_last):
-            logits[self._writer.refused(is_last)] = -np.inf
+        if not self._writer.allows(token):
+            logits[self._writer.refused()] = -np.inf
             token = self._pick(logits)
         self._counts[token] += 1
         return token

@@ -20,25 +20,19 @@ from bitflow_host.model.writing import kind_of
 Tables = dict[int, int | bytes]
 
 
-def firmware_tables() -> Tables:
-    """The same for every model, so they count against the firmware's allowance."""
-    from bitflow_host.build.shrink import stored_source  # a browser has no minifier
-
-    return {layout().RUDE_WORDS_AT: _verdict_table(_verdicts(())), layout().SOURCES_AT: stored_source()}
-
-
 def model_tables(weights: Weights) -> Tables:
     at, vocabulary = layout(), weights.vocabulary
-    listed, own = _verdicts(()), _verdicts(weights.allowed_words)
-    changed = {word: own.get(word, at.INNOCENT) for word in listed | own if listed.get(word) != own.get(word)}
+    own_words = [word_hash(word) for word in weights.allowed_words or ()]
     return {
         at.PIECES_AT: _string_table(vocabulary.pieces[: -len(MARKERS)] + (b"",) * len(MARKERS)) if vocabulary else 0,
         at.LABEL_NAMES_AT: _string_table([label.encode() for label in weights.labels]) if weights.labels else 0,
+        at.OTHERWISE_AT: _string_table([weights.otherwise.encode()]) if weights.otherwise else 0,
         at.KIND_AT: getattr(at, f"KIND_{kind_of(weights).upper()}"),
         at.IMPLIES_SPACES_AT: bool(vocabulary and vocabulary.implies_spaces),
         at.FOLDS_CASE_AT: bool(vocabulary and vocabulary.folds_case),
         at.THRESHOLD_AT: float_bits(weights.threshold),
-        at.OWN_VERDICTS_AT: _verdict_table(changed) if changed else 0,
+        at.IS_SCREENED_AT: weights.allowed_words is not None,
+        at.OWN_WORDS_AT: np.array([*own_words, 0], "<u4").tobytes() if own_words else 0,
         at.DEFAULTS_AT: _with_length(struct.pack("<2f", weights.temperature, weights.penalty)),
         at.START_AT: _with_length(np.array(weights.template.start, "<u2").tobytes()),
         at.AFTER_PROMPT_AT: _with_length(np.array(weights.template.after_prompt, "<u2").tobytes()),
@@ -65,19 +59,36 @@ def _string_table(strings: Sequence[bytes]) -> bytes:
     return struct.pack(f"<{len(offsets)}H", *offsets) + b"".join(strings)
 
 
-def _verdicts(allowed_words: tuple[str, ...]) -> dict[str, int]:
-    rude = rude_words(allowed_words)
-    return dict.fromkeys(rude.words, layout().MUST_GO_ON) | dict.fromkeys(rude.stems, layout().STEM)
+def firmware_tables() -> Tables:
+    """The rude words. They are the same for every writer, so they count against the firmware's allowance."""
+    at, rude = layout(), rude_words()
+    words = dict.fromkeys(rude.words | rude.gravest_stems, at.IS_WORD) | {f"{stem}*": 0 for stem in rude.gravest_stems}
+    return {
+        at.RUDE_WORDS_AT: _trie(dict.fromkeys(rude.stems, 0) | words),
+        at.RUDE_ENDINGS_AT: _trie(dict.fromkeys(rude.endings, at.IS_WORD)),
+    }
+
+
+def _trie(flags_by_word: dict[str, int]) -> bytes:
+    """As `firmware/text_layout.py` describes. A star stands for any letters."""
+    at, nodes = layout(), b""
+    if "*" in flags_by_word:
+        return bytes([at.ANY_LETTERS])
+    for letter in sorted({word[0] for word in flags_by_word}, reverse=True):
+        rests = {word[1:]: flags for word, flags in flags_by_word.items() if word[0] == letter}
+        node = _place_in_alphabet(letter) << 3 | rests.pop("", 0)
+        children = _trie(rests)
+        node |= at.IS_LEAF * (not children)
+        nodes = bytes([node | at.HAS_SIBLING, len(children)] if nodes else [node]) + children + nodes
+    return nodes
+
+
+def _place_in_alphabet(letter: str) -> int:
+    return ord(letter) - ord("a") + 1
 
 
 def word_hash(word: str) -> int:
-    """Without the two low bits, where a table keeps the verdict."""
     factor, total = int(layout().WORD_HASH_FACTOR), 0
     for letter in word:
-        total = (total + ord(letter) - ord("a") + 1) * factor & 0xFFFFFFFF
-    return total & ~3
-
-
-def _verdict_table(verdicts: dict[str, int]) -> bytes:
-    entries = sorted(word_hash(word) | verdict for word, verdict in verdicts.items())
-    return struct.pack(f"<{len(entries) + 1}I", len(entries), *entries)
+        total = (total + _place_in_alphabet(letter)) * factor & 0xFFFFFFFF
+    return total

@@ -161,11 +161,12 @@ def reply(
         answer = board.reply(text, tokens, sampling)
         assert board.latest_reply
         _note_how_it_read(board.latest_reply, is_first=True)
+        has_conversation = board.latest_info and board.latest_info.kind != "labels"
     if as_json:
         print(json.dumps({"reply": answer, "seed": sampling.seed}))
     else:
         _stream([answer])
-    if emulator:
+    if emulator and has_conversation:
         _note(f"This emulated board ends here, and the conversation with it. {_LASTING_BOARD}")
 
 
@@ -196,7 +197,10 @@ def _take_turn(conversation: "Conversation", line: str) -> None:
     elif re.fullmatch(r"/[A-Za-z]+", line):
         _note(_CHAT_HELP)
     elif conversation.board.latest_info and conversation.board.latest_info.kind == "labels":
-        show_choice(conversation.board.choose(line))
+        choice = conversation.board.choose(line)  # as `reply`, and with the confidence
+        if choice.choice is None:
+            _stream([conversation.board.reply(line)])
+        show_choice(choice)
     else:
         meter, is_first = Speedometer(conversation.board), not conversation.turns
         with closing(conversation.say(line)) as tokens:

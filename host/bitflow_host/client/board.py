@@ -121,7 +121,8 @@ class Board:
         """A whole answer. The board goes on with the same conversation until `forget`, or until it restarts."""
         sampling = sampling.seeded()
         request = format_reply(text, tokens, sampling)
-        with self._stream(request, sampling, tokens, is_text=True, keep=True) as answer:
+        remembers = not self.latest_info or self.latest_info.kind != "labels"
+        with self._stream(request, sampling, tokens, is_text=True, keep=remembers) as answer:
             return answer.read().text
 
     def forget(self) -> None:

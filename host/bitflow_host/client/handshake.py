@@ -28,9 +28,9 @@ _PROBE_SECONDS = 0.5
 _QUIET_SECONDS = 0.1
 _LONGEST_DRAIN_SECONDS = 1.0
 _REMEDIES = {
-    "weights": " Run `bitflow flash`.",
+    "weights": " `bitflow flash` does that.",
     "this model has no vocabulary": " Use `bitflow generate --ids`, or a model made by `bitflow export`.",
-    "this model chooses": ' Try `bitflow choose "a line"`.',
+    "this model chooses": ' Try `bitflow choose "a line"`. If the board refuses `reply` too, run `bitflow flash`.',
     "keep lost its text": " This model cannot go back to a text after another request has replaced it.",
     "keep has no earlier": " Start without keeping.",
     "this model has no labels": " Put them after the text, or train a model with `bitflow train TABLE --labels`.",

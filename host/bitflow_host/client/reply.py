@@ -53,8 +53,8 @@ class Reply:
 
     @property
     def is_answer(self) -> bool:
-        """Whether the model answered the prompt, as a chat model does, and did not continue it."""
-        return self._is_text and self._info.kind == "chat"
+        """Whether the model answered the prompt, as a chat model or one of labels does, and did not continue it."""
+        return self._is_text and self._info.kind in ("chat", "labels")
 
     @property
     def has_ended(self) -> bool:

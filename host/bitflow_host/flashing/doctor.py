@@ -8,7 +8,7 @@ from bitflow_host.flashing.drives import Kind, find_drives
 _FIRST_COMMANDS = {
     "text": 'generate "Once upon a time"',
     "chat": "chat",
-    "labels": 'choose "turn the light on"',
+    "labels": "chat",
     "ids": "generate --ids 1,2,3",
 }
 

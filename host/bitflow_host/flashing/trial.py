@@ -144,7 +144,8 @@ def needs(program: Program) -> list[Need]:
 
     def add_function(node: ast.stmt | ast.expr, name: str) -> None:
         for module in _library_functions().get(name, []):
-            add(node, LIBRARY, f"import {module}")
+            # A board has only the modules that its kind of model uses.
+            add(node, LIBRARY, f"exec('try:import {module}\\nexcept ImportError:0')")
 
     names_of_library, has_all_names = set(), False
     checks_for_itself = b"hasattr" in program.source
@@ -176,7 +177,7 @@ def _library_functions() -> dict[str, list[str]]:
     """The functions of `bitflow`, each with the modules that its first call has to compile."""
     tree = ast.parse((FIRMWARE_FOLDER / f"{LIBRARY}.py").read_bytes())
     return {
-        function.name: [alias.name for node in function.body if isinstance(node, ast.Import) for alias in node.names]
+        function.name: [node.names[0].name for node in ast.walk(function) if isinstance(node, ast.Import)]
         for function in tree.body
         if isinstance(function, ast.FunctionDef)
     }

@@ -80,7 +80,8 @@ class Weights:
     name: str = "original"
     labels: tuple[str, ...] = ()
     threshold: float = 0.0  # the confidence below which `choose` picks no label
-    allowed_words: tuple[str, ...] = ()  # rude words that the model's own text has, which it may therefore write
+    # The rude words of the model's own text, which it may write. Format 1 does not say, so with None it may write any.
+    allowed_words: tuple[str, ...] | None = ()
     otherwise: str = ""  # what a model with labels replies when none fits
     knows: tuple[str, ...] = ()  # what a base has learnt: languages by their ISO 639-1 codes, and "names"
 
@@ -97,7 +98,7 @@ class Weights:
             raise BitFlowError(f"A model's name must be one word of at most {LONGEST_NAME} bytes.")
         if len(self.labels) != self.config.labels or not 0 <= self.threshold <= 1:
             raise BitFlowError("A model must name each of its labels, and its threshold must be from 0 to 1.")
-        if not all(0 < len(text.encode()) <= LONGEST_LABEL for text in self.labels + self.allowed_words):
+        if not all(0 < len(text.encode()) <= LONGEST_LABEL for text in self.labels + (self.allowed_words or ())):
             raise BitFlowError(f"A label or an allowed word must have 1 to {LONGEST_LABEL} bytes.")
         if len(self.otherwise.encode()) > LONGEST_LABEL:
             raise BitFlowError(f"What a model says when no answer fits must have at most {LONGEST_LABEL} bytes.")
@@ -121,7 +122,8 @@ class Weights:
         switches = self.vocabulary and (self.vocabulary.implies_spaces or self.vocabulary.folds_case)
         has_answers = self.otherwise or any(len(text.encode()) > _LONGEST_LABEL_OF_FORMAT_2 for text in self.labels)
         of_the_shape = [version for name, version in LATER_FIELDS.items() if getattr(self.config, name)]
-        return max([3 if has_answers else 2 if switches or self.allowed_words else 1, *of_the_shape])
+        is_screened = self.vocabulary and self.allowed_words is not None
+        return max([3 if has_answers else 2 if switches or is_screened else 1, *of_the_shape])
 
 
 def pack(weights: Weights) -> bytes:
@@ -178,7 +180,7 @@ def unpack(data: bytes) -> Weights:
             raise BitFlowError("The file has no trailer, and its tensors are not the original model's 45.")
         return Weights(ORIGINAL, {name: _tensor(entries, shape, "int8") for name, shape in shapes.items()})
     try:
-        return _described(_read_trailer(data, ends[-1]), entries)
+        return _described(*_read_trailer(data, ends[-1]), entries)
     except (KeyError, TypeError, ValueError, AttributeError, StopIteration, RecursionError, zlib.error) as error:
         raise BitFlowError(f"The file's trailer does not describe its tensors ({error!r}).") from error
 
@@ -189,7 +191,7 @@ def with_name(weights: Weights, name: str) -> Weights:
     return replace(weights, name=word.encode()[:LONGEST_NAME].decode(errors="ignore") or "model")
 
 
-def _read_trailer(data: bytes, start: int) -> bytes:
+def _read_trailer(data: bytes, start: int) -> tuple[int, bytes]:
     trailer = data[start:]
     if not _MAGIC.startswith(trailer[: len(_MAGIC)]):
         raise BitFlowError(f"The file has {len(trailer):,} bytes after its tensors that are not a BitFlow trailer.")
@@ -198,10 +200,10 @@ def _read_trailer(data: bytes, start: int) -> bytes:
     version = int.from_bytes(trailer[len(_MAGIC) :][:2], "little")
     if version > VERSION:
         raise NewerFormat(f"The file has format version {version}, which needs a newer BitFlow.")
-    return zlib.decompressobj().decompress(trailer[len(_MAGIC) + 2 : -4], LARGEST_FILE)
+    return version, zlib.decompressobj().decompress(trailer[len(_MAGIC) + 2 : -4], LARGEST_FILE)
 
 
-def _described(stored: bytes, entries: Iterator[tuple[bytes, float]]) -> Weights:
+def _described(version: int, stored: bytes, entries: Iterator[tuple[bytes, float]]) -> Weights:
     description = json.loads(stored)
     config = Config(**description["config"])
     if [(name, tuple(shape)) for name, shape, _ in description["tensors"]] != list(shapes_of(config).items()):
@@ -219,7 +221,7 @@ def _described(stored: bytes, entries: Iterator[tuple[bytes, float]]) -> Weights
         description["name"],
         tuple(description.get("labels", ())),
         description.get("threshold", 0.0),
-        tuple(description.get("allowed_words", ())),
+        tuple(description.get("allowed_words", ())) if version > 1 else None,
         description.get("otherwise", ""),
         tuple(description.get("knows", ())),
     )

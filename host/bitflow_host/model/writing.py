@@ -1,20 +1,18 @@
 """Which token may come next, and what it shows. `firmware/kernels/text_rules.py` keeps the same rules on the board."""
 
+import copy
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
-from string import ascii_letters
 from typing import Literal
 
-from bitflow_host.model.rude_words import rude_words
+from bitflow_host.model.screen import Screen
 from bitflow_host.model.vocabulary import MARKERS, Vocabulary
 from bitflow_host.model.weights import Template, Weights
 
 Kind = Literal["text", "chat", "labels", "ids"]
 
-_LETTERS = ascii_letters.encode()
 _UNKNOWN, _END, _PROMPT_END = MARKERS
-_LONGEST_WORD = 64  # no rude word is longer
 
 
 def kind_of(weights: Weights) -> Kind:
@@ -42,17 +40,14 @@ class _Place:
 
     spelt: bytes = b"\n"  # its last two bytes, with implied spaces
     gap: _Gap = _Gap.NONE
-    word: str = ""
-    must_go_on: bool = False  # the model has written a rude word, which may yet become an innocent one
-    bytes_to_come: int = 0  # of a character
 
 
 class Writer:
-    """Follows one text: `read` a prompt, then for each token, draw one that is not `refused` and `write` it."""
+    """Follows one text: `read` a prompt, then for each token, draw one that it `allows` and `say` it."""
 
-    def __init__(self, vocabulary: Vocabulary, template: Template, allowed_words: Iterable[str] = ()) -> None:
+    def __init__(self, vocabulary: Vocabulary, template: Template, allowed_words: Iterable[str] | None = ()) -> None:
         self._vocabulary, self._template = vocabulary, template
-        self._rude = rude_words(tuple(allowed_words))
+        self._screen = Screen(None if allowed_words is None else frozenset(allowed_words))
         self._place: _Place | None = None
 
     def read(self, prompt: str) -> list[int]:
@@ -60,54 +55,64 @@ class Writer:
         is_first, place = self._place is None, self._place or _Place()
         text = prompt.rstrip(" ")
         owed = " " * (place.gap is _Gap.OWED and text[:1] not in ("", " "))
-        after = ("x" + place.spelt.decode("latin-1")).replace(
-            '\n"', 'x"'
-        )  # without its implied space, it opens nothing
+        # Without its implied space, a quotation mark at the start of a line opens nothing.
+        after = ("x" + place.spelt.decode("latin-1")).replace('\n"', 'x"')
         ids = [*self._template.start * is_first, *self._vocabulary.encode(owed + text, after)]
         ids += self._template.after_prompt * (is_first or bool(text))
 
-        gap = _Gap.NONE if text else place.gap
-        for token in ids:
-            place = self._step(place, token)[0]
-        if _answers(self._template):
-            place = _Place(place.spelt) if ids else place  # an answer does not go on from its question's last word
-        elif text != prompt and (text or not is_first) and not text.endswith("\n"):
+        gap, is_answer = _Gap.NONE if text else place.gap, _answers(self._template)
+        if not is_answer and text != prompt and (text or not is_first) and not text.endswith("\n"):
             gap = _Gap.OWED
-        self._place = _Place(place.spelt, gap, place.word, False, place.bytes_to_come)
+        for token in ids:
+            self._take(token, is_prompt=True)
+        if ids or gap is _Gap.OWED:  # an answer does not go on from its question's last word
+            self._pass_screen(b"", is_prompt=True, ends_word=is_answer or gap is _Gap.OWED, is_last=True)
+        self._place = _Place((self._place or place).spelt, gap)
         return ids
 
-    def allows(self, token: int, is_last: bool = False) -> bool:
-        """`is_last` says that the text will be cut after this token."""
-        place, _, is_allowed = self._step(self._place or _Place(), token)
-        return is_allowed and not (is_last and place.must_go_on)
+    def allows(self, token: int) -> bool:
+        return self._step(token)[2]
 
-    def refused(self, is_last: bool = False) -> list[int]:
+    def refused(self) -> list[int]:
         """This is slow, so draw first. Drawing again without these only if `allows` says no gives the same odds."""
-        return [token for token in range(len(self._vocabulary)) if not self.allows(token, is_last)]
+        return [token for token in range(len(self._vocabulary)) if not self.allows(token)]
 
     def shows(self, token: int) -> bytes:
         """What the token would add to the prompt and the text so far."""
-        return self._step(self._place or _Place(), token)[1]
+        return self._step(token)[1]
+
+    def is_rude(self, token: int) -> bool:
+        """Whether a text that ended with this token would lose a word of it."""
+        screen = replace(self._screen, has_left_out=False)
+        screen.take(self.shows(token), ends_word=True)
+        return screen.has_left_out
+
+    def say(self, token: int, is_last: bool = False) -> str:
+        """Take a token that the model drew. Returns the text to show now, which never has a rude word."""
+        return self._take(token, is_last=is_last)
 
     def write(self, token: int) -> bytes:
-        """Take the token as written, and return what it shows."""
-        self._place, shown, _ = self._step(self._place or _Place(), token)
+        """Take a token that the user chose, and return what it shows."""
+        shown = self.shows(token)
+        self._take(token, is_prompt=True, is_last=True)
         return shown
 
-    def _step(self, place: _Place, token: int) -> tuple[_Place, bytes, bool]:
-        piece = self._vocabulary.pieces[token]
+    def _take(self, token: int, **how: bool) -> str:
+        self._place, piece, _ = self._step(token)
+        return self._pass_screen(piece, ends_word=token == self._vocabulary.end, **how)
+
+    def _pass_screen(self, piece: bytes, **how: bool) -> str:
+        self._screen = copy.copy(self._screen)  # a copy of this writer shares the old one
+        return self._screen.take(piece, **how)
+
+    def _step(self, token: int) -> tuple[_Place, bytes, bool]:
+        """Where the token leads, what it shows, and whether it is allowed."""
+        place, piece = self._place or _Place(), self._vocabulary.pieces[token]
         if piece == _END:
-            return _Place(), b"", not place.must_go_on
-        spelt, gap, word, must_go_on, to_come = (
-            place.spelt,
-            place.gap,
-            place.word,
-            place.must_go_on,
-            place.bytes_to_come,
-        )
+            return _Place(), b"", True
+        spelt, gap = place.spelt, place.gap
         if piece in MARKERS:
-            spelt = spelt[-1:] + (b"\n" if piece == _PROMPT_END else _UNKNOWN)
-            return _Place(spelt, gap, word, must_go_on, to_come), b"", gap is not _Gap.OWED
+            return _Place(spelt[-1:] + (b"\n" if piece == _PROMPT_END else _UNKNOWN), gap), b"", gap is not _Gap.OWED
 
         shown, is_allowed = bytearray(), True
         for byte in piece:
@@ -115,21 +120,10 @@ class Writer:
             is_implied = self._vocabulary.implies_spaces and (spelt.endswith(b"\n") or spelt == b' "')
             spelt = spelt[-1:] + bytes([byte])
             if gap is _Gap.OWED and is_space:
-                gap, word = _Gap.PAID, ""
+                gap = _Gap.PAID
                 continue
             is_allowed &= gap is _Gap.NONE or (byte == ord("\n") if gap is _Gap.OWED else not is_space)
             gap = _Gap.NONE
-            if is_space and is_implied:
-                continue
-            shown.append(byte)
-            if byte in _LETTERS:
-                word, to_come = (word + chr(byte).lower())[:_LONGEST_WORD], 0
-                must_go_on = word in self._rude.words
-                is_allowed &= not self._rude.has_stem(word)
-                continue
-            is_allowed &= not must_go_on
-            # Bytes that make no character are not shown, so only a whole one ends a word.
-            to_come = 8 - (byte ^ 0xFF).bit_length() - 1 if byte >= 0xC0 else to_come - 1 if byte >= 0x80 else 0
-            if not to_come:
-                word = ""
-        return _Place(spelt, gap, word, must_go_on, to_come), bytes(shown), is_allowed
+            if not (is_space and is_implied):
+                shown.append(byte)
+        return _Place(spelt, gap), bytes(shown), is_allowed
