@@ -18,8 +18,10 @@ PROMPT = "One day the cat sat on the mat and " * 8
 HOT = 4  # a temperature at which a model seldom ends its text
 PROGRAM = f"""import bitflow, gc
 def attempt(name, call):
+    global kept  # as a program would, until the next result has come
     try:
-        print(name, len(call()))
+        kept = call()
+        print(name, len(kept))
     except MemoryError:
         print(name, -1)
 for seed in range(%d):

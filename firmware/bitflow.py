@@ -28,7 +28,8 @@ else:
 
 _PIECE_OVERHEAD = const(32)  # heap bytes, besides its text
 _BETWEEN_COLLECTIONS = const(1500)  # heap bytes of pieces
-_MOST_KEPT = const(2000)  # heap bytes that a program may fill with short pieces
+_KEPT = const(1000)  # heap bytes that show that a program keeps its pieces
+_TO_JOIN = const(14)  # heap bytes for each token, to hold it in a long piece and then in the whole text
 
 kind = engine.kind_name
 
@@ -122,12 +123,13 @@ def _pieces(request: "tuple[Any, ...]", least: int) -> "Iterator[str]":
     """Each has `least` bytes or a few more.
 
     Pieces that a program keeps, as `join` does, must not be left strewn among garbage all over the heap, so that is
-    collected often. Nor is there room for a thousand of them, so once they mount up the rest come in long runs.
+    collected often. Nor is there room for a thousand of them, so once it is scarce the rest come in long runs.
     """
-    free, made, mailbox, left = engine.free(), 0, engine.mailbox_bytes, engine.mailbox + TOKENS_LEFT
+    free = engine.free()
+    made, mailbox, left = 0, engine.mailbox_bytes, engine.mailbox + TOKENS_LEFT
     engine.read(1, writer.start(*_prepare(*request)))
     writer.owner, this_start, shown = generate, writer.starts, memoryview(mailbox)[SHOWN:]
-    is_last = not mem32[left]
+    is_last, scarce = not mem32[left], min(free - _KEPT, 2 * _BETWEEN_COLLECTIONS + _TO_JOIN * mem32[left])
     while not is_last:
         if writer.starts != this_start:
             raise RuntimeError("another call has used the model: finish one text before the next")
@@ -138,7 +140,7 @@ def _pieces(request: "tuple[Any, ...]", least: int) -> "Iterator[str]":
         made += size + _PIECE_OVERHEAD
         if made > _BETWEEN_COLLECTIONS:
             made = 0
-            if free - engine.free() > _MOST_KEPT:
+            if engine.free() < scarce:
                 least = LONGEST_RUN
 
 

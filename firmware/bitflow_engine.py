@@ -51,16 +51,16 @@ def without_last_spaces(prompt: "bytes | memoryview") -> int:
     return end
 
 
-def encode_at(place: int, text: "bytes | memoryview", length: int, spelt: int) -> int:
-    """Put its ids in the context, and return the place after them. `spelt` is the two bytes that it goes on from."""
-    size = call(context + 2 * place, text, spelt << 12 | length, encode)
+def encode_at(ids: "int | bytearray", text: "bytes | memoryview", length: int, spelt: int) -> int:
+    """Returns the bytes that its ids take. `spelt` is the two bytes that it goes on from."""
+    size = call(ids, text, spelt << 12 | length, encode)
     if size < 0:
         raise ValueError("the text has too many tokens: shorten it")
-    return place + size // 2
+    return size
 
 
 def append(place: int, ids: "bytes | bytearray") -> int:
-    """As `encode_at`, for halfwords."""
+    """Put halfwords in the context, and return the place after them."""
     call(context + 2 * place, len(ids), ids, copy_bytes)
     return place + len(ids) // 2
 

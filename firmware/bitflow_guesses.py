@@ -29,17 +29,15 @@ from text_layout import (
     PLACE,
     PLACE_SIZE,
     SPELT,
-    WORD_BYTES,
 )
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
 
 USED_BY = "writers"
 _HOPELESS = const(12)  # an option this far below the best, in nats, is not read to its end
-_SMALL_GAP = const(256)  # bytes. Options lie scattered over the heap, and leave few gaps that are larger
-_BETWEEN_COLLECTIONS = const(8)  # guesses or options. More would leave them strewn among garbage all over the heap
+_SMALL_GAP = const(256)  # bytes. A program's own things may leave few gaps that are larger
+_BETWEEN_COLLECTIONS = const(8)  # guesses. More would leave them strewn among garbage all over the heap
 _size = mem32[VOCABULARY_SIZE_AT]
 
 
@@ -59,7 +57,9 @@ def predict(text: "bytes | memoryview", count: int) -> "list[tuple[int, bytes, f
         if (is_piece or token == _size - MARKERS + 1) and not call(mailbox, token, 0, judge):
             if not call(mailbox, token, ENDS_WORD, take_token):  # it leaves no rude word out
                 piece = bytes(mailbox_bytes[PIECE : PIECE + mailbox_bytes[PIECE_SIZE]])
-                _add(guesses, (token, piece or b" " * is_piece, probability))
+                guesses.append((token, piece or b" " * is_piece, probability))
+                if not len(guesses) % _BETWEEN_COLLECTIONS:
+                    gc.collect()
             call(mailbox + PLACE, PLACE_SIZE, place, copy)
     return guesses
 
@@ -70,64 +70,67 @@ def choose(
     """Of so many options, the one that is likeliest to follow the text, and its share of their likelihood."""
     if not within("the number of options", count, MOST_OPTIONS):
         raise ValueError("this model has no labels: give options to choose from")
-    for each in map(option, range(count)):
+    keys = []  # each option's length and place
+    for place, each in enumerate(map(option, range(count))):
         within("an option's length", len(each.strip()) and len(each), LONGEST_PROMPT - 1, int, 1)
+        keys.append(len(each) << 8 | place)
+    keys.sort(reverse=True)
     _read(text)
-    spellings = _spellings(text, count, option)
-    weights = _log_chances(text, spellings, is_cancelled)
-    best = max(weights)
-    contenders: list[tuple[bytes, int]] = []
-    for place in range(count):
-        if weights[place] > best - _HOPELESS:
-            _add(contenders, (option(place), place))
-        weights[place] = exp(weights[place] - best)
+    spelt, has_gap = mem32[mailbox + SPELT], mem32[mailbox + GAP]
+    ends_in_word = engine.kind != KIND_CHAT and bool(text) and text[-1] > 32
+    ids = bytearray(min(3 * (keys[0] >> 8) + 8, 2 * LONGEST_PROMPT))
 
-    # Whatever makes "blue sky" likely is no reason to choose "blue".
-    contenders.sort(reverse=True)
-    for rank, (short, place) in enumerate(contenders):
-        for long, longer in contenders[:rank]:
-            if long.startswith(short) and (
-                spellings[longer].startswith(spellings[place]) or long[len(short)] < WORD_BYTES
-            ):
-                weights[place] -= weights[longer]
+    def spell(place: int) -> bytes:
+        """The option's ids, as halfwords. A hundred options' would fill the heap, so none are kept."""
+        each = option(place)
+        # No space comes before punctuation, or in the scripts of East Asia.
+        if has_gap or (ends_in_word and each[0] < 0xE3 and each[:1] not in b".,!?;:'"):
+            each = b" " + each.lstrip(b" ")
+        return bytes(ids[: engine.encode_at(ids, each, len(each), spelt)])
+
+    totals = _log_chances(text, count, spell, is_cancelled)
+    best = max(totals)
+    weights = array("f", (exp(total - best) for total in totals))
+    keys = [key for key in keys if totals[key & 255] > best - _HOPELESS]
+    for rank, key in enumerate(keys):  # whatever makes "blue sky" likely is no reason to choose "blue"
+        place, short = key & 255, option(key & 255)
+        for other in keys[:rank]:
+            if other >> 8 > key >> 8 or totals[other & 255] == totals[place]:  # or it cannot start with this one
+                long = option(other & 255)
+                if long.startswith(short) and (
+                    long[len(short) :] < b"0" or spell(other & 255).startswith(spell(place))
+                ):
+                    weights[place] -= weights[other & 255]
     place = max(range(count), key=lambda place: weights[place])
     return option(place), weights[place] / sum(weights)
 
 
-def _spellings(text: "bytes | memoryview", count: int, option: "Callable[[int], bytes]") -> "list[bytes]":
-    """Each option's ids, as halfwords."""
-    ends_in_word = engine.kind != KIND_CHAT and bool(text) and text[-1] > 32
-    spellings: list[bytes] = []
-    for each in map(option, range(count)):
-        # No space comes before punctuation, or in the scripts of East Asia.
-        if mem32[mailbox + GAP] or (ends_in_word and each[0] < 0xE3 and each[:1] not in b".,!?;:'"):
-            each = b" " + each.lstrip(b" ")
-        _add(spellings, bytes(engine.scores[: 2 * engine.encode_at(0, each, len(each), mem32[mailbox + SPELT])]))
-    return spellings
-
-
 def _log_chances(
-    text: "bytes | memoryview", spellings: "list[bytes]", is_cancelled: "Callable[[], bool]"
+    text: "bytes | memoryview", count: int, spell: "Callable[[int], bytes]", is_cancelled: "Callable[[], bool]"
 ) -> "array[float]":
     """Of the text going on with each option: by the option's own ids, or by a piece that runs on past its end."""
-    totals = array("f", bytes(4 * len(spellings)))  # floats in a list would scatter
+    totals = array("f", bytes(4 * count))  # floats in a list would scatter
     found = array("f", totals)  # the share of each total that such pieces have made up
 
-    def step(place: int, at: int) -> None:
-        ids, share = address_of(spellings[place]) + at, 1 - found[place]
-        call(context, ids, len(spellings[place]) - at, add_up_longer_pieces)
+    def step(place: int, spelling: bytes, at: int) -> int:
+        ids, share = address_of(spelling) + at, 1 - found[place]
+        call(context, ids, len(spelling) - at, add_up_longer_pieces)
         longer = found[place] + share * score(_size - 1)
         factor = longer + share * score(mem16[ids])
         totals[place] += log(factor)
         found[place] = longer / factor
+        return len(spelling) // 2
 
     _look_ahead()
-    for place in range(len(spellings)):
-        step(place, 0)
-    is_at_text, best, after_text = True, -1e9, _copy_of_state(max(map(len, spellings)) // 2)
-    for place, spelling in enumerate(spellings):
+    is_at_text, best, after_text = (
+        True,
+        -1e9,
+        _copy_of_state(max(step(place, spell(place), 0) for place in range(count))),
+    )
+    for place in range(count):
         if is_cancelled():
             raise ValueError("cancelled")
+        spelling = spell(place)
         for at in range(2, len(spelling), 2):
             if totals[place] < best - _HOPELESS:
                 break
@@ -140,7 +143,7 @@ def _log_chances(
             is_at_text = False
             mem32[mailbox + TOKEN] = mem16[address_of(spelling) + at - 2]
             _look_ahead()
-            step(place, at)
+            step(place, spelling, at)
         best = max(best, totals[place])
     return totals
 
@@ -157,7 +160,7 @@ def _copy_of_state(tokens: int) -> "dict[int, bytearray]":
                 copies[address + at] = bytearray(min(size - at, _SMALL_GAP))
         for step in range(tokens if window else 0):
             copies[address + 4 + (mem32[address] - step) % window * RECALL_KEY_SIZE] = bytearray(RECALL_KEY_SIZE)
-        bytes(_SMALL_GAP)  # for the numbers that are still to come
+        bytes(2 * _SMALL_GAP + 16 * tokens)  # for the options and the numbers that are still to come
     except MemoryError:
         return {}
     for address, kept in copies.items():
@@ -184,9 +187,3 @@ def _look_ahead(bans: bool = False) -> None:
     if bans:
         call(mailbox, 0, 0, ban_refused)
     call(context, _size, 0, softmax)
-
-
-def _add(items: "list[Any]", item: object) -> None:
-    items.append(item)
-    if not len(items) % _BETWEEN_COLLECTIONS:
-        gc.collect()

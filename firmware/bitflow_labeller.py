@@ -13,7 +13,7 @@ from kernels.text import copy_bytes
 from kernels.text_guesses import find_best, softmax
 from kernels.vectors import clear
 from layout import LABELS_PART, TOKEN, TRUNK_PART
-from text_layout import LABEL_NAMES_AT, MOST_OPTIONS, OTHERWISE_AT, THRESHOLD_AT, WORD_BYTES
+from text_layout import LABEL_NAMES_AT, MOST_OPTIONS, OTHERWISE_AT, THRESHOLD_AT
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -24,8 +24,8 @@ _LINE_FEED = const(10)
 
 def encode(line: "bytes | memoryview") -> int:
     """Returns how many ids it has put in the context."""
-    length = engine.encode_at(append(0, engine.before_prompt), line, engine.without_last_spaces(line), _LINE_FEED)
-    return append(length, engine.after_prompt)
+    first, end = append(0, engine.before_prompt), engine.without_last_spaces(line)
+    return append(first + engine.encode_at(context + 2 * first, line, end, _LINE_FEED) // 2, engine.after_prompt)
 
 
 def answer(line: "bytes | memoryview") -> bytes:
@@ -75,7 +75,7 @@ def _meanings(options: "set[bytes]") -> "dict[int, bytes]":
         is_found = False
         for number in range(label_count):
             name = label(number)
-            if option and name.startswith(option) and name[len(option)] < WORD_BYTES:
+            if option and name.startswith(option) and name[len(option) :] < b"0":  # whole words
                 is_found, meanings[number] = True, meanings.get(number, option)
         if not is_found:
             raise ValueError("options must be among this model's labels")

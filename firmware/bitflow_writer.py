@@ -83,14 +83,15 @@ def prepare(
     first = append(0, mailbox_bytes[TOKEN : TOKEN + 2] if keep else engine.before_prompt)
     gap, spelt = (mem32[mailbox + GAP], mem32[mailbox + SPELT]) if keep else (NO_GAP, _LINE_FEED)
     if not is_text:
-        length = first + call(context + 2 * first, prompt, end, parse_ids) // 2
-        if length < first:
+        size = call(context + 2 * first, prompt, end, parse_ids)
+        if size < 0:
             raise ValueError("ids must be whole numbers below %d, with commas between" % mem32[VOCABULARY_SIZE_AT])
     elif gap == OWED and end and prompt[0] != _SPACE:
-        length = engine.encode_at(first, b" " + prompt, end + 1, spelt)
+        size = engine.encode_at(context + 2 * first, b" " + prompt, end + 1, spelt)
     else:
-        length = engine.encode_at(first, prompt, end, spelt)
-    if length > first or not keep:
+        size = engine.encode_at(context + 2 * first, prompt, end, spelt)
+    length = first + size // 2
+    if size or not keep:
         length, gap = append(length, engine.after_prompt), NO_GAP
     if is_text and end < len(prompt) and kind != KIND_CHAT and (prompt[end - 1] != _LINE_FEED if end else keep):
         gap = OWED

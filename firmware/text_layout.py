@@ -9,7 +9,6 @@ MOST_TOKENS = const(1024)
 MOST_GUESSES = const(64)
 MOST_OPTIONS = const(100)
 TOKENS_IN_A_REPLY = const(256)
-WORD_BYTES = const(48)  # a byte below this, such as a space or a full stop, ends an option's last word
 
 # The addresses of tables of byte strings: a halfword offset from the start for each and for the end, then their bytes.
 PIECES_AT = const(TEXT_SETTINGS_AT)  # 0 for an original file

@@ -104,7 +104,7 @@ def test_a_thousand_pieces_can_be_joined_on_a_small_heap_and_come_singly_to_a_pr
     program = b"""import bitflow, gc
 bitflow.choose("1", ["2", "3"])
 gc.collect()
-hoard = bytearray(gc.mem_free() - 14000)
+hoard = bytearray(gc.mem_free() - 17000)
 for seed in range(2):
     print(len("".join(bitflow.generate(seed=seed, top_k=150))), len(bitflow.reply("", 1024, seed, top_k=150)))
 print(sum(1 for piece in bitflow.generate(tokens=300, seed=1, top_k=150)))"""

@@ -87,7 +87,7 @@ def first_piece_from(loop: Label, done: Label, found: Register, limit: Register)
 def encode(r0: int, r1: int, r2: int) -> None:
     """As `spell`, and then to ids by longest match. Returns the bytes written, or -1 if there are too many.
 
-    The spelling waits at the far end of the room for the ids.
+    The spelling waits at the far end of the room for the ids, which is twice its length, up to that of a prompt's ids.
     """
     text, end, best, after_best, limit = r9, r10, r11, r12, lr
     push({out, lr})
@@ -96,6 +96,9 @@ def encode(r0: int, r1: int, r2: int) -> None:
     bl(spell)
     mov(r2, r0)
     mov(out, r8)
+    cmp_w(r2, LONGEST_PROMPT)
+    ite(lt)
+    add_w(end, out, r2, lsl=1)
     add_w(end, out, 2 * LONGEST_PROMPT)
     sub_w(text, end, r2)
     b(MOVED)

@@ -5,7 +5,7 @@ import micropython
 from kernels.macros import FLOATS, load_float, read_setting
 from kernels.text_macros import find_piece
 from layout import VOCABULARY_SIZE_AT
-from text_layout import MARKERS, PIECES_AT, WORD_BYTES
+from text_layout import MARKERS, PIECES_AT
 
 USED_BY = "writers"
 
@@ -54,7 +54,7 @@ def add_up_longer_pieces(r0: int, r1: int, r2: int) -> None:
     cmp_w(next_id, ids_end)
     bne(ID)
     ldrb(r1, [at, 0])
-    cmp(r1, WORD_BYTES)
+    cmp(r1, ord("0"))  # spaces and punctuation come before it
     bge(NEXT)
     add_w(r1, chances, token, lsl=2)
     vldr(chance, [r1, 0])
