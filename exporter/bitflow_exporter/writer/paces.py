@@ -17,16 +17,19 @@ class Pace(NamedTuple):
     dropout: float = 0.0
     pull: float = 0.0  # back to the model that training starts from
     temperature: float = 0.7
+    penalty: float = (
+        0.0  # against loops. It counts each use of a token, so it would garble text that is spelt in letters
+    )
 
     def towards(self, other: "Pace", share: float) -> "Pace":
-        return Pace(*(round(own + share * (its - own), 4) for own, its in zip(self, other, strict=True)))
+        return Pace(*(round(own + share * (its - own), 3) for own, its in zip(self, other, strict=True)))
 
 
 PLENTY = Pace(readings=16, fewest_steps=100, rate=1.0)  # also any text from scratch
-BY_HEART = Pace(readings=36, fewest_steps=110, rate=1.0, dropout=0.05, temperature=0.8)
+BY_HEART = Pace(readings=36, fewest_steps=110, rate=1.0, dropout=0.05, temperature=0.9)
 # The model knows the language already, and more readings would only wear that away.
-KNOWN = Pace(readings=10, fewest_steps=45, rate=0.35, dropout=0.1, pull=0.03)
-HALF_KNOWN = Pace(readings=13, fewest_steps=60, rate=0.5, dropout=0.08, pull=0.03, temperature=0.6)
+KNOWN = Pace(readings=10, fewest_steps=45, rate=0.35, dropout=0.1, pull=0.03, penalty=0.7)
+HALF_KNOWN = Pace(readings=13, fewest_steps=60, rate=0.5, dropout=0.08, pull=0.03, temperature=0.6, penalty=0.5)
 UNFAMILIAR = Pace(readings=16, fewest_steps=90, rate=1.4, dropout=0.15, pull=0.005)
 NAMES = Pace(readings=24, fewest_steps=70, rate=0.55, dropout=0.14, pull=0.02)
 

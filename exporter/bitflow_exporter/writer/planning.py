@@ -29,7 +29,6 @@ _SMALL_BATCH_TEXT = 600_000
 _LONG_RUN_MINUTES, _LONG_RUN_STEPS = 20, 15_000
 _LONG_RUN_RATE = 0.6
 _SCRIPT_TEMPERATURE = 0.3
-_PROSE_PENALTY = 0.3  # without one, a long text falls into loops
 
 
 def plan_writer(options: Options, profile: Profile) -> Prepared:
@@ -58,7 +57,6 @@ def plan_writer(options: Options, profile: Profile) -> Prepared:
         _from_scratch(profile, preset, changes) if asked == SCRATCH else _from_trained(profile, asked)
     )
     rows, time, pace = _batching(options, size, start, pace.towards(paces.BY_HEART, aim.firmness))
-    is_tuned_prose = profile.is_prose and start != SCRATCH and size < _SMALL_BATCH_TEXT
     plan = Plan(
         options=replace(options, start_from=start),
         fingerprint=corpus.fingerprint(),
@@ -66,7 +64,7 @@ def plan_writer(options: Options, profile: Profile) -> Prepared:
         vocabulary=vocabulary,
         template=_template(config, vocabulary, corpus),
         temperature=_SCRIPT_TEMPERATURE if is_script else preset.temperature if preset.config else pace.temperature,
-        penalty=preset.penalty if preset.config else _PROSE_PENALTY * is_tuned_prose,
+        penalty=preset.penalty if preset.config else pace.penalty,
         bits=8,
         rows=rows,
         time=time,
@@ -76,7 +74,10 @@ def plan_writer(options: Options, profile: Profile) -> Prepared:
         calibration=first_bytes(profile.training, _CALIBRATION_BYTES),
         allowed_words=rude_words_in(corpus.texts()),
         dropout=pace.dropout,
-        practises_openings=is_tuned_prose and not aim.splices and len(profile.training) < _FEW_OPENINGS,
+        practises_openings=profile.is_prose
+        and start != SCRATCH
+        and not aim.splices
+        and len(profile.training) < _FEW_OPENINGS,
         pull=pace.pull * min(_PULLED_BYTES / size, 1),
         splices=aim.splices,
         has_rounds=aim.firmness > 0 and not options.steps,

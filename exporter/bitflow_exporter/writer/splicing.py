@@ -19,10 +19,11 @@ _LEEWAY = 0.4  # how much a line's length may change, as a share of it
 _PARTNERS = 60  # tried for one joint, so that a long list costs no more for each item than a short one
 _SAME_NEIGHBOUR = 4  # times as likely: the more that two places have in common, the better sense they make
 _COMMON = 3  # a word is, if so many items have it
-_SECOND_JOINT, _BROKEN_RHYME = 0.3, 0.05  # the chance of each, in a line
+_ANOTHER_JOINT, _BROKEN_RHYME = 0.2, 0.05  # the chance of each, in a line
+_EARLY = 0.25  # of an item. To go on from so early in it and stay to its end would teach a copy
 _RHYMING_SHARE = 0.3  # of the items. Many a rhyme is spelt in two ways
 _TRIES = 3
-_SENTENCES, _SPLICED_SENTENCES = (4, 9), 0.75  # in a passage
+_SENTENCES, _SPLICED_SENTENCES = (3, 7), 0.75  # in a passage
 _PARAGRAPH_ODDS = 6  # that a passage opens as a paragraph does, and not at some other sentence
 
 
@@ -36,10 +37,15 @@ class _Joint(NamedTuple):
     lines_left: int
     rest_of_line: int  # characters
 
+    @property
+    def words(self) -> tuple[str, str, str]:
+        return self.word_before, self.word, self.word_after
+
 
 class Splicer:
     def __init__(self, items: Sequence[str]) -> None:
-        self._items = list(dict.fromkeys(items))
+        self._times_given = Counter(items)
+        self._items = list(self._times_given)
         self._numbers = {item: number for number, item in enumerate(self._items)}
         counts = [Counter(WORD.findall(item)) for item in self._items]
         self._items_with = Counter(word for count in counts for word in count)
@@ -47,14 +53,18 @@ class Splicer:
         rhymes = Counter(line for item in self._items for line in _within_a_rhyme(item))
         self._rhyming_lines = {line for line, count in rhymes.items() if count > _RHYMING_SHARE * len(self._items)}
         self._joints = [list(self._find_joints(number)) for number in range(len(self._items))]
+        places = Counter(each for joints in self._joints for each in {joint.words for joint in joints})
         self._alike: dict[tuple[str, int], list[_Joint]] = defaultdict(list)
         for joints in self._joints:
+            joints[:] = [joint for joint in joints if 2 * places[joint.words] <= max(len(self._items), 2)]  # no refrain
             for joint in joints:
                 self._alike[joint.word, joint.lines_left].append(joint)
         self._known_partners: dict[_Joint, dict[_Joint, int]] = {}
 
     def document(self, like: str, chance: Random) -> str:
         """An item that joins no other would only ever be copied, so another takes its turn."""
+        if chance.randrange(self._times_given[like]):  # whoever repeats an item wants it as it is
+            return like
         for item in (like, *chance.choices(self._items, k=_TRIES)):
             if new := self._spliced(item, chance):
                 return new
@@ -68,11 +78,13 @@ class Splicer:
             is_last_chance = not lines_left and not text
             if lines_left in self._rhyming_lines and not is_last_chance and chance.random() > _BROKEN_RHYME:
                 continue
-            for _ in range(1 + (chance.random() < _SECOND_JOINT)):
-                if joint := self._way_out(number, start, lines_left, chance):
-                    text += self._about(first, number, self._items[number][start : joint.end])
-                    partners = self._partners(joint)
-                    number, start, *_ = chance.choices(list(partners), list(partners.values()))[0]
+            while joint := self._way_out(number, start, lines_left, chance):
+                text += self._about(first, number, self._items[number][start : joint.end])
+                partners = self._partners(joint)
+                number, start, *_ = chance.choices(list(partners), list(partners.values()))[0]
+                is_near_its_start = start < _EARLY * len(self._items[number]) and len(text) < len(item)
+                if not is_near_its_start and chance.random() > _ANOTHER_JOINT:
+                    break
         text += self._about(first, number, self._items[number][start:])
         return None if text in self._numbers else text
 
@@ -139,10 +151,12 @@ class ProseSplicer(Splicer):
     def document(self, like: str, chance: Random) -> str:
         """A few sentences that follow each other, most of them spliced. It need not be like any one document."""
         (start,) = chance.choices(range(len(self._sentences)), cum_weights=self._odds)
-        return "".join(
-            ((chance.random() < _SPLICED_SENTENCES and self._spliced(sentence, chance)) or sentence) + gap
-            for sentence, gap in self._sentences[start : start + chance.randint(*_SENTENCES)]
-        ).rstrip()
+        passage = ""
+        for count, (sentence, gap) in enumerate(self._sentences[start : start + chance.randint(*_SENTENCES)], 1):
+            passage += ((chance.random() < _SPLICED_SENTENCES and self._spliced(sentence, chance)) or sentence) + gap
+            if "\n" in gap and count >= _SENTENCES[0]:
+                break
+        return passage.rstrip()
 
 
 def _within_a_rhyme(item: str) -> set[int]:
