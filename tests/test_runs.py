@@ -11,6 +11,7 @@ from torch import distributed
 from typer.testing import CliRunner
 
 from bitflow_exporter import train as training
+from bitflow_exporter.export.exporting import export_run
 from bitflow_exporter.training.claiming import locked
 from bitflow_exporter.training.devices import join_workers
 from bitflow_exporter.training.run import VERSION, load_run
@@ -83,6 +84,10 @@ def test_a_plan_that_cannot_be_used_says_why(tmp_path, changes, cause):
     edit_plan(shutil.copytree(FIXTURES / "run-v1", tmp_path / "run"), **changes)
     with pytest.raises(BitFlowError, match=cause):
         load_run(tmp_path / "run")
+
+
+def test_a_version_1_run_exports_a_model_that_may_write_any_word():
+    assert [export_run(FIXTURES / f"run-v{version}").weights.allowed_words for version in (1, 2)] == [None, ("damn",)]
 
 
 def test_loaded_tensors_do_not_map_the_file(here):

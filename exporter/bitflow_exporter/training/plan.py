@@ -86,7 +86,7 @@ class Plan:
     start_digest: str | None = None  # of the file that --from named
     labels: tuple[str, ...] = ()
     threshold: float = 0.0
-    allowed_words: tuple[str, ...] = ()
+    allowed_words: tuple[str, ...] | None = ()  # None in a version 1 run, whose model may write any word
     otherwise: str = ""
     knows: tuple[str, ...] = ()
     dropout: float = 0.0

@@ -30,14 +30,12 @@ BY_HEART = Pace(readings=36, fewest_steps=110, rate=1.0, dropout=0.05, temperatu
 # The model knows the language already, and more readings would only wear that away.
 KNOWN = Pace(readings=10, fewest_steps=45, rate=0.35, dropout=0.1, pull=0.03, penalty=0.7)
 HALF_KNOWN = Pace(readings=13, fewest_steps=60, rate=0.5, dropout=0.08, pull=0.03, temperature=0.6, penalty=0.5)
-UNFAMILIAR = Pace(readings=16, fewest_steps=90, rate=1.4, dropout=0.15, pull=0.005)
-NAMES = Pace(readings=24, fewest_steps=70, rate=0.55, dropout=0.14, pull=0.02)
+# Names, or a language that the model has not met: the spelling itself is new.
+LETTERS = Pace(readings=24, fewest_steps=70, rate=0.65, dropout=0.14, pull=0.02)
 
 
 def for_fine_tuning(trained: Trained, profile: Profile) -> Pace:
     """The pace that does best on other text of the same kind."""
-    if profile.is_names:
-        return NAMES
-    if not trained.knows_the_language(profile):
-        return UNFAMILIAR
+    if profile.is_names or not trained.knows_the_language(profile):
+        return LETTERS
     return HALF_KNOWN if trained.is_multilingual else KNOWN

@@ -29,6 +29,7 @@ _SMALL_BATCH_TEXT = 600_000
 _LONG_RUN_MINUTES, _LONG_RUN_STEPS = 20, 15_000
 _LONG_RUN_RATE = 0.6
 _SCRIPT_TEMPERATURE = 0.3
+_PROSE_PENALTY_KEPT = 0.25  # even by heart, prose has no form to keep it from going round in a circle
 
 
 def plan_writer(options: Options, profile: Profile) -> Prepared:
@@ -53,10 +54,11 @@ def plan_writer(options: Options, profile: Profile) -> Prepared:
         )
 
     aim = aim_for(options.closeness, profile)
-    start, config, vocabulary, tensors, pace, remarks = (
+    start, config, vocabulary, tensors, gentle, remarks = (
         _from_scratch(profile, preset, changes) if asked == SCRATCH else _from_trained(profile, asked)
     )
-    rows, time, pace = _batching(options, size, start, pace.towards(paces.BY_HEART, aim.firmness))
+    rows, time, pace = _batching(options, size, start, gentle.towards(paces.BY_HEART, aim.firmness))
+    least_penalty = _PROSE_PENALTY_KEPT * gentle.penalty * (profile.is_prose and aim.firmness > 0)
     plan = Plan(
         options=replace(options, start_from=start),
         fingerprint=corpus.fingerprint(),
@@ -64,7 +66,7 @@ def plan_writer(options: Options, profile: Profile) -> Prepared:
         vocabulary=vocabulary,
         template=_template(config, vocabulary, corpus),
         temperature=_SCRIPT_TEMPERATURE if is_script else preset.temperature if preset.config else pace.temperature,
-        penalty=preset.penalty if preset.config else pace.penalty,
+        penalty=preset.penalty if preset.config else max(pace.penalty, least_penalty),
         bits=8,
         rows=rows,
         time=time,
