@@ -1,12 +1,13 @@
 """Every buffer of the forward pass, and its size. Each name holds an address in RAM."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 from layout import (
     BLOCK,
     COUNTS,
     EXPERT,
-    INT4_BY_COLUMN,
+    INT4_FOR_GUESSES,
     LOGITS,
     LONGEST_CONTEXT,
     NARROW_VALUES,
@@ -14,7 +15,6 @@ from layout import (
     RECALL_SIGNALS,
     RECALL_SLOT_SIZE,
     RECALL_SLOTS,
-    SHORTLIST_BITS,
     TOKEN,
 )
 from schedule import MAILBOX, Schedule, blocks
@@ -39,6 +39,7 @@ class Kept(NamedTuple):
     query: int
     state: int
     choice: int  # of expert
+    reach: int  # not an address: the layer's output is of no use once more tokens of a prompt than this follow
 
 
 class Buffers:
@@ -47,41 +48,46 @@ class Buffers:
         width, keys, window, tokens = config.width, config.key_width, config.recall_window, config.vocabulary_size
         widest = max(width, config.values, config.dense_width, config.expert_width, config.router_width)
         is_writer = not config.labels
-        has_shortcut = is_writer and schedule.model.head.form == INT4_BY_COLUMN
+        has_shortcut = is_writer and schedule.model.head.form == INT4_FOR_GUESSES
 
         self.mailbox, self.token = MAILBOX, MAILBOX + TOKEN
         # Reading a prompt makes no logits, so its ids lie there too.
         self.logits = schedule.shared(LOGITS, floats(max(tokens * is_writer, LONGEST_CONTEXT // 2) + 1))
         self.counts = schedule.shared(COUNTS, 2 * tokens * is_writer)  # of how often each has been drawn
 
-        self.x = scratch(floats(width))
         self.normed = scratch(NARROW_VALUES + halfwords(width))
+        self.signals = scratch(floats(RECALL_SIGNALS) if window else 0)
+        self.groups = scratch(3 * WORD + 18 * blocks(width) if has_shortcut else 0)
+
+        self.x = scratch(floats(width))
         self.query, self.key, self.gate = (scratch(floats(keys)) for _ in range(3))  # evenly spaced
         self.value = scratch(floats(max(width, config.values + BLOCK)))  # `attend` runs on past a head
         self.features = scratch(2 * WORD * keys)
-        self.read = scratch(floats(config.values + BLOCK))
-        self.hidden = self.mean = scratch(floats(widest))  # the mean comes when the layers are done
-        # A list of columns takes three or four times the room of a plain narrowed vector.
-        longest = max(widest, 4 * widest * config.squared_relu, 3 * width * has_shortcut) + 5 * BLOCK
-        self.narrowed = scratch(NARROW_VALUES + halfwords(longest))
+        self.hidden = self.mean = scratch(floats(widest) + WORD)  # the mean comes when the layers are done
+        # A list of columns has a word for its end, and three for each pair.
+        self.narrowed = scratch(NARROW_VALUES + WORD + halfwords(widest) * (3 if config.squared_relu else 1))
         self.scores = scratch(floats(config.experts))
         self.confidence = scratch(WORD)
         self.match_length, self.followed = scratch(WORD), scratch(WORD)  # side by side
-        self.signals = scratch(floats(RECALL_SIGNALS) if window else 0)
-        self.recalled = scratch(floats(window))
-        self.shortlist = scratch(SHORTLIST_BITS + WORD + tokens // 8 if has_shortcut else 0)
-
         unreported = scratch(WORD)
+        self.recalled = self.x  # the trunk is done with all from there on
+        scratch(max(self.recalled + WORD + 2 * WORD * window * is_writer - scratch(0), 0))
+        self.read = scratch(floats(config.values + BLOCK))  # its padding is read, so it must hold no stray numbers
+
+        self.slots = 0
         self.layers = []
-        for choice in [MAILBOX + EXPERT] + [unreported] * (config.layers - 1):
-            shift, heads = halfwords(width) * config.token_shift, keys * (WORD + floats(config.values // config.heads))
+        shift, heads = halfwords(width) * config.token_shift, keys * (WORD + floats(config.values // config.heads))
+        for index in range(config.layers):
             start = state(2 * shift + WORD * keys + heads)
-            self.layers.append(Kept(start, start + shift, start + 2 * shift, start + 2 * shift + WORD * keys, choice))
+            addresses = accumulate((start, shift, shift, WORD * keys))
+            # The last layer's output serves only recall's keys, and the next token's shift.
+            reach = max(window, 1) if is_writer and index == config.layers - 1 else LONGEST_CONTEXT
+            self.layers.append(Kept._make((*addresses, unreported if index else MAILBOX + EXPERT, reach)))
         self.position = state(WORD if config.positions else 0)
         self.router_sums = state(WORD + floats(width) if config.router_width else 0)  # after a count of tokens
         self.label_sums = state(WORD + floats(width) if config.labels else 0)
         if window:
-            self.slots = state(WORD + window * RECALL_SLOT_SIZE)
+            self.slots = state(WORD + (window + 3) * RECALL_SLOT_SIZE)  # a search goes four at a time
             schedule.tell_mailbox(RECALL_SLOTS, self.slots + WORD)
         if window and is_writer:
             self.recall_keys = state(WORD + window * RECALL_KEY_SIZE)  # last, where `choose` looks for it

@@ -8,20 +8,22 @@ A kernel's first argument is where its result goes.
 from buffers import Buffers, Kept
 from forward_original import route_whole_blocks
 from kernels.attention import attend, attention_features
-from kernels.control import perform, take_prompt_token
-from kernels.narrowing import list_columns, narrow, narrow_squared_relu, widen
+from kernels.control import perform, stop_if_followed, take_prompt_token
+from kernels.narrowing import multiply_squared_relu, narrow, widen
 from kernels.norms import layer_norm, token_shift
 from kernels.products import look_up
 from kernels.recall import recall_keep_key, recall_mix, recall_note, recall_score
-from kernels.sampler import sample
-from kernels.shortlist import group_columns, guess_logits, jump_unless_cool, make_shortlist
+from kernels.sampler import sample, sample_from_guesses
+from kernels.shortcut import group_columns, guess_logits
 from kernels.vectors import add_bias, add_vector, count_up, gelu, multiply_if, relu, running_mean
 from layout import (
     ACCUMULATE,
     AS_LOGITS,
     DRAW_PART,
     INT4_BY_COLUMN,
+    INT4_FOR_GUESSES,
     LABELS_PART,
+    LIST_POSITIVES,
     LOGITS_PART,
     ONE_AT,
     PROMPT_PART,
@@ -48,6 +50,7 @@ class Forward(Schedule):
         multiply(at.value, block.value, at.normed)  # (values,)
         emit(attention_features, at.features, at.query, at.key - at.query, block.decay, keys, kept.query)  # (keys, 2)
         emit(attend, at.read, at.value, at.features, kept.state, keys // heads, values // heads, heads)  # (values,)
+        emit(stop_if_followed, at.mailbox, kept.reach, 0)
         emit(narrow, at.narrowed, at.read, ONE_AT, blocks(values))
         multiply(at.x, block.output, at.narrowed, ACCUMULATE)  # (width,)
 
@@ -62,10 +65,10 @@ class Forward(Schedule):
 
     def feed_forward(self, up: Tensor, down: Tensor, gain: int) -> None:
         at, emit, multiply = self.at, self.emit, self.multiply
-        multiply(at.hidden, up, at.normed)  # (dense_width,) or (expert_width,)
         if down.form == INT4_BY_COLUMN:  # it reads only the columns that are not zero
-            emit(narrow_squared_relu, at.narrowed, at.hidden, gain, up.row_blocks)
+            emit(multiply_squared_relu, at.hidden, up, at.normed, LIST_POSITIVES, at.narrowed, gain)
         else:
+            multiply(at.hidden, up, at.normed)  # (dense_width,) or (expert_width,)
             if self.config.squared_relu:
                 emit(relu, at.hidden, up.row_blocks)
                 emit(multiply_if, at.hidden, at.hidden, up.row_blocks, ONE_AT)
@@ -110,17 +113,14 @@ class Forward(Schedule):
             emit(count_up, at.position, config.positions - 1)
 
     def logits(self) -> None:
-        at, head = self.at, self.model.head
-        if head.form == INT4_BY_COLUMN:
-            self.emit(list_columns, at.narrowed, at.normed, head.column_blocks)
-        self.multiply(at.logits, head, at.narrowed if head.form == INT4_BY_COLUMN else at.normed, AS_LOGITS)
-        self.recall(0)
+        self.multiply(self.at.logits, self.model.head, self.at.normed, AS_LOGITS)  # (tokens,)
+        self.recall()
 
-    def recall(self, shortlist: int) -> None:
-        at, window, emit = self.at, self.config.recall_window, self.emit
+    def recall(self) -> None:
+        at, window = self.at, self.config.recall_window
         if window:
-            emit(recall_score, at.recalled, at.signals, at.slots, at.recall_keys, at.logits, window, shortlist)
-            emit(recall_mix, at.recalled, at.slots, at.logits)
+            self.emit(recall_score, at.recalled, at.signals, at.slots, at.recall_keys, at.logits, window)  # (window, 2)
+            self.emit(recall_mix, at.logits, at.recalled, at.slots)
 
     def label_scores(self) -> None:
         at, config, model, emit = self.at, self.config, self.model, self.emit
@@ -145,20 +145,30 @@ class Forward(Schedule):
                 self.label_scores()
             return
 
-        tokens, head = self.config.vocabulary_size, self.model.head
         with self.part(LOGITS_PART) as logits:
             self.logits()
-        with self.part(SAMPLE_PART) as draw:
-            emit(sample, at.logits, tokens, at.mailbox, at.counts, 0)
-        with self.part(DRAW_PART) as whole_head:
-            emit(perform, logits)
-            emit(perform, draw)
-        if head.form == INT4_BY_COLUMN:
-            with self.part(DRAW_PART):
-                emit(jump_unless_cool, at.mailbox, whole_head)
-                emit(group_columns, at.narrowed, at.normed, head.column_blocks, at.logits)
-                emit(guess_logits, at.logits, head, at.narrowed)  # (tokens,)
-                sampling = at.logits, tokens, at.mailbox, at.counts
-                emit(make_shortlist, at.shortlist, head, at.normed, at.narrowed, *sampling, 0)
-                self.recall(at.shortlist)
-                emit(sample, *sampling, at.shortlist)
+        with self.part(SAMPLE_PART):
+            emit(sample, at.mailbox, self.config.vocabulary_size)
+        with self.part(DRAW_PART):
+            if self.model.head.form == INT4_FOR_GUESSES:
+                self.draw_from_guesses()
+            else:
+                emit(perform, logits)
+                emit(sample, at.mailbox, self.config.vocabulary_size)
+
+    def draw_from_guesses(self) -> None:
+        """A shortcut through the head, which works out only the logits that could win the draw."""
+        at, head, emit = self.at, self.model.head, self.emit
+        emit(group_columns, at.groups, at.normed, head.column_blocks, at.logits)
+        emit(guess_logits, at.logits, head, at.groups)  # (tokens,)
+        self.recall()
+        emit(
+            sample_from_guesses,
+            at.mailbox,
+            self.config.vocabulary_size,
+            at.groups,
+            head,
+            at.normed,
+            at.slots,
+            at.recalled,
+        )

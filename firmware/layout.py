@@ -15,7 +15,7 @@ VECTOR_TABLE_SIZE = const(256)  # one stands in for the SoftDevice's, and one fo
 
 # The firmware's allowance is the gap, and the low region up to the model's start. A model's is all the rest.
 # Stored models were sized to theirs, so neither start may ever move up.
-KERNELS_START = const(0x01230)
+KERNELS_START = const(0x01220)
 MODEL_START = const(0x04C00)
 MEAN_FIRST_START = const(0x04000)  # such a model chooses labels, and has the flash that writing would take
 INTACT = const(0x1B17F10E)  # the checksum of all four regions, which the word at BALANCE_AT is chosen to give
@@ -29,10 +29,10 @@ HEAD_SPREAD_AT = const(0x01110)  # float: the root mean square of the output hea
 ONE_AT = const(0x01114)  # float: 1, for a kernel that takes the address of a gain
 SCHEDULE_AT = const(0x01118)  # the address of the packed schedule
 BUFFERS_AT = const(0x0111C)  # the address of two halfwords for each buffer, its stand-in over 4 and its size, then 0
-MODULES_AT = const(0x01120)  # twelve words: the address of each module whose packed source is in flash, or 0
-IDENTITY_AT = const(0x01150)  # the address of a length byte and the start of the reply to INFO
-TEXT_SETTINGS_AT = const(0x01154)  # fifteen words, which text_layout.py names
-IDENTITY_START = const(0x01190)  # up to KERNELS_START. It names the firmware's version, so it is no part of a model
+MODULES_AT = const(0x01120)  # eight words: the address of each module whose packed source is in flash, or 0
+IDENTITY_AT = const(0x01140)  # the address of a length byte and the start of the reply to INFO
+TEXT_SETTINGS_AT = const(0x01144)  # fifteen words, which text_layout.py names
+IDENTITY_START = const(0x01180)  # up to KERNELS_START. It names the firmware's version, so it is no part of a model
 
 # A packed schedule is halfwords. One below STAND_INS_START / 4 is a word: a number, or an address in flash.
 # One from there up is a quarter of a stand-in for an address in RAM. EXTRAPOLATE + P is followed by a count of words,
@@ -55,12 +55,13 @@ TENSOR_DATA = const(0)  # word: address
 TENSOR_SCALE = const(4)  # float
 TENSOR_ROW_BLOCKS = const(8)  # byte
 TENSOR_COLUMN_BLOCKS = const(9)  # byte; a vector has only columns
-TENSOR_FORM = const(10)  # byte: one of the four below
+TENSOR_FORM = const(10)  # byte: one of those below
 TENSOR_GOES_ON = const(11)  # byte: 1 if the next record has more rows of this matrix, perhaps in another region
 TENSOR_SIZE = const(12)
 INT4 = const(4)
 INT8 = const(8)
-INT4_BY_COLUMN = const(5)  # for products that read only some columns
+INT4_BY_COLUMN = const(5)  # a word for each column of a block, for products that read only some columns
+INT4_FOR_GUESSES = const(6)  # the same, but its top rows too are stored plus half their range
 INT8_BY_ROW = const(9)  # for a few rows, which TENSOR_ROW_BLOCKS then counts one by one
 
 # A norm's gains follow a header with the scale of its output, which it works out this many bits finer.
@@ -71,12 +72,9 @@ NORM_FINE_BITS = const(6)
 REPLACE = const(0)
 ACCUMULATE = const(1)
 AS_LOGITS = const(2)  # stores it plus LOGIT_OFFSET, which changes no probability
+LIST_POSITIVES = const(3)
 LOGIT_OFFSET = const(1536)  # the floats from 1,024 to 2,048 are evenly spaced, so their bits serve as integers
 LOGIT_BITS = const(13)  # of fraction in those integers
-
-# A shortlist of tokens. It starts with the addresses of the logits, the head and the head's input.
-SHORTLIST_FLOOR = const(12)  # float: the least guess that earns a place
-SHORTLIST_BITS = const(16)  # a word for each 32 tokens, with the first in its top bit
 
 # A vector narrowed to 16 bits for a matrix product.
 NARROW_SCALE = const(0)  # float
@@ -88,21 +86,22 @@ TOKEN = const(0)  # the next token to be fed in
 EXPERT = const(4)  # the first layer's latest choice
 UNREAD = const(8)  # how many prompt tokens follow TOKEN
 CURSOR = const(12)  # the address of the first of them
-RANDOM = const(16)
-TOP_K = const(20)
-TEMPERATURE = const(24)  # float
-PENALTY = const(28)  # float
+BEYOND = const(16)  # how many more follow those, to be read later
+RANDOM = const(20)
+TOP_K = const(24)
+TEMPERATURE = const(28)  # float
+PENALTY = const(32)  # float
+LOGITS = const(36)  # the address of a float for each token or label
+COUNTS = const(40)  # the address of a halfword for each token: how often it has been drawn
+RECALL_SLOTS = const(44)  # the address of recall's slots, newest first, or 0
 # The schedule's parts. Each of these holds an address that the kernels `run` and `perform` take.
-TRUNK_PART = const(32)  # feeds TOKEN in, which moves the state on
-LOGITS_PART = const(36)  # from the latest trunk, a float for each token. It changes no state
-SAMPLE_PART = const(40)  # draws TOKEN from the logits, and counts it
-LABELS_PART = const(44)  # a float for each label, in the logits' place
-LOGITS = const(48)  # the address of those floats
-RECALL_SLOTS = const(52)  # the address of recall's slots, newest first, or 0
-DRAW_PART = const(56)  # LOGITS_PART and SAMPLE_PART in one, which may leave unlikely tokens' logits as guesses
-PROMPT_PART = const(60)  # feeds in TOKEN and all but the last of the UNREAD tokens, which it leaves in TOKEN
-COUNTS = const(64)  # the address of a halfword for each token: how often it has been drawn
-MAILBOX_SIZE = const(68)
+TRUNK_PART = const(48)  # feeds TOKEN in, which moves the state on
+PROMPT_PART = const(52)  # feeds in TOKEN and all but the last of the UNREAD tokens, which it leaves in TOKEN
+LOGITS_PART = const(56)  # from the latest trunk, a logit for each token. It changes no state
+SAMPLE_PART = const(60)  # draws TOKEN from the logits, and counts it
+DRAW_PART = const(64)  # LOGITS_PART and SAMPLE_PART in one, which may leave only guesses at the logits
+LABELS_PART = const(68)  # a score for each label, in the logits' place
+MAILBOX_SIZE = const(72)
 
 # A request's ids: 2,048 bytes of prompt, and a whole template or the last token and the end of one.
 LONGEST_PROMPT = const(2048)

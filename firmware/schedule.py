@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from kernels.control import jump, route
 from kernels.products import multiply_int4, multiply_int8, multiply_int8_rows
-from layout import BLOCK, INT4, INT4_BY_COLUMN, INT8, INT8_BY_ROW, REPLACE, STAND_INS_END, STAND_INS_START
+from layout import BLOCK, INT8, INT8_BY_ROW, REPLACE, STAND_INS_END, STAND_INS_START
 from text_layout import WHOLE_MAILBOX_SIZE
 
 Word = int | Callable[..., None]
 # Three zones, each larger than any model's share of the heap. The schedule follows the mailbox.
 MAILBOX, _SCRATCH, _OTHERS = range(STAND_INS_START, STAND_INS_END, (STAND_INS_END - STAND_INS_START) // 3)
-_PRODUCTS = {INT4: multiply_int4, INT4_BY_COLUMN: multiply_int4, INT8: multiply_int8, INT8_BY_ROW: multiply_int8_rows}
+_INT8_PRODUCTS = {INT8: multiply_int8, INT8_BY_ROW: multiply_int8_rows}
 
 if TYPE_CHECKING:
 
@@ -74,7 +74,7 @@ class Schedule:
 
     def multiply(self, out: int, matrix: Tensor, vector: int, how: int = REPLACE) -> None:
         """out = matrix @ vector, which is narrowed."""
-        self.emit(_PRODUCTS[matrix.form], out, matrix, vector, how)
+        self.emit(_INT8_PRODUCTS.get(matrix.form, multiply_int4), out, matrix, vector, how)
 
     @contextmanager
     def part(self, offset: int) -> Iterator[int]:

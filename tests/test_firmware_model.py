@@ -104,6 +104,17 @@ def test_label_scores_come_from_the_mean_of_every_token(changes, bits):
     assert np.ptp(board.floats(11)) > 1 and np.abs(board.floats(11) - expected[0, -1, :-1].numpy()).max() < 0.005
 
 
+@pytest.mark.parametrize("config", [replace(ODD, **FORMAT_2), replace(ODD, recall_window=0), ORIGINAL])
+def test_a_prompt_leaves_out_only_work_that_nothing_reads(config):
+    weights = random_model(config, bits=4)
+    one_by_one, at_once = SteppedBoard(weights), SteppedBoard(weights)
+    for token in TOKENS:
+        one_by_one.feed(token, AT.LOGITS_PART)
+    at_once.read(TOKENS)
+    at_once.run(AT.TRUNK_PART, AT.LOGITS_PART)
+    assert (at_once.logits() == one_by_one.logits()).all()
+
+
 @pytest.mark.parametrize("name", shipped_models())
 def test_shipped_models(name):
     """On the model's own writing, for longer than recall's window."""
@@ -120,31 +131,20 @@ def test_shipped_models(name):
     assert (gaps < 0.05)[~is_after_a_tie].all() and (gaps < 0.05).mean() > 0.75
 
 
-def test_the_shortcut_through_the_head_keeps_the_distribution_and_skips_most_tokens():
-    weights = random_model(WITH_SHORTCUT, bits=4)
-    board, (expected, _) = SteppedBoard(weights), in_torch(weights, TOKENS)
-    counts = np.bincount(TOKENS, minlength=WITH_SHORTCUT.vocabulary_size)
-    board.set(AT.TEMPERATURE, 0.5)
-    board.set(AT.PENALTY, 0.5)
-    lost, kept = [], []
-    for token, logits in zip(TOKENS, expected, strict=True):
-        board.set_counts(counts)
-        board.feed(token, AT.DRAW_PART)
-        shortlist, chances = board.shortlist(), torch.tensor((logits - 0.5 * counts) / 0.5).softmax(0).numpy()
-        drawn = torch.tensor(np.where(shortlist, board.logits() - 0.5 * counts, -np.inf) / 0.5).softmax(0).numpy()
-        assert shortlist[board.word(AT.TOKEN)]
-        lost.append(np.abs(drawn - chances).sum() / 2)
-        kept.append(shortlist.mean())
-    assert np.mean(lost) < 0.01 and np.mean(kept) < 0.25
-
-
-@pytest.mark.parametrize("temperature", [0.0, 0.9])
-def test_greedy_and_hot_sampling_take_the_whole_head(temperature):
-    weights = random_model(WITH_SHORTCUT, bits=4)
-    board = SteppedBoard(weights)
-    board.set(AT.TEMPERATURE, temperature)
-    board.feed(3, AT.DRAW_PART)
-    assert np.abs(board.logits() - in_torch(weights, [3])[0][0]).max() < 0.02
+@pytest.mark.parametrize("temperature, top_k", [(0.0, 0), (0.5, 0), (1.5, 0), (2.0, 4)])
+def test_the_shortcut_through_the_head_draws_what_the_whole_head_does(temperature, top_k):
+    board, counts = SteppedBoard(random_model(WITH_SHORTCUT, bits=4)), np.bincount(TOKENS, minlength=523)
+    for word, value in ((AT.TEMPERATURE, temperature), (AT.PENALTY, 0.5), (AT.TOP_K, top_k)):
+        board.set(word, value)
+    drawn, is_best_guess = [], []
+    for seed, token in enumerate(TOKENS):
+        board.feed(token)
+        # The last draws from the guesses that the shortcut leaves.
+        ways = [AT.LOGITS_PART, AT.SAMPLE_PART], [AT.DRAW_PART], [AT.SAMPLE_PART]
+        whole, short, guessed = (board.draw(seed, counts, *parts) for parts in ways)
+        drawn.append(short == whole)
+        is_best_guess.append(guessed == whole)
+    assert all(drawn) and not all(is_best_guess)
 
 
 @pytest.mark.parametrize("second_row, bias", [([7, -8] * 32, 0), ([1, 0] * 32, 127)], ids=["a sum", "a value"])

@@ -1,6 +1,8 @@
 """The board's sampler, on a model whose logits never change."""
 
+from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -68,18 +70,13 @@ def test_a_seed_repeats_and_no_seed_does_not(board):
     assert written(board, 30, "temp=1") != written(board, 30, "temp=1")
 
 
-def fractions(seed):
-    """The random numbers, as docs/architecture.md gives them."""
-    while True:
-        mixed = seed = (seed + 0x9E3779B9) % 2**32
-        mixed = (mixed ^ mixed >> 16) * 0x85EBCA6B % 2**32
-        mixed = (mixed ^ mixed >> 13) * 0xC2B2AE35 % 2**32
-        yield (mixed >> 8) / 2**24
-
-
-def test_neighbouring_seeds_are_independent():
-    firsts = np.array([next(fractions(seed)) for seed in range(2000)])
-    assert abs(np.corrcoef(firsts[1:], firsts[:-1])[0, 1]) < 0.06 and abs(firsts.mean() - 0.5) < 0.02
+def noise(seed, tokens):
+    """Of a request's first draw, as docs/firmware.md gives it."""
+    mixed = (seed + 0x9E3779B9) % 2**32
+    mixed = (mixed ^ mixed >> 16) * 0x85EBCA6B % 2**32
+    mixed = (mixed ^ mixed >> 13) * 0xC2B2AE35 % 2**32 | 1
+    fractions = np.array([mixed * pow(0x93D765DD, token + 1, 2**32) % 2**32 for token in range(tokens)]) / 2**32
+    return -np.log(-np.log(1 - fractions))
 
 
 @pytest.fixture(scope="module")
@@ -87,26 +84,33 @@ def sampler():
     return SteppedBoard(random_model(Config(1003, 8, 1, 1, 1, 8, 1, expert_width=8)))
 
 
-@pytest.mark.parametrize(
-    "temperature, penalty, top_k, offset",
-    [(0.5, 0.0, 0, 1536), (3.0, 0.7, 0, 1536), (1.0, 0.0, 40, 1536), (1.0, 5.0, 7, 1536), (0.8, 0.3, 0, -50)],
-)
-def test_each_draw_follows_the_documented_rule(sampler, temperature, penalty, top_k, offset):
-    at, logits = layout(), (3 * np.random.default_rng(1).normal(size=1003) + offset).astype(np.float32)
-    logits[np.argsort(logits)[-2]], logits[-1] = -1e30, logits.max() - 1  # one is banned, and the last is likely
-    counts = np.zeros(1003, int)
-    sampler.machine.write_memory(sampler.word(at.LOGITS), logits.tobytes())
-    sampler.set_counts(counts)
-    for word, value in ((at.TEMPERATURE, temperature), (at.PENALTY, penalty), (at.TOP_K, top_k), (at.RANDOM, 7)):
+def set_up(sampler, logits, temperature, penalty=0.0, top_k=0):
+    at = layout()
+    sampler.machine.write_memory(sampler.word(at.LOGITS), (logits + at.LOGIT_OFFSET).astype(np.float32).tobytes())
+    for word, value in ((at.TEMPERATURE, temperature), (at.PENALTY, penalty), (at.TOP_K, top_k)):
         sampler.set(word, value)
-    for _, fraction in zip(range(60), fractions(7), strict=False):
-        sampler.run(at.SAMPLE_PART)
-        values = logits.astype(float) - penalty * counts
-        floor = max(values.max() - 13 * temperature, np.sort(values)[-top_k])
-        totals = np.cumsum(np.exp((values - values.max()) / temperature) * (values >= floor))
-        token = sampler.word(at.TOKEN)
-        assert values[token] >= floor
-        assert np.searchsorted(totals, (fraction - 1e-4) * totals[-1]) <= token
-        assert token <= np.searchsorted(totals, (fraction + 1e-4) * totals[-1])
+
+
+def test_neighbouring_seeds_draw_independently(sampler):
+    logits = np.full(1003, -40.0)
+    logits[[0, 1, 500, 1002]] = 0
+    set_up(sampler, logits, 1.0)
+    drawn = [sampler.draw(seed, np.zeros(1003), layout().SAMPLE_PART) for seed in range(401)]
+    pairs = np.array(list(Counter(pairwise(drawn)).values()))
+    assert len(pairs) == 16 and ((pairs - 25) ** 2 / 25).sum() < 37.7  # passed by chance once in a thousand
+
+
+@pytest.mark.parametrize(
+    "temperature, penalty, top_k", [(0.5, 0.0, 0), (3.0, 0.7, 0), (4.0, 0.0, 40), (2.0, 5.0, 7), (1000.0, 1000.0, 0)]
+)
+def test_each_draw_follows_the_documented_rule(sampler, temperature, penalty, top_k):
+    logits = 3 * np.random.default_rng(1).normal(size=1003)
+    logits[np.argsort(logits)[-2]], logits[-1] = -1e30, logits.max() - 1  # one is banned, and the last is likely
+    set_up(sampler, logits, temperature, penalty, top_k)
+    counts, before = np.zeros(1003, int), sampler.floats(1003)
+    for seed in range(60):
+        token, values = sampler.draw(seed, counts, layout().SAMPLE_PART), logits - penalty * counts
+        sums = np.where(values >= np.sort(values)[-top_k], values + temperature * noise(seed, 1003), -np.inf)
+        assert sums[token] > sums.max() - 0.002 * temperature
         counts[token] += 1
-    assert sampler.floats(1003).tobytes() == logits.tobytes()
+    assert sampler.floats(1003).tobytes() == before.tobytes()

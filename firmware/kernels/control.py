@@ -7,7 +7,7 @@ Such a kernel takes the address of its arguments in r0 and leaves r0 at the next
 import micropython
 
 from kernels.macros import FLOATS, POWER_PER_UNIT, compare_floats, exp, load_float, prepare_exp, repeat
-from layout import CURSOR, TOKEN, UNREAD
+from layout import BEYOND, CURSOR, TOKEN, UNREAD
 
 
 def call_each() -> None:
@@ -60,8 +60,22 @@ def take_prompt_token(r0: int) -> None:
     str(token, [mailbox, TOKEN])
     str(cursor, [mailbox, CURSOR])
     str(unread, [mailbox, UNREAD])
-    it(gt)
+    ite(gt)
     mov(r0, back)
+    str(unread, [mailbox, BEYOND])
+
+
+@micropython.asm_thumb
+def stop_if_followed(r0: int) -> None:
+    """End the part if over so many tokens of the prompt follow this one. Arguments: mailbox, that many, a zero."""
+    mailbox, most, unread, beyond = r1, r2, r3, r4
+    ldm(r0, {mailbox, most})
+    ldr(unread, [mailbox, UNREAD])
+    ldr(beyond, [mailbox, BEYOND])
+    add(unread, unread, beyond)
+    cmp(unread, most)
+    it(le)
+    add(r0, 4)
 
 
 @micropython.asm_thumb

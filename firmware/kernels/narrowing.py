@@ -6,7 +6,8 @@ The integers' sizes add up to less than 2 ** 16, so that no sum of them times ha
 import micropython
 from assembler_types import Register
 
-from kernels.macros import FLOATS, each, load_float, move_from_floats, repeat, to_float
+from kernels.macros import FLOATS, each, load_float, repeat, to_float
+from kernels.products import COLUMN_SHIFT, found, multiply_int4, scale
 from layout import BLOCK, NARROW_SCALE, NARROW_SUM, NARROW_VALUES
 
 out, x, gain_at, left = r1, r2, r3, r4
@@ -14,14 +15,10 @@ total, ones, header = r9, r10, r11
 size, factor, rounder, gain = FLOATS[8:12]
 
 
-def begin_rounding(limit: float) -> None:
-    """Choose the scale that takes `size` to `limit`, and store it times the gain."""
+def begin_narrowed() -> None:
+    """Store the scale, which is `size` times the gain."""
     vldr(gain, [gain_at, 0])
-    load_float(rounder, 1 / limit, r5)
-    vmul(size, size, rounder)
-    vmov_w(factor, 1.0)
     vmul(gain, gain, size)
-    vdiv(factor, factor, size)
     vmov(r5, gain)
     ubfx(r6, r5, 23, 8)
     cmp(r6, 0xFF)
@@ -30,7 +27,6 @@ def begin_rounding(limit: float) -> None:
     str(r5, [out, NARROW_SCALE])
     mov(header, out)
     add(out, NARROW_VALUES)
-    load_float(rounder, 1.5 * 2**23, r5)  # adding this leaves the nearest integer in the low bits
     mov_w(total, 0)
     mov_w(ones, 0x00010001)
 
@@ -62,7 +58,12 @@ def narrow(r0: int) -> None:
     vmul(size, size, factor)
     vsqrt(size, size)
 
-    begin_rounding(65000 / BLOCK**0.5)
+    load_float(rounder, BLOCK**0.5 / 65000, r5)
+    vmul(size, size, rounder)
+    vmov_w(factor, 1.0)
+    vdiv(factor, factor, size)
+    begin_narrowed()
+    load_float(rounder, 1.5 * 2**23, r5)  # adding this leaves the nearest integer in the low bits
     mov(left, blocks)
     label(ROUND)
     vldm(x, block)
@@ -77,91 +78,71 @@ def narrow(r0: int) -> None:
 
 
 @micropython.asm_thumb
-def narrow_squared_relu(r0: int) -> None:
-    """Round relu(x) ** 2 times a gain, leaving out its zeros. Arguments: narrowed, x, &gain, blocks.
+def multiply_squared_relu(r0: int) -> None:
+    """Narrow relu(matrix @ x) ** 2 times a gain, leaving out its zeros.
 
-    For each two that are left, there are three words: their values, and four times each one's column, counted from 1.
-    A column of 0 ends the list. `narrowed` needs 8 bytes for each column and 24 more.
+    Arguments: room for a word for each row and one more, a 4-bit matrix, narrowed x, LIST_POSITIVES, narrowed, &gain.
+    The list starts with the address of its end. Then for each two rows it has three words: their values, and each row.
     """
-    found, column, values, cursor = r12, r10, (r5, r6, r7, r8), r7
-    first, _, second, _ = entries = FLOATS[:4]
-    ldm(r0, {out, x, gain_at, left})
-    add_w(found, out, NARROW_VALUES)
-    mov_w(column, 4)
-    lsl(left, left, 1)
-    label(GATHER)
-    ldm(x, set(values))
-    for index, (value, skip) in enumerate(zip(values, (SKIP_0, SKIP_1, SKIP_2, SKIP_3), strict=True)):
-        cmp_w(value, 0)  # a float's bits have its sign
-        ble(skip)
-        add_w(r9, column, 4 * index)
-        str_w(r9, [found, 4])
-        str_w(value, [found], 8)
-        label(skip)
-    add_w(column, column, 16)
-    repeat(GATHER, left)
-    mov(r5, 0)
-    mov(r6, 4)
-    stm(found, {r5, r6})  # a zero to pair with the last, if there is an odd number
-    sub_w(left, found, out)
-    sub(left, NARROW_VALUES)
-    lsr(left, left, 4)
-
-    load_float(size, 1e-30, r5)
-    vmov(factor, r5)
-    add_w(cursor, out, NARROW_VALUES)
-    mov(r6, left)
-    b(MORE_TO_MEASURE)
+    end, first, second, low, high, multiplier = r4, r6, r7, r5, r8, r8
+    ldr(x, [r0, 0])
+    push({x, lr})
+    bl(multiply_int4)
+    ldm(r0, {out, gain_at})
+    ldr_w(x, [sp, 0])
+    vmov(end, found)
+    mov(low, 0)
+    str(low, [end, 0])  # to pair with the last, if there is an odd number
+    cmp(x, end)
+    it(eq)
+    str(low, [end, 4])
+    mov(high, low)
     label(MEASURE)
-    vldm(cursor, entries)
-    each(vmul, (first, second), (first, second), (first, second))
-    each(vadd, (size, factor), (size, factor), (first, second))
-    label(MORE_TO_MEASURE)
-    sub(r6, 1)
-    bge(MEASURE)
-    vadd(size, size, factor)
+    ldm(x, {first, second})
+    for entry in (first, second):
+        ubfx(entry, entry, 0, COLUMN_SHIFT)
+        smlal(low, high, entry, entry)
+    cmp(x, end)
+    blt(MEASURE)
 
-    begin_rounding(32000)  # one value may be the whole sum, and must fit a signed halfword
-    mov(x, out)
-    b(MORE_TO_ROUND)
+    # Each value v becomes (v * multiplier / 2 ** 23) ** 2 / 2 ** 32. One may be the whole sum, and must fit a halfword.
+    lsr(low, low, 22)
+    orr_w(low, low, high, lsl=10)
+    add(low, 1)
+    to_float(size, low)
+    load_float(factor, 32000 * 2.0**56, r5)
+    vdiv(factor, factor, size)
+    vsqrt(factor, factor)
+    vcvt_s32_f32(factor, factor)  # saturates
+    vmov(multiplier, factor)
+    vcvt_from_fixed(factor, 32)
+    load_float(size, 16, r5)
+    vmul(size, size, scale)
+    vdiv(size, size, factor)
+    vmul(size, size, size)
+    begin_narrowed()
+    add(out, 4)
+    pop({x})
     label(ROUND)
-    vldm(x, entries)
-    each(vmul, (first, second), (first, second), (first, second))
-    each(vmul, (first, second), (first, second), factor)
-    each(vadd, (first, second), (first, second), rounder)
-    move_from_floats((r3, r5, r7, r6), entries)
-    join_pair(r3, r7)
-    stm(out, {r3, r5, r6})
-    label(MORE_TO_ROUND)
-    sub(left, 1)
-    bge(ROUND)
-    mov(r5, 0)
-    str(r5, [out, 4])
+    ldm(x, {first, second})
+    for value, entry in ((r3, first), (r5, second)):
+        lsl(value, entry, 32 - COLUMN_SHIFT)
+        smmul(value, value, multiplier)
+        smmulr(value, value, value)
+        lsr(entry, entry, COLUMN_SHIFT)
+    join_pair(r3, r5)
+    stm(out, {r3, first, second})
+    cmp(x, end)
+    blt(ROUND)
     str_w(total, [header, NARROW_SUM])
-
-
-@micropython.asm_thumb
-def list_columns(r0: int) -> None:
-    """A narrowed vector as a list like the one above, of every column. Arguments: list, narrowed, blocks."""
-    narrowed, pairs, pair, first, second = r2, r3, r4, r5, r6
-    ldm(r0, {out, narrowed, pairs})
-    ldm(narrowed, {r4, r5})  # its scale and its sum
-    stm(out, {r4, r5})
-    lsl(pairs, pairs, 2)
-    mov(second, 0)
-    label(PAIR)
-    ldm(narrowed, {pair})
-    add(first, second, 4)
-    add(second, 8)
-    stm(out, {pair, first, second})
-    repeat(PAIR, pairs)
-    str(pairs, [out, 4])
+    str_w(out, [header, NARROW_VALUES])
+    pop({pc})
 
 
 @micropython.asm_thumb
 def widen(r0: int) -> None:
     """A narrowed vector as floats again. Arguments: out, narrowed, width."""
-    narrowed, width, value, scale = r2, r3, s0, s1
+    narrowed, width, value = r2, r3, s0
     ldm(r0, {out, narrowed, width})
     vldr(scale, [narrowed, NARROW_SCALE])
     add(narrowed, NARROW_VALUES)

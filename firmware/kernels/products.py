@@ -7,7 +7,7 @@ of two such sums is exactly one row's. No weight is ever unpacked.
 
 A block of eight rows holds its words column pair by column pair, then, at 4 bits, a scale byte for each row.
 
-Every product takes the arguments: out, tensor, narrowed, and REPLACE, ACCUMULATE or AS_LOGITS.
+Every product takes the arguments: out, tensor, narrowed, and what to do with the result, such as ACCUMULATE.
 """
 
 from collections.abc import Sequence
@@ -18,10 +18,12 @@ from assembler_types import Register, float_bits
 from kernels.macros import FLOATS, each, load_float, move_to_floats, repeat, to_float
 from layout import (
     ACCUMULATE,
+    AS_LOGITS,
     BLOCK,
     INT4,
-    INT4_BY_COLUMN,
+    INT4_FOR_GUESSES,
     INT8,
+    LIST_POSITIVES,
     LOGIT_OFFSET,
     NARROW_SCALE,
     NARROW_SUM,
@@ -41,7 +43,8 @@ ROWS, ADDENDS = FLOATS[:BLOCK], FLOATS[BLOCK : 2 * BLOCK]
 # All the core registers are taken, so the loops keep these in floating-point ones.
 out, mode, out_end, scale, inputs_start, inputs_end = FLOATS[16:22]
 OFFSETS = FLOATS[22:25]  # what the stored offsets add to each row's sum, negated
-detour, ROW_SCALE = s25, s23
+form, block_bytes, found, ROW_SCALE = s25, s26, s27, s23
+COLUMN_SHIFT = 23  # a listed positive has its column from this bit up, and below it the value, in steps of `scale` / 8
 
 
 def begin_product(offsets: Sequence[int], gain: int = 1) -> None:
@@ -50,6 +53,11 @@ def begin_product(offsets: Sequence[int], gain: int = 1) -> None:
     ldm(r0, {target, tensor, narrowed, how})
     push({r0, lr})
     vmov(mode, how)
+    vmov(found, target)
+    cmp(how, AS_LOGITS)
+    it(gt)
+    mov(target, 0)  # for a list, `out` only counts the rows
+    bne(RECORD)
     movwt(r2, float_bits(LOGIT_OFFSET))
     move_to_floats(ADDENDS, [r2] * BLOCK)
     label(RECORD)
@@ -77,34 +85,30 @@ def begin_product(offsets: Sequence[int], gain: int = 1) -> None:
         vmov(register, r1)
 
 
-def end_of_columns(weight_bytes: int, column_blocks: int, end: Register) -> None:
-    add(weights, weight_bytes)
-    add(inputs, 2 * BLOCK * column_blocks)
-    cmp(inputs, end)
-    bne_w(COLUMNS)
-
-
 def end_of_rows(extra_bits: Sequence[int]) -> None:
-    """Store the block's sums, each of which is too large by its `extra_bits`, and go on to the next block."""
+    """Store the block's sums, each of which is too large by its `extra_bits`, and go on to the next block.
+
+    `out` is in r4, and `mode` in r5.
+    """
     move_to_floats(ROWS, SUMS)
     for row, bits in zip(ROWS, extra_bits, strict=True):
         vcvt_from_fixed(row, bits)
     each(vmul, ROWS, ROWS, scale)
-    vmov_from_pair(r2, r3, out)
-    cmp(r3, ACCUMULATE)
+    cmp(r5, ACCUMULATE)
     blt(STORE)
     bgt(ADD)
-    mov(r3, r2)
+    mov(r3, r4)
     vldm(r3, ADDENDS)
     label(ADD)
     each(vadd, ROWS, ROWS, ADDENDS)
     label(STORE)
-    vmov(r4, out_end)
-    vstm(r2, ROWS)
-    vmov(out, r2)
-    cmp(r2, r4)
+    vstm(r4, ROWS)
+    label(NEXT_BLOCK)
+    vmov(r2, out_end)
+    vmov(out, r4)
+    cmp(r4, r2)
     bne_w(BLOCKS)
-    mov(r3, r2)
+    mov(r3, r4)
     pop({r4, r5})
     ldrb(r2, [r4, TENSOR_GOES_ON])
     add(r4, TENSOR_SIZE)
@@ -120,12 +124,20 @@ def add_two_rows(pair: Register, word: Register, index: int) -> None:
     smlad(low, word, pair, low)
 
 
-def add_words(pair: Register, first_word: int, *words: Register) -> None:
+def load(register: Register, pointer: Register, word: int, words: int) -> None:
+    """One of so many words. Word 0 must come last, as it also moves the pointer on past them all."""
+    if word:
+        ldr(register, [pointer, 4 * word])
+    else:
+        ldr_w(register, [pointer], 4 * words)
+
+
+def add_words(pair: Register, last_word: int, *words: Register) -> None:
     """Load some words of weights, one straight after another so that each takes a cycle, and add them in."""
-    for index, word in enumerate(words, first_word):
-        ldr(word, [weights, 4 * index])
-    for index, word in enumerate(words, first_word):
-        add_two_rows(pair, word, index % 4)
+    for back, word in enumerate(words):
+        load(word, weights, last_word - back, 16)
+    for back, word in enumerate(words):
+        add_two_rows(pair, word, (last_word - back) % 4)
 
 
 @micropython.asm_thumb
@@ -136,18 +148,20 @@ def multiply_int8(r0: int) -> None:
     each(vmov, SUMS, OFFSETS[0])
 
     label(COLUMNS)
-    for step in (0, 2):  # two column pairs take ten loads, which four registers allow in three runs
-        ldr(r2, [inputs, 4 * step])
-        add_words(r2, 4 * step, r3, r4, r5)
-        ldr(r3, [inputs, 4 * step + 4])
-        ldr(r4, [weights, 16 * step + 16])
-        add_words(r2, 4 * step + 3, r5)
-        add_two_rows(r3, r4, 0)
-        add_words(r3, 4 * step + 5, r2, r4, r5)
+    for pair in (3, 1):  # two column pairs take ten loads, which four registers allow in three runs
+        load(r2, inputs, pair, 4)
+        add_words(r2, 4 * pair + 3, r3, r4, r5)
+        load(r3, inputs, pair - 1, 4)
+        load(r4, weights, 4 * pair - 1, 16)
+        add_words(r2, 4 * pair, r5)
+        add_two_rows(r3, r4, 3)
+        add_words(r3, 4 * pair - 2, r2, r4, r5)
     vmov(r2, inputs_end)
-    end_of_columns(BLOCK * BLOCK, 1, r2)
+    cmp(inputs, r2)
+    bne_w(COLUMNS)
 
     each(sub_w, SUMS[1::2], SUMS[1::2], SUMS[::2])
+    vmov_from_pair(r4, r5, out)
     end_of_rows(extra_bits=(0, 8) * 4)
 
 
@@ -162,79 +176,124 @@ def add_four_rows(pair: Register, word: Register, index: int) -> None:
     smlad(first, word, pair, first)
 
 
-def add_listed_columns() -> None:
-    """The columns in a list such as `narrow_squared_relu` makes.
+def add_column_block() -> None:
+    for pair in reversed(range(BLOCK // 2)):
+        load(r2, inputs, pair, BLOCK // 2)
+        load(r4, weights, 2 * pair + 1, BLOCK)
+        load(r3, weights, 2 * pair, BLOCK)
+        add_four_rows(r2, r3, 0)
+        add_four_rows(r2, r4, 1)
 
-    INT4_BY_COLUMN has a word for each column, and in it all eight rows are stored plus half their range.
-    """
-    pair, first, second, lower = r2, r3, r4, r5
-    sub(weights, 4)  # as the list counts columns from 1
-    b(NEXT_PAIR)
-    label(LISTED)
-    for step in range(2):
-        ldr_w(first, [weights, first])
-        ldr_w(second, [weights, second])
-        pkhbt(lower, first, second, lsl=16)
-        pkhtb(second, second, first, asr=16)
-        for index, word in enumerate((lower, second)):
-            eor_w(word, word, 0x80008000)
-            add_four_rows(pair, word, index)
-        if step:
-            label(NEXT_PAIR)
-        ldm(inputs, {pair, first, second})
-        cmp(first, 0)
-        bne_w(LISTED) if step else beq(LIST_DONE)
-    label(LIST_DONE)
-    vmov(r2, detour)
-    add(weights, weights, r2)
+
+def add_two_columns(flip: int = 0) -> None:
+    """From a matrix that has a word for each column: the words in r3 and r4, times the pair in r2."""
+    pkhbt(r5, r3, r4, lsl=16)
+    pkhtb(r4, r4, r3, asr=16)
+    for index, word in enumerate((r5, r4)):
+        if flip:
+            eor_w(word, word, flip)
+        add_four_rows(r2, word, index)
+
+
+def add_listed_pair() -> None:
+    for register, word in ((r3, 1), (r4, 2), (r2, 0)):
+        load(register, inputs, word, 3)
+    for column in (r3, r4):
+        ldr_w(column, [weights, column], lsl=2)
+    add_two_columns()
+
+
+def list_positives() -> None:
+    """Add the block's positive rows to the list at `found`. Their scales are in r2 and r3, and `out` is in r4."""
+    entry, column, end = r1, r4, r5
+    vmov(end, found)
+    lsl(column, r4, COLUMN_SHIFT - 2)
+    for row, skip in enumerate((ROW_0, ROW_1, ROW_2, ROW_3, ROW_4, ROW_5, ROW_6, ROW_7)):
+        place = row % 4
+        value = SUMS[row - 1] if place else SUMS[row]
+        sub_w(value, SUMS[row], value, flags=True) if place else cmp_w(value, 0)
+        ble(skip)
+        ubfx(entry, r2 if row < 4 else r3, 8 * place, 8)
+        smulwb(entry, value, entry) if place >= 2 else mul_w(entry, value, entry)
+        add_w(entry, column, entry, **({"lsr": 5}, {"lsr": 9}, {"lsl": 3}, {"lsr": 1})[place])
+        if row:
+            add_w(entry, entry, row << COLUMN_SHIFT)
+        str_w(entry, [end], 4)
+        label(skip)
+    vmov(found, end)
+    vmov(r4, out)
+    add(r4, 4 * BLOCK)
 
 
 @micropython.asm_thumb
 def multiply_int4(r0: int) -> None:
-    """For INT4 and INT4_BY_COLUMN. The loop takes two blocks of columns, so an odd number starts halfway through it."""
+    """For every 4-bit form. INT4_BY_COLUMN takes the list that `multiply_squared_relu` makes."""
     begin_product(offsets=(0x8, 0x88, 0x888), gain=0x100)
     ldrb(r3, [r4, TENSOR_FORM])
-    cmp(r3, INT4)
-    itee(eq)
-    lsl(r2, r2, 31)  # negative if odd
+    sub(r3, INT4)
+    it(eq)
+    lsl(r3, r2, 31)  # negative for an odd number of column blocks, which starts halfway through the loop
     lsl(r2, r2, 5)
-    add(r2, 4)  # how far the list's loop must move the weights on
-    vmov(detour, r2)
+    vmov_to_pair(form, r3, r2)
     label(BLOCKS)
     each(vmov, SUMS, [OFFSETS[min(row % 4, 2)] for row in range(BLOCK)])
     vmov_from_pair(inputs, r5, inputs_start)
-    vmov(r2, detour)
+    vmov(r2, form)
     cmp(r2, 0)
-    bne_w(DETOUR)
+    bgt_w(BY_COLUMN)
+    blt_w(HALFWAY)
     label(COLUMNS)
-    for step in range(BLOCK):
-        if step == BLOCK // 2:
-            label(HALFWAY)
-        ldr(r2, [inputs, 4 * step])
-        ldr(r3, [weights, 8 * step])
-        ldr(r4, [weights, 8 * step + 4])
-        add_four_rows(r2, r3, 0)
-        add_four_rows(r2, r4, 1)
-    end_of_columns(BLOCK * BLOCK, 2, r5)
+    add_column_block()
+    label(HALFWAY)
+    add_column_block()
+    cmp(inputs, r5)
+    bne_w(COLUMNS)
 
     label(SUMMED)
     ldm(weights, {r2, r3})
+    vmov_from_pair(r4, r5, out)
+    cmp(r5, LIST_POSITIVES)
+    beq_w(POSITIVES)
     for row_scales, sums in ((r2, SUMS[:4]), (r3, SUMS[4:])):
         for place in (3, 2, 1, 0):
             if place:
                 sub_w(sums[place], sums[place], sums[place - 1])
-            ubfx(r4, row_scales, 8 * place, 8)
+            ubfx(r1, row_scales, 8 * place, 8)
             # The upper two rows times their scales would overflow, so `smulwb` drops their lowest 16 bits.
-            (smulwb if place >= 2 else mul_w)(sums[place], sums[place], r4)
+            (smulwb if place >= 2 else mul_w)(sums[place], sums[place], r1)
     end_of_rows(extra_bits=(8, 12, 0, 4) * 2)
 
-    label(ODD)
-    sub(inputs, 2 * BLOCK)
-    sub(weights, BLOCK * BLOCK // 2)
-    b(HALFWAY)
-    label(DETOUR)
-    bmi(ODD)
-    add_listed_columns()
+    label(POSITIVES)
+    list_positives()
+    b(NEXT_BLOCK)
+
+    label(BY_COLUMN)
+    cmp(r2, INT4_FOR_GUESSES - INT4)
+    beq(EVERY_COLUMN)
+    ldr_w(r2, [inputs], 4)
+    vmov(inputs_end, r2)
+    sub(r2, r2, inputs)
+    lsl(r2, r2, 29)  # negative for an odd number of pairs
+    bmi(SECOND_PAIR)
+    label(LISTED)
+    add_listed_pair()
+    label(SECOND_PAIR)
+    add_listed_pair()
+    vmov(r2, inputs_end)
+    cmp(inputs, r2)
+    bne(LISTED)
+    vmov(r2, block_bytes)
+    add(weights, weights, r2)
+    b(SUMMED)
+
+    label(EVERY_COLUMN)
+    load(r2, inputs, 0, 1)
+    load(r4, weights, 1, 2)
+    load(r3, weights, 0, 2)
+    add_two_columns(flip=0x80008000)
+    vmov(r2, inputs_end)
+    cmp(inputs, r2)
+    bne(EVERY_COLUMN)
     b(SUMMED)
 
 
@@ -318,7 +377,7 @@ def look_up(r0: int) -> None:
     pop({r0, r1})
     target, halves, at, bits, blocks, place, flip, mask, half, apart = r1, (r2, r3), r4, r5, r6, r7, r8, r9, r10, r11
     # The halfwords of a pair of columns are 2 bytes `apart` and the next rows' are 4 on, or the other way round.
-    cmp(bits, INT4_BY_COLUMN)
+    cmp(bits, INT4_FOR_GUESSES)
     mov_w(apart, 2)
     mov_w(flip, 0x8000)  # which makes the top rows offset like the others
     ittt(eq)

@@ -8,16 +8,16 @@ A logit plus LOGIT_OFFSET is a float whose lowest bits count steps of 2 ** -13, 
 import math
 
 import micropython
-from assembler_types import float_bits
+from assembler_types import Register, float_bits
 
 from kernels.macros import FLOATS, LINES, curve_table, each, load_float, repeat, to_float
-from kernels.shortlist import keep_token, kept_shortlist
-from layout import LOGIT_BITS, LOGIT_OFFSET, RECALL_KEY_SIZE, RECALL_LONGEST_MATCH, RECALL_SLOT_SIZE, SHORTLIST_FLOOR
+from layout import LOGIT_BITS, LOGIT_OFFSET, RECALL_KEY_SIZE, RECALL_LONGEST_MATCH, RECALL_SLOT_SIZE
 
 KEY_BITS = 9  # of fraction, in keys and queries as halfwords
 SCORE_BITS, CURVE_BITS = 2 * KEY_BITS, 27
 BONUSES_AT = 64  # in the signals, after the key and the query. The two slopes follow
 LENGTHS = RECALL_LONGEST_MATCH + 1
+MARK_BITS = 4  # the lowest bits of a logit are all set once recall has added to it
 
 
 @micropython.asm_thumb
@@ -92,12 +92,21 @@ def recall_keep_key(r0: int) -> None:
     vstm(ring, FLOATS[:4])
 
 
+def add_own_logit(score: Register, rest: Register, logit: Register, slope: Register) -> None:
+    """score = rest + slope * logit, in the form of a logit. It changes `logit`."""
+    lsl(logit, logit, 10)  # drops the offset
+    smmla(score, logit, slope, rest)
+    usat(score, 23, score)
+    orr_w(score, score, float_bits(LOGIT_OFFSET) & 0xFF800000)
+
+
 @micropython.asm_thumb
 def recall_score(r0: int) -> None:
-    """A logit for repeating each slot's token. Arguments: scores, signals, slots, ring, logits, window, shortlist.
+    """A logit for repeating each slot's token. Arguments: scores, signals, slots, ring, logits, window.
 
     It goes in runs of slots whose keys lie together and whose ages have as many binary digits. The stack holds what
-    the run's age and each length of match add to a score, then the score that earns a token a place on the shortlist.
+    the run's age and each length of match add to a score.
+    `scores` gets the factor for a token's own logit, then each slot's score without that term and with it.
     """
     scores, signals, slots, ring, logits, window = r1, r2, r3, r4, r12, lr
     keys, query, slope, run_end = r4, (r8, r9, r10, r11), lr, r0
@@ -106,14 +115,7 @@ def recall_score(r0: int) -> None:
     push({lr})
     ldm(r0, {scores, signals, slots, ring, logits, window})
     sub_w(logits, logits, 4)  # as slots count tokens from 1
-    ldm(r0, {r5})
-    vmov(kept_shortlist, r5)
-    sub(r6, r5, 1)  # with no shortlist, the highest number there is
-    cmp(r5, 0)
-    it(ne)
-    ldr(r6, [r5, SHORTLIST_FLOOR])
     push({r0})
-    push({r6})
     ldm(slots, {r5})
     vmov(kept_full, r5)
     sub_w(sp, sp, 4 * LENGTHS)
@@ -133,6 +135,7 @@ def recall_score(r0: int) -> None:
     vcvt_s32_f32(logit_slope, logit_slope)
     ldm(ring, {r5})
     vmov(slope, logit_slope)
+    str_w(slope, [scores], 4)
     vmov_to_pair(kept_ring, ring, r5)
     mov(r2, 0)
 
@@ -181,62 +184,99 @@ def recall_score(r0: int) -> None:
     ldr(first, [keys, 8])
     ldr(second, [keys, 12])
     smlad(total, first, query[2], total)
-    ldr_w(first, [sp, 4 * LENGTHS])
     smlad(total, second, query[3], total)
-    lsl(logit, logit, 10)  # drops the offset
-    smmul(logit, logit, slope)
-    add_w(total, logit, total, asr=SCORE_BITS - LOGIT_BITS)
-    usat(total, 23, total)
-    orr_w(total, total, float_bits(LOGIT_OFFSET) & 0xFF800000)
-    cmp(total, first)
-    bhi(PROMISING)
-    label(STORE)
-    str_w(total, [scores], 4)
+    asr(total, total, SCORE_BITS - LOGIT_BITS)
+    add_own_logit(first, total, logit, slope)
+    stm(scores, {total, first})
     add(slots, RECALL_SLOT_SIZE)
     add(keys, RECALL_KEY_SIZE)
     repeat(SLOT, left)
     vmov_from_pair(age, limit, kept_age)
     cmp(age, limit)
     blt_w(RUN)
-    add_w(sp, sp, 4 * LENGTHS + 4)
+    add_w(sp, sp, 4 * LENGTHS)
     pop({r0, pc})
-
-    label(PROMISING)
-    push({left, total, lr})
-    ldrh(r0, [slots, 0])
-    sub(r0, 1)
-    bl(keep_token)
-    pop({left, total, lr})
-    bne(STORE)
-    b(SLOT)  # again, from the exact logit
 
 
 def excess(gap: float) -> float:
-    """How far log(exp(a) + exp(b)) is above the larger of a and b, given their gap, plus a half to round it."""
-    return float(2**CURVE_BITS * math.log1p(math.exp(-gap / 2**CURVE_BITS)) + 2 ** (CURVE_BITS - LOGIT_BITS - 1))
+    """How far log(exp(a) + exp(b)) is above the larger of a and b, given their gap, less what the mark adds."""
+    mark = (2 ** (MARK_BITS - 1) - 1) * 2 ** (CURVE_BITS - LOGIT_BITS)
+    return float(2**CURVE_BITS * math.log1p(math.exp(-gap / 2**CURVE_BITS)) - mark)
 
 
 @micropython.asm_thumb
-def recall_mix(r0: int) -> None:
-    """For each slot, logit = log(exp(logit) + exp(score)). Arguments: scores, slots, logits."""
-    scores, slots, logits, left, gap, score, logit, token, line, table = r1, r2, r3, r4, r5, r6, r7, r8, r9, r12
-    curve_table(table, excess, 0, 2**31, level=(LINES - 1,))
-    ldm(r0, {scores, slots, logits})
-    sub(logits, 4)
-    ldm(slots, {left})
-    label(SLOT)
-    ldrh_w(token, [slots], RECALL_SLOT_SIZE)
-    ldr_w(score, [scores], 4)
-    ldr_w(logit, [logits, token], lsl=2)
+def find_excess_table(r0: int) -> None:
+    """A subroutine that leaves its address in r12."""
+    curve_table(r12, excess, 0, 2**31, level=(LINES - 1,))
+
+
+def add_as_exponentials(logit: Register, score: Register, gap: Register) -> None:
+    """logit = log(exp(logit) + exp(score)), marked. It changes the other two."""
+    line = score
     sub(gap, logit, score)
     itt(lt)
     neg(gap, gap)
     mov(logit, score)
     usat(gap, 31 - CURVE_BITS + LOGIT_BITS, gap)
     lsl(gap, gap, CURVE_BITS - LOGIT_BITS)
-    mov_w(line, gap, lsr=25)
-    ldr_w(line, [table, line], lsl=2)
+    lsr(line, gap, 25)
+    ldr_w(line, [r12, line], lsl=2)
     smlawb(gap, gap, line, line)
     add_w(logit, logit, gap, asr=CURVE_BITS - LOGIT_BITS)
+    orr_w(logit, logit, 2**MARK_BITS - 1)
+
+
+@micropython.asm_thumb
+def recall_mix(r0: int) -> None:
+    """Add each slot's weight to that of its token. Arguments: logits, scores, slots."""
+    logits, scores, slots, left, gap, score, logit, token = r1, r2, r3, r4, r5, r6, r7, r8
+    ldm(r0, {logits, scores, slots})
+    push({lr})
+    bl(find_excess_table)
+    sub(logits, 4)
+    add(scores, 8)
+    ldm(slots, {left})
+    label(SLOT)
+    ldrh_w(token, [slots], RECALL_SLOT_SIZE)
+    ldr_w(score, [scores], 8)
+    ldr_w(logit, [logits, token], lsl=2)
+    add_as_exponentials(logit, score, gap)
     str_w(logit, [logits, token], lsl=2)
     repeat(SLOT, left)
+    pop({pc})
+
+
+@micropython.asm_thumb
+def recall_one(r0: int) -> None:
+    """A subroutine that does as `recall_mix` for token r5 alone, from a new logit in r7. r1 has slots and r2 scores."""
+    slots, scores, end, gap, token, score, logit, own, slope = r1, r2, r0, r3, r5, r6, r7, r8, r9
+    four, matches = (r3, r4, r6, r10), (MATCH_0, MATCH_1, MATCH_2, MATCH_3)
+    push({lr})
+    bl(find_excess_table)
+    mov(own, logit)
+    ldr(gap, [scores, 0])
+    mov(slope, gap)
+    sub_w(scores, scores, slots, lsl=1)  # a slot's score is now at twice the address after that slot
+    sub(scores, 12)
+    ldm(slots, {end})
+    add_w(end, slots, end, lsl=2)
+    add(token, 1)
+    lsl(token, token, 16)
+    label(SEARCH)  # it may run on into three empty slots
+    ldm(slots, set(four))
+    for slot, match in zip(four, matches, strict=True):
+        cmp_w(token, slot, lsl=16)
+        beq(match)
+    label(NEXT)
+    cmp(slots, end)
+    blt(SEARCH)
+    pop({pc})
+    for match in matches[:-1]:
+        label(match)
+        sub(slots, RECALL_SLOT_SIZE)
+    label(matches[-1])
+    ldr_w(score, [scores, slots], lsl=1)
+    mov(gap, own)
+    add_own_logit(score, score, gap, slope)
+    add_as_exponentials(logit, score, gap)
+    b(NEXT)

@@ -1,247 +1,293 @@
-"""Choosing the next token. docs/architecture.md describes the random numbers."""
+"""Choosing the next token. docs/firmware.md gives the rule, and its random numbers.
+
+Each token's value has Gumbel noise added, times the temperature, and the highest sum wins. That draws from the softmax
+with no need for its total, so a token that cannot win needs neither an exact logit nor its exact noise.
+"""
+
+import math
 
 import micropython
-from assembler_types import Label, Register
+from assembler_types import Label
 
-from kernels.macros import FLOATS, POWER_PER_UNIT, compare_floats, exp, load_float, prepare_exp
-from layout import PENALTY, RANDOM, SHORTLIST_BITS, TEMPERATURE, TOKEN, TOP_K
+from kernels.macros import FLOATS, compare_floats, load_float
+from kernels.shortcut import DOUBTS, GROUPS_UNSEEN, exact, exact_logit, kept_arguments
+from layout import (
+    COUNTS,
+    HEAD_SPREAD_AT,
+    LOGIT_BITS,
+    LOGITS,
+    PENALTY,
+    RANDOM,
+    TEMPERATURE,
+    TOKEN,
+    TOP_K,
+)
 
-# A token whose weight is under exp(-REACH) of the best one's is never drawn. Even 4,096 of them hold under 1% in all.
-REACH = 13
-GROUP = 32  # logits that are compared with the floor at once
-STAGE_BITS = 5  # the running total is noted in up to 32 stages, so that the draw need not start from the first token
+MULTIPLIER = 0x93D765DD  # from one token's random word to the next's
+LOG_BITS = 25  # of fraction
+# -log2(1 - f) / f for f up to a half, highest term first. It is within 5 parts in 10,000.
+_LOG_CURVE = (0.966078, 0.250255, 0.747106, 1.442178)
 
-token, group, hits, logits, size = r0, r1, r2, r3, r4  # the search's own; r5-r7 are free between its steps
-value, term, floor, best, penalty, total, sharpness, target, high, low = FLOATS[:10]
-kept_counts, kept_mailbox, kept_stack, chosen, half, best_penalty, kept_schedule, shortlist, put_aside = FLOATS[10:19]
+cursor, random, token = r0, r1, r5  # the search keeps the first two between its steps
+mailbox = r1
+logit, penalised, value, noise, reach, bar, lowest, margin, penalty, per_doubling, won_value, won_logit = FLOATS[:12]
+kept_logits, kept_counts, kept_step, kept_end, kept_seed, kept_mailbox, chosen = FLOATS[12:19]
 
 
 @micropython.asm_thumb
-def next_token(r0: int) -> None:
-    """The subroutine behind `for_each_token`. It returns "less than" when no token is left.
+def minus_log(r0: int) -> None:
+    """A subroutine that turns r6, a fraction of 2 ** 32, into -log2 of that. It changes r7-r9."""
+    fraction, whole, curve, term = r6, r7, r8, r9
+    clz(whole, fraction)
+    lsl(fraction, whole)
+    neg(fraction, fraction)
+    lsr(fraction, fraction, 1)  # now f, in a form that halves each product
+    first, *others = (round(term * 2 ** (LOG_BITS + 4 - place)) for place, term in enumerate(_LOG_CURVE))
+    movwt(curve, first)
+    for other in others:
+        movwt(term, other)
+        smmla(curve, curve, fraction, term)
+    lsl(whole, whole, LOG_BITS)
+    smmla(fraction, curve, fraction, whole)
 
-    A penalty only lowers a logit, and positive floats sort as integers do, so most are ruled out by their bits alone.
-    With a shortlist, that has ruled them out already.
+
+@micropython.asm_thumb
+def next_contender(r0: int) -> None:
+    """The subroutine behind `for_each_contender`. It returns "not equal" unless no token is left.
+
+    The bits of a logit serve as an integer, and a random word's leading zeros bound its noise. That rules most out.
     """
-    least, count = r5, r6
-    label(NEXT)
-    cmp(hits, 0)
-    beq(NEXT_GROUP)
-    clz(token, hits)
-    mov_w(r5, 0x80000000)
-    lsr(r5, token)
-    bic(hits, r5)
-    add(token, token, group)
-    sub(token, GROUP)
-    cmp(token, size)
-    bge(NONE_LEFT)
-    vmov(count, kept_counts)
-    ldrh_w(count, [count, token], lsl=1)
-    ldr_w(r5, [logits, token], lsl=2)
-    vmov_to_pair(value, r5, count)  # `term` is the next register, and the bits of no count are those of no penalty
-    cmp(count, 0)
-    bne(PENALISE)
-    label(COMPARE)
-    compare_floats(value, floor)
-    blt(NEXT)
-    bx(lr)
-    label(PENALISE)
-    vcvt_f32_s32(term, term)
-    vmul(term, term, penalty)
-    vsub(value, value, term)
-    b(COMPARE)
-
-    label(SHORTLISTED)
-    add_w(r5, r5, group, lsr=3)
-    ldr(hits, [r5, SHORTLIST_BITS - 4])
-    b(NEXT)
-    label(NEXT_GROUP)
-    cmp(group, size)
-    bge(NONE_LEFT)
-    add_w(token, logits, group, lsl=2)
-    add(group, GROUP)
-    vmov(r5, shortlist)
-    cmp(r5, 0)
-    bne(SHORTLISTED)
-    vmov(least, floor)
-    bic_w(least, least, least, asr=31)
-    vmov_to_pair(put_aside, logits, size)
-    for _ in range(GROUP // 4):
-        ldm(token, {r3, r4, r6, r7})
-        for bits in (r3, r4, r6, r7):
-            cmp(bits, least)
-            adc(hits, hits)  # shifts the comparison's answer in
-    vmov_from_pair(logits, size, put_aside)
-    cmp(hits, 0)
-    beq(NEXT_GROUP)
-    b(NEXT)
-    label(NONE_LEFT)
-    mov(r5, 0)
-    cmp(r5, 1)
-
-
-def for_each_token(loop: Label, done: Label) -> None:
-    """Loop over the tokens from `group` on whose `value`, the logit less the penalty `term`, reaches `floor`."""
-    mov(hits, 0)
-    label(loop)
-    bl(next_token)
-    blt(done)
-
-
-@micropython.asm_thumb
-def find_likeliest(r0: int) -> None:
-    """A subroutine that reads the arguments of `sample`, and leaves the likeliest token in `chosen` and `floor`."""
-    ldm(r0, {logits, size, r5, r6, r7})
+    multiplier, least, step, bound, end, four = r2, r3, r4, r5, r12, (r8, r9, r10, r11)
+    hits = HIT_0, HIT_1, HIT_2, HIT_3
     push({lr})
-    vmov_to_pair(kept_counts, r6, r5)
-    vmov_to_pair(kept_schedule, r0, r7)
-    vldr(penalty, [r5, PENALTY])
-    vldr(sharpness, [r5, TEMPERATURE])
-    load_float(floor, float("-inf"), r5)
-    mov(group, 0)
-    vmov(chosen, group)
-    for_each_token(BETTER, FOUND)
-    beq(BETTER)  # the first of equals stands
-    vmov_w(floor, value)
-    vmov_w(best_penalty, term)
-    vmov(chosen, token)
-    b(BETTER)
+    vsub(reach, bar, margin)
+    movwt(multiplier, MULTIPLIER)
+    vmov_from_pair(step, end, kept_step)
+    vmov(least, reach)
+    cmp(least, 0)
+    it(lt)
+    mov_w(least, 0x80000000)  # negative floats do not sort as integers
+    label(SEARCH)
+    for _ in range(2):
+        ldm(cursor, set(four))
+        for bits, hit in zip(four, hits, strict=True):
+            mul(random, multiplier)
+            clz(bound, random)
+            mla(bound, bound, step, bits)
+            cmp(bound, least)
+            bge(hit)
+    cmp_w(cursor, end)
+    blt(SEARCH)
+    label(NONE_LEFT)
+    cmp(r0, r0)
+    pop({pc})
+
+    for hit in hits[:-1]:
+        label(hit)
+        sub(cursor, 4)
+    label(hits[-1])
+    cmp_w(cursor, end)
+    bgt(NONE_LEFT)
+    vmov_from_pair(r6, r7, kept_logits)
+    sub(token, cursor, r6)
+    lsr(token, token, 2)
+    sub(token, 1)
+    ldr_w(r6, [r6, token], lsl=2)
+    ldrh_w(r7, [r7, token], lsl=1)
+    vmov_to_pair(logit, r6, r7)
+    vcvt_f32_s32(penalised, penalised)
+    vmov(r6, chosen)
+    vmul(penalised, penalised, penalty)
+    cmp(token, r6)
+    beq(SEARCH)
+    neg(r6, random)
+    bl(minus_log)
+    bl(minus_log)
+    sub_w(r6, r6, 15 << LOG_BITS - 1)  # which keeps it below the leading zeros
+    vmov(noise, r6)
+    vcvt_from_fixed(noise, LOG_BITS)
+    vmov(r6, margin)
+    vmul(noise, noise, per_doubling)
+
+    label(TEST)  # r6 holds how far the logit may yet rise
+    vsub(value, logit, penalised)
+    vmov(reach, r6)
+    vadd(reach, reach, value)
+    compare_floats(reach, lowest)
+    ble(SEARCH)
+    vadd(reach, reach, noise)
+    compare_floats(reach, bar)
+    ble(SEARCH)
+    cmp(r6, 0)
+    beq(FOUND)
+    push({cursor, random, multiplier, least, step, token, end})
+    bl(exact_logit)
+    pop({cursor, random, multiplier, least, step, token, end})
+    vmov_w(logit, exact)
+    mov(r6, 0)
+    b(TEST)
     label(FOUND)
+    cmp(cursor, 0)
     pop({pc})
 
 
-def add_weight() -> None:
-    vsub(value, value, best)
-    vmul(value, value, sharpness)
-    exp(value, value)
-    vadd(total, total, value)
+def for_each_contender(loop: Label, done: Label) -> None:
+    """Loop over each other `token` than the chosen whose `value` is above `lowest` and, with its noise, above `bar`.
+
+    That sum is left in `reach`. While there is a `margin`, the logits are guesses that may be so much too low.
+    """
+    vmov(cursor, kept_logits)
+    vmov(random, kept_seed)
+    label(loop)
+    bl(next_contender)
+    beq(done)
 
 
-def raise_floor_to_top_k() -> None:
-    """Halve the gap between a floor that keeps too many and one that keeps too few, until it keeps top_k."""
-    top_k, kept, tries = r8, r9, r10
-    vmov(r5, kept_mailbox)
-    ldr_w(top_k, [r5, TOP_K])
-    cmp_w(top_k, 0)
-    beq(FLOOR_SET)
-    vmov_w(low, floor)
-    vadd(high, best, best)
-    vsub(high, high, floor)
-    vmov_w(half, 0.5)
-    mov_w(tries, 32)  # enough to reach neighbouring floats, where tokens tie
-    label(TRY)
-    mov_w(kept, 0)
-    mov(group, 0)
-    for_each_token(COUNT, COUNTED)
-    add_w(kept, kept, 1)
-    cmp_w(kept, top_k)
-    ble(COUNT)
-    label(COUNTED)
-    cmp_w(kept, top_k)
-    beq(FLOOR_SET)
-    ite(gt)
-    vmov_w(low, floor)
-    vmov_w(high, floor)
-    vadd(floor, low, high)
-    vmul(floor, floor, half)
-    compare_floats(low, high)
-    beq(FLOOR_SET)  # fewer than top_k are within reach
-    sub_w(tries, tries, 1, flags=True)
-    bne(TRY)
-    vmov_w(floor, low)
-    label(FLOOR_SET)
+@micropython.asm_thumb
+def find_winner(r0: int) -> None:
+    """A subroutine that chooses the highest contender, if there is one. The first of equals stands."""
+    push({lr})
+    for_each_contender(BETTER, DONE)
+    vmov(chosen, token)
+    vmov_w(bar, reach)
+    vmov_w(won_value, value)
+    vmov_w(won_logit, logit)
+    b(BETTER)
+    label(DONE)
+    pop({pc})
 
 
-def draw_fraction(result: Register) -> None:
-    """From 0 to 1. It is a hash of a counter (MurmurHash3's finaliser), so any seed is a good one."""
-    random, constant, mailbox = r5, r6, r7
-    vmov(mailbox, kept_mailbox)
-    ldr(random, [mailbox, RANDOM])
+@micropython.asm_thumb
+def set_temperature(r0: int) -> None:
+    """A subroutine that takes it from `per_doubling`."""
+    load_float(reach, math.log(2), r5)
+    vmul(per_doubling, per_doubling, reach)
+    load_float(reach, 2**LOGIT_BITS, r5)
+    vmul(reach, reach, per_doubling)
+    vcvtr(kept_step, reach)
+
+
+def take_seed() -> None:
+    """A hash of a counter (most of MurmurHash3's finaliser), so that any seed is a good one."""
+    seed, constant = r5, r6
+    ldr(seed, [mailbox, RANDOM])
     movwt(constant, 0x9E3779B9)
-    add(random, random, constant)
-    str(random, [mailbox, RANDOM])
+    add(seed, seed, constant)
+    str(seed, [mailbox, RANDOM])
     for shift, multiplier in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
-        eor_w(random, random, random, lsr=shift)
+        eor_w(seed, seed, seed, lsr=shift)
         movwt(constant, multiplier)
-        mul(random, constant)
-    lsr(random, random, 8)
-    vmov(result, random)
-    vcvt_from_fixed(result, 24)
+        mul(seed, constant)
+    orr_w(seed, seed, 1)
+    vmov_to_pair(kept_seed, seed, mailbox)
+
+
+def keep_to_top_k() -> None:
+    """While top_k others have a higher value than the chosen token, draw again from those that do."""
+    left = r7
+    label(DRAW)
+    bl(find_winner)
+    vmov(r5, kept_mailbox)
+    ldr(left, [r5, TOP_K])
+    cmp(left, 0)
+    beq(CHOSEN)
+    vsub(per_doubling, per_doubling, per_doubling)
+    bl(set_temperature)
+    vmov_w(bar, won_value)
+    push({left})
+    for_each_contender(HIGHER, COUNTED)
+    pop({left})
+    sub(left, 1)
+    push({left})
+    bne(HIGHER)
+    label(COUNTED)
+    pop({left})
+    vmov(r5, kept_mailbox)
+    vldr(per_doubling, [r5, TEMPERATURE])
+    bl(set_temperature)
+    vmov_w(lowest, won_value)
+    load_float(bar, -math.inf, r5)
+    cmp(left, 0)
+    beq(DRAW)
+    label(CHOSEN)
+
+
+@micropython.asm_thumb
+def begin_draw(r0: int) -> None:
+    """A subroutine that reads the arguments of `sample`."""
+    tokens = r2
+    ldm(r0, {mailbox, tokens})
+    take_seed()
+    ldr(r3, [mailbox, LOGITS])
+    ldr(r4, [mailbox, COUNTS])
+    vmov_to_pair(kept_logits, r3, r4)
+    add_w(r4, r3, tokens, lsl=2)
+    vmov(kept_end, r4)
+    vldr(penalty, [mailbox, PENALTY])
+    vldr(per_doubling, [mailbox, TEMPERATURE])
+    load_float(margin, 0.0, r5)
+    load_float(lowest, -math.inf, r5)
+    vmov_w(bar, lowest)
+    vmov(chosen, r5)  # a negative number, so none
+    push({lr})
+    bl(set_temperature)
+    pop({pc})
+
+
+@micropython.asm_thumb
+def finish_draw(r0: int) -> None:
+    """A subroutine that leaves the winner in the mailbox, and counts it."""
+    push({r0, lr})
+    keep_to_top_k()
+
+    counts, count = r6, r7
+    vmov_from_pair(mailbox, token, kept_mailbox)
+    bic_w(token, token, token, asr=31)
+    str(token, [mailbox, TOKEN])
+    vmov(counts, kept_counts)
+    add_w(counts, counts, token, lsl=1)
+    ldrh(count, [counts, 0])
+    add(count, 1)
+    strh(count, [counts, 0])
+    pop({r0, pc})
 
 
 @micropython.asm_thumb
 def sample(r0: int) -> None:
-    """Draw the mailbox's token, and count it. Arguments: logits, size, mailbox, counts (halfwords), shortlist or 0.
+    """Draw the mailbox's token from its logits, and count it. Arguments: mailbox, how many tokens there are.
 
-    The logits are left as they were. Whatever they hold, every loop is bounded and the choice is below `size`.
+    The logits are left as they were. Whatever they hold, every loop is bounded and the choice is a token.
     """
     push({lr})
-    bl(find_likeliest)
-    load_float(total, 0.0, r5)
-    vmov_w(best, floor)
-    compare_floats(sharpness, total)
-    beq_w(CHOSEN)
+    bl(begin_draw)
+    bl(finish_draw)
+    pop({pc})
 
-    load_float(term, REACH, r5)
-    vmul(term, term, sharpness)
-    vsub(floor, best, term)
-    raise_floor_to_top_k()
 
-    # Add up the weights, exp((value - best) / temperature). A stage pushes its first token and the total so far.
-    prepare_exp()
-    load_float(term, POWER_PER_UNIT, r5)
-    vdiv(sharpness, term, sharpness)
-    mov(r5, sp)
-    vmov(kept_stack, r5)
-    mov(group, 0)
-    mov(hits, 0)
-    push({group, hits})
-    b(WEIGH)
-    label(NEW_STAGE)
-    vmov(r6, total)
-    push({token, r6})
-    label(SAME_STAGE)
-    add_weight()
-    label(WEIGH)
-    bl(next_token)
-    blt(WEIGHED)
-    ldr_w(r6, [sp, 0])
-    add_w(r6, r6, size, lsr=STAGE_BITS)
-    cmp(token, r6)
-    ble(SAME_STAGE)
-    b(NEW_STAGE)
-    label(WEIGHED)
-
-    first_of_stage = low
-    draw_fraction(target)
-    vmul(target, target, total)
-    vmov(r7, target)
-    label(STAGE)
-    pop({r5, r6})
-    cmp(r6, r7)
-    bhi(STAGE)
-    bic_w(group, r5, GROUP - 1)
-    vmov(total, r6)
-    vmov(first_of_stage, r5)
-    vmov(r5, kept_stack)
-    mov(sp, r5)
-    for_each_token(WALK, CHOSEN)  # if rounding leaves none, the likeliest stands
-    vmov(r5, first_of_stage)
-    cmp(token, r5)
-    blt(WALK)
-    add_weight()
-    compare_floats(total, target)
-    ble(WALK)
-    vmov(chosen, token)
-
-    counts, mailbox = r6, r5
-    label(CHOSEN)
+@micropython.asm_thumb
+def sample_from_guesses(r0: int) -> None:
+    """As `sample`, with more arguments: the groups that the guesses were made from, then those of `exact_logit`."""
+    groups = r2
+    push({lr})
+    bl(begin_draw)
+    ldm(r0, {groups})
+    vmov(kept_arguments, r0)
+    add(r0, 16)
+    push({r0, groups})
+    bl(find_winner)  # among the guesses. Its exact logit sets a bar that few others can reach
     vmov(token, chosen)
-    vmov_from_pair(counts, mailbox, kept_counts)
-    str(token, [mailbox, TOKEN])
-    add_w(counts, counts, token, lsl=1)
-    ldrh(r7, [counts, 0])
-    add(r7, 1)
-    strh(r7, [counts, 0])
-    vmov(r0, kept_schedule)
+    bic_w(token, token, token, asr=31)
+    vmov_w(logit, won_logit)
+    bl(exact_logit)
+    vsub(logit, exact, won_logit)
+    pop({r0, groups})
+    vadd(bar, bar, logit)
+    vadd(won_value, won_value, logit)
+    movw(r5, HEAD_SPREAD_AT)
+    vldr(margin, [r5, 0])
+    vldr(reach, [groups, GROUPS_UNSEEN])
+    vmul(margin, margin, reach)
+    load_float(reach, DOUBTS, r5)
+    vmul(margin, margin, reach)
+    bl(finish_draw)
     pop({pc})

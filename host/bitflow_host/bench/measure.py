@@ -138,7 +138,7 @@ def _kernel_figures(weights: Weights, sample: _Sample) -> dict[str, Any]:
     def cycles(kernel: str) -> float:
         return sum(cost["cycles"] for name, cost in costs.items() if name.startswith(kernel))
 
-    narrowing = cycles("narrow") / multiplied.total()
+    narrowing = (cycles("narrow") + cycles("multiply_squared_relu")) / multiplied.total()
     return {
         "compute_cycles_per_token": cycles_in_kernels(costs),
         "costs_by_kernel": costs,

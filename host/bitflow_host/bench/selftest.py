@@ -48,7 +48,7 @@ def compare_boards(board: Board, reference: Board) -> list[Outcome]:
         difference = _difference(reply, expected)
         match = f"{len(reply.tokens)} tokens and their experts match the emulator's"
         outcomes.append(Outcome(name, not difference, difference or match, reply))
-    if board.info().kind in ("text", "chat"):  # old firmware gives no kind, and has neither call
+    if kind != "ids":
         outcomes.append(_compare_answers("predict", board.predict(_PROMPT), reference.predict(_PROMPT)))
         outcomes.append(_compare_answers("choose", board.choose(_PROMPT, OPTIONS), reference.choose(_PROMPT, OPTIONS)))
     return outcomes

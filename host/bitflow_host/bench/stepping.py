@@ -1,13 +1,13 @@
 """Running a model's schedule on the emulator one part at a time, to look at what each part leaves in memory."""
 
 import struct
-from functools import cached_property
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bitflow_host.build.assembler import layout
-from bitflow_host.build.hexfile import build_hex, kernel_spans
+from bitflow_host.build.hexfile import build_hex
 from bitflow_host.build.shrink import resident_entries
 from bitflow_host.emulator import EmulatedSerial, Microbit
 from bitflow_host.model.weights import Weights
@@ -37,7 +37,7 @@ def find_mailbox(machine: Microbit) -> int:
 
 class SteppedBoard:
     def __init__(self, weights: Weights) -> None:
-        self._weights, self._size = weights, weights.config.vocabulary_size
+        self._size = weights.config.vocabulary_size
         self.machine = Microbit(build_hex(weights, _PROGRAM.format(run=resident_entries()["run"]).encode()), seed=0)
         self._port = EmulatedSerial(self.machine, timeout=10)
         self._mailbox = int(self._port.readline())
@@ -59,26 +59,26 @@ class SteppedBoard:
         self.set(layout().TOKEN, token)
         self.run(layout().TRUNK_PART, *parts)
 
+    def read(self, tokens: Sequence[int]) -> None:
+        """As a prompt is read: the last token is left in the mailbox."""
+        at = layout()
+        self.machine.write_memory(self.word(at.LOGITS), np.array(tokens[1:], "<u2").tobytes())
+        for word, value in ((at.TOKEN, tokens[0]), (at.UNREAD, len(tokens) - 1), (at.CURSOR, self.word(at.LOGITS))):
+            self.set(word, value)
+        self.run(at.PROMPT_PART)
+
     def floats(self, count: int) -> NDArray[np.float32]:
         return np.frombuffer(self.machine.read_memory(self.word(layout().LOGITS), 4 * count), np.float32)
 
     def logits(self) -> NDArray[np.float32]:
         return self.floats(self._size) - np.float32(layout().LOGIT_OFFSET)
 
-    def set_counts(self, counts: NDArray[np.integer]) -> None:
+    def draw(self, seed: int, counts: NDArray[np.integer], *parts: int) -> int:
+        """The token that these parts choose, after each token has been drawn so many times."""
         self.machine.write_memory(self.word(layout().COUNTS), counts.astype("<u2").tobytes())
-
-    def shortlist(self) -> NDArray[np.bool_]:
-        """Which tokens the latest shortcut through the head kept."""
-        at = self.word(layout().DRAW_PART)
-        while self._word_at(at) != self._entry:
-            at += 4
-        marks = self.machine.read_memory(self._word_at(at + 4) + layout().SHORTLIST_BITS, -(-self._size // 32) * 4)
-        return np.unpackbits(np.frombuffer(marks, "<u4").byteswap().view(np.uint8))[: self._size].astype(bool)
-
-    @cached_property
-    def _entry(self) -> int:
-        return kernel_spans(self._weights)["make_shortlist"].start + 1
+        self.set(layout().RANDOM, seed)
+        self.run(*parts)
+        return self.word(layout().TOKEN)
 
     def _word_at(self, address: int) -> int:
         return int.from_bytes(self.machine.read_memory(address, 4), "little")

@@ -14,7 +14,7 @@ from bitflow_host.model.weights import Quantised, Weights
 
 _LARGEST_SUM = 65_000  # of a narrowed vector times a row of weights from -1 to 1
 _LARGEST_VALUE = 32_000
-_SHORTCUT_TOKENS, _SHORTCUT_WIDTH = 512, 48  # the least for which kernels/shortlist.py pays
+_SHORTCUT_TOKENS, _SHORTCUT_WIDTH = 512, 48  # the least for which kernels/shortcut.py pays
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ def arrange(weights: Weights) -> dict[str, Arranged]:
             form, rows = at.INT8_BY_ROW, shape[0]
             units = values[:rows].reshape(-1, 2, 2).transpose(0, 2, 1).reshape(1, -1).view(np.uint8)
         else:
-            by_column = tensor.bits == 4 and _skips_columns(weights.config, name, role)
-            form, units = at.INT4_BY_COLUMN if by_column else tensor.bits, _row_blocks(tensor, values, by_column)
+            form = _four_bit_form(weights, name, role) if tensor.bits == 4 else at.INT8
+            units = _row_blocks(tensor, values, form)
         arranged[name] = Arranged(units, form, tensor.scale, blocks(shape[-1]), len(shape) == 1, rows)
     return arranged
 
@@ -60,19 +60,24 @@ def head_name(config: Config) -> str:
     return "embedding" if config.tied_head else "head"
 
 
-def _skips_columns(config: Config, name: str, role: Role) -> bool:
-    if name == head_name(config):
-        return not config.labels and config.vocabulary_size >= _SHORTCUT_TOKENS and config.width >= _SHORTCUT_WIDTH
-    return config.squared_relu and role is Role.WRITING_MATRIX and not name.endswith("output")
+def _four_bit_form(weights: Weights, name: str, role: Role) -> int:
+    at, config = layout(), weights.config
+    if name == head_name(config) and not config.labels:
+        if config.vocabulary_size >= _SHORTCUT_TOKENS and config.width >= _SHORTCUT_WIDTH:
+            return int(at.INT4_FOR_GUESSES)
+    elif config.squared_relu and role is Role.WRITING_MATRIX and "_down" in name:
+        return int(at.INT4_BY_COLUMN if weights.tensors[name.replace("_down", "_up")].bits == 4 else at.INT4)
+    return int(at.INT4)
 
 
-def _row_blocks(tensor: Quantised, values: NDArray[np.int8], by_column: bool) -> NDArray[np.uint8]:
-    block, lanes = layout().BLOCK, 16 // tensor.bits
+def _row_blocks(tensor: Quantised, values: NDArray[np.int8], form: int) -> NDArray[np.uint8]:
+    at = layout()
+    block, lanes, by_column = at.BLOCK, 16 // tensor.bits, form in (at.INT4_BY_COLUMN, at.INT4_FOR_GUESSES)
     rows, columns = values.shape
     # (row block, halfword, row within the halfword, column pair, column within the pair)
     split = values.astype(np.int32).reshape(rows // block, block // lanes, lanes, columns // 2, 2)
     offset = (split + (1 << tensor.bits - 1)) << tensor.bits * np.arange(lanes, dtype=np.int32)[:, None, None]
-    halfwords = (offset.sum(axis=2) ^ (0 if by_column else 0x8000)).transpose(
+    halfwords = (offset.sum(axis=2) ^ (0 if form == at.INT4_FOR_GUESSES else 0x8000)).transpose(
         (0, 2, 3, 1) if by_column else (0, 2, 1, 3)
     )
     data: NDArray[np.uint8] = halfwords.astype("<u2", order="C").reshape(rows // block, -1).view(np.uint8)

@@ -113,7 +113,11 @@ def assemble_kernels() -> dict[str, Assembled]:
         lines = [mark, *recorder.listing, *["bx(lr)"] * _can_run_off_the_end(recorder.listing), mark]
         source += f"@micropython.asm_thumb\ndef {function.__name__}():\n" + "".join(f" {line}\n" for line in lines)
 
-    bodies = compile_micropython(source.encode()).split(_MARK)[1::2]
+    try:
+        bodies = compile_micropython(source.encode()).split(_MARK)[1::2]
+    except SyntaxError as error:
+        error.text = source.splitlines()[(error.lineno or 1) - 1]  # the listing is in no file to look at
+        raise
     return {
         function.__name__: Assembled(body, function.__globals__.get("USED_BY"))
         for (function, _), body in zip(recorder.kernels, bodies, strict=True)

@@ -1,6 +1,7 @@
 """About how many cycles a token takes, from the calls in its schedule. The prices were read off the emulator."""
 
 from collections.abc import Callable
+from functools import partial
 from inspect import signature
 
 from bitflow_host.build.assembler import layout
@@ -10,10 +11,23 @@ from bitflow_host.build.scheduling import Planned
 _OUTSIDE_KERNELS = 28_000  # Python, the serial port's interrupts, and the text's kernels
 _A_LINE_ON_THE_WIRE = 100_000
 _FULL_SLOTS = 100  # of recall's window, on average over a story
-_NOT_ZERO = 0.3  # of a trained model's squared ReLUs
-_SHORTCUT_TEMPERATURE = 0.8  # HOTTEST in kernels/shortlist.py
+_NOT_ZERO = 0.45  # of a trained model's squared ReLUs
+_CONTENDERS = 20  # tokens whose exact logits the shortcut works out
 
-# Each kernel's cycles, from its arguments. Those that read a matrix or the temperature are priced in `_Walk`.
+
+def _multiply(out: int, matrix: Tensor, vector: int, how: int) -> float:
+    at = layout()
+    a_block, a_row = {
+        at.INT4: (90, 96),
+        at.INT4_BY_COLUMN: (114 * _NOT_ZERO, 120),
+        at.INT4_FOR_GUESSES: (124, 105),
+        at.INT8: (111, 62),
+        at.INT8_BY_ROW: (25, 14),
+    }[matrix.form]
+    return float(130 + matrix.row_blocks * (a_block * matrix.column_blocks + a_row))
+
+
+# Each kernel's cycles, from its arguments.
 _PRICES: dict[str, Callable[..., float]] = {
     "add_bias": lambda x, bias, count: 30 + 16 * count,
     "add_vector": lambda total, x, blocks: 30 + 46 * blocks,
@@ -24,79 +38,51 @@ _PRICES: dict[str, Callable[..., float]] = {
     "count_up": lambda count, limit: 25,
     "gelu": lambda x, blocks: 70 + 122 * blocks,
     "group_columns": lambda groups, narrowed, blocks, room: 950 + 290 * blocks,
+    "guess_logits": lambda out, head, groups: head.row_blocks * (55 + 73 * (head.column_blocks // 2)),
     "layer_norm": lambda out, x, gain, bias, width: 220 + 18.5 * width,
-    "list_columns": lambda out, narrowed, blocks: 30 + 50 * blocks,
+    "look_up": lambda out, tensor, row: 130 + 110 * tensor.column_blocks,
     "multiply_if": lambda x, factors, blocks, word: 30 + 46 * blocks,
+    "multiply_int4": _multiply,
+    "multiply_int8": _multiply,
+    "multiply_int8_rows": _multiply,
+    "multiply_squared_relu": lambda room, matrix, x, how, out, gain: (
+        _multiply(room, matrix, x, how) + 200 + 60 * matrix.row_blocks
+    ),
     "narrow": lambda out, x, gain, blocks: 130 + 75 * blocks,
-    "narrow_squared_relu": lambda out, x, gain, blocks: 170 + 92 * blocks,
     "recall_keep_key": lambda signals, ring, window: 260,
-    "recall_mix": lambda scores, slots, logits: 30,
+    "recall_mix": lambda logits, scores, slots: 30,
     "recall_note": lambda slots, window, token, best: 50 + 10 * min(window, _FULL_SLOTS),
-    "recall_score": lambda scores, signals, slots, ring, logits, window, shortlist: (
+    "recall_score": lambda scores, signals, slots, ring, logits, window: (
         650 + (30 + 22) * min(window, _FULL_SLOTS)  # with recall_mix's share
     ),
     "relu": lambda x, blocks: 25 + 36 * blocks,
     "running_mean": lambda mean, x, state, blocks: 50 + 64 * blocks,
+    "sample": lambda mailbox, tokens: 1500 + 7 * tokens,
+    "sample_from_guesses": lambda mailbox, tokens, groups, head, narrowed, slots, scores: (
+        3000 + 14 * tokens + _CONTENDERS * (350 + 45 * head.column_blocks)
+    ),
+    "stop_if_followed": lambda mailbox, most, zero: 20,
+    "token_shift": lambda x, previous, share: 60 + 80 * share.column_blocks,
     "widen": lambda out, narrowed, width: 25 + 13 * width,
 }
 
 
-def cycles_per_token(planned: Planned, temperature: float) -> int:
-    walk, at = _Walk(planned, temperature), layout()
-    cycles = sum(walk.cycles_from(part) for part in map(planned.part, (at.TRUNK_PART, at.DRAW_PART)) if part)
-    return int(max(cycles + _OUTSIDE_KERNELS, _A_LINE_ON_THE_WIRE))
+def cycles_per_token(planned: Planned) -> int:
+    parts = map(planned.part, (layout().TRUNK_PART, layout().DRAW_PART))  # a labeller draws nothing
+    return int(max(_OUTSIDE_KERNELS + sum(_cycles_from(planned, part) for part in parts if part), _A_LINE_ON_THE_WIRE))
 
 
-class _Walk:
+def _cycles_from(planned: Planned, at: int) -> float:
     """Follows a schedule as the board would. The first expert stands for whichever is chosen."""
-
-    def __init__(self, planned: Planned, temperature: float) -> None:
-        self._planned, self._temperature = planned, temperature
-        self._contenders = 10 + 370 * min(temperature, 1) ** 4  # how many tokens could be drawn, in a story
-        self._prices: dict[str, Callable[..., float]] = {
-            **_PRICES,
-            "multiply_int4": self._multiply,
-            "multiply_int8": self._multiply,
-            "multiply_int8_rows": self._multiply,
-            "look_up": lambda out, tensor, row: 130 + 110 * tensor.column_blocks,
-            "token_shift": lambda x, previous, share: 60 + 80 * share.column_blocks,
-            "guess_logits": lambda out, head, groups: head.row_blocks * (55 + 73 * (head.column_blocks // 2)),
-            "make_shortlist": lambda shortlist, head, narrowed, groups, logits, size, mailbox, counts, none: (
-                8.5 * size + self._contenders * (130 + 50 * head.column_blocks)
-            ),
-            "sample": lambda logits, size, mailbox, counts, shortlist: (
-                1500 + 90 * self._contenders if shortlist else 8 * size + 65 * min(size, 3 * self._contenders)
-            ),
-            "perform": self.cycles_from,
-        }
-
-    def cycles_from(self, at: int) -> float:
-        cycles = 0.0
-        while kernel := self._planned.word(at):
-            if kernel == "route":
-                cycles, at = cycles + 100 + 30 * self._number(at + 8), self._number(at + 20)
-            elif kernel == "jump":
-                at = self._number(at + 4)
-            elif kernel == "jump_unless_cool":
-                at = at + 12 if 0 < self._temperature <= _SHORTCUT_TEMPERATURE else self._number(at + 8)
-            else:
-                price = self._prices[str(kernel)]
-                count = len(signature(price).parameters)
-                cycles += price(*(self._number(at + 4 * place) for place in range(1, count + 1)))
-                at += 4 * (count + 1)
-        return cycles
-
-    def _multiply(self, out: int, matrix: Tensor, vector: int, how: int) -> float:
-        at = layout()
-        a_block, a_row = {
-            at.INT4: (91, 104),
-            at.INT4_BY_COLUMN: (128 * (1 if how == at.AS_LOGITS else _NOT_ZERO), 115),
-            at.INT8: (113, 62),
-            at.INT8_BY_ROW: (25, 14),
-        }[matrix.form]
-        return float(130 + matrix.row_blocks * (a_block * matrix.column_blocks + a_row))
-
-    def _number(self, address: int) -> int:
-        number = self._planned.word(address)
-        assert isinstance(number, int)
-        return number
+    cycles = 0.0
+    while kernel := planned.word(at):
+        if kernel == "route":
+            cycles, at = cycles + 100 + 30 * int(planned.word(at + 8)), int(planned.word(at + 20))
+        elif kernel == "jump":
+            at = int(planned.word(at + 4))
+        else:
+            price = partial(_cycles_from, planned) if kernel == "perform" else _PRICES[str(kernel)]
+            count = len(signature(price).parameters)
+            cycles += price(*(planned.word(at + 4 * place) for place in range(1, count + 1)))
+            at += 4 * (count + 1)
+    return cycles

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from importlib.metadata import version
 
-from bitflow_host.build.linking import USERS
+from bitflow_host.build.linking import USERS, WRITERS
 from bitflow_host.build.text_tables import firmware_tables
 
 _SERVER_FILES = (
@@ -45,8 +45,7 @@ def built_firmware() -> Firmware:
     modules = firmware_modules()
     tables: dict[str, dict[int, bytes]] = {user: {} for user in USERS}
     for user, own in tables.items():
-        if "judge" in resident_kernels(user):
-            own |= {setting: table for setting, table in firmware_tables().items() if isinstance(table, bytes)}
+        own |= {at: table for at, table in firmware_tables().items() if user == WRITERS and isinstance(table, bytes)}
         for module in modules.values():
             own |= module.stored if module.used_by in (None, user) else {}
     return Firmware(

@@ -55,7 +55,7 @@ def estimate_fit(weights: Weights) -> Fit:
     image = Image(weights)
     planned = plan(weights.config, image)
     heap = _heap_used(planned), _MODEL_HEAP_BY_FORMAT[weights.version]
-    return Fit(image, planned, *heap, cycles_per_token(planned, weights.temperature))
+    return Fit(image, planned, *heap, cycles_per_token(planned))
 
 
 def require_fit(weights: Weights) -> Fit:

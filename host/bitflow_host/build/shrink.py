@@ -29,10 +29,6 @@ def firmware_files() -> dict[str, bytes]:
     return {name: module.file for name, module in firmware_modules().items()}
 
 
-def stored_source() -> bytes:
-    return b""
-
-
 @cache
 def firmware_modules() -> dict[str, Module]:
     modules, settings = {}, iter(range(layout().MODULES_AT, layout().IDENTITY_AT, 4))
@@ -44,7 +40,7 @@ def firmware_modules() -> dict[str, Module]:
             continue
         packed, ends = pack_source(source), ",".join(map(str, _ends_of_parts(source)))
         loader = f"__import__('bitflow_stored').load(globals(),%5d,{ends})".encode()
-        if name[:-3] in _IN_FLASH or len(source) > 2500:
+        if name[:-3] in _IN_FLASH:
             setting = next(settings)
             module = Module(loader % setting, resolver.used_by, {setting: packed})
         else:

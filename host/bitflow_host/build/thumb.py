@@ -146,6 +146,8 @@ ENCODERS: dict[str, Callable[..., Halfwords]] = {
     "smlawb": partial(_multiply, 0xFB30, 0),
     "smlawt": partial(_multiply, 0xFB30, 1),
     "smmul": partial(_multiply, 0xFB50, 0),
+    "smmulr": partial(_multiply, 0xFB50, 1),
+    "smlal": lambda low, high, rn, rm: _multiply(0xFBC0, 0, high, rn, rm, low),
     "smmla": partial(_multiply, 0xFB50, 0),
     "uxtb16": lambda rd, rm: (0xFA3F, 0xF080 | rd << 8 | rm),
     "sxtb16": lambda rd, rm, rotation: (0xFA2F, 0xF080 | rd << 8 | rotation << 1 | rm),

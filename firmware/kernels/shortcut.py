@@ -1,38 +1,22 @@
-"""A shortcut through the output head: guess every logit cheaply, and work out only those that could be drawn.
+"""A shortcut through the output head: guess every logit cheaply, and work out only those that could win the draw.
 
 The guess uses half of the columns, those where the input is largest. They go in groups of four positive inputs and
 four negative ones, which all count as the group's mean size, so a group's weights need only be added and subtracted,
-eight rows to a word. docs/architecture.md says how close the result comes.
+eight rows to a word. docs/firmware.md says how close the result comes.
 """
 
 import micropython
-from assembler_types import float_bits
 
-from kernels.macros import FLOATS, compare_floats, load_float, repeat, to_float
-from kernels.products import ROW_SCALE, find_row
-from kernels.sampler import (
-    best_penalty,
-    chosen,
-    find_likeliest,
-    floor,
-    for_each_token,
-    group,
-    kept_schedule,
-    term,
-    token,
-    value,
-)
+from kernels.macros import FLOATS, load_float, repeat, to_float
+from kernels.products import ROW_SCALE, find_row, load
+from kernels.recall import MARK_BITS, recall_one
 from layout import (
     BLOCK,
-    HEAD_SPREAD_AT,
     LOGIT_BITS,
     LOGIT_OFFSET,
     NARROW_SCALE,
     NARROW_SUM,
     NARROW_VALUES,
-    SHORTLIST_BITS,
-    SHORTLIST_FLOOR,
-    TEMPERATURE,
     TENSOR_COLUMN_BLOCKS,
     TENSOR_DATA,
     TENSOR_GOES_ON,
@@ -41,28 +25,12 @@ from layout import (
     TENSOR_SIZE,
 )
 
-HOTTEST = 0.8  # above this temperature, so many tokens could be drawn that the whole head is quicker
-# A token is kept if its guess is within hypot(DOUBTS * doubt, REACH * temperature * (temperature + 0.5)) of the best,
-# where the doubt is the typical error of a guess.
-DOUBTS, REACH = 3.3, 6.0
+DOUBTS = 3.7  # a logit is taken to be at most this many typical errors above its guess
 BUCKETS, BUCKET_BITS = 64, 8  # for sorting the inputs roughly
 LARGEST_SIZES = 500  # the groups' sizes add up to at most this, so that a row's sum fits a halfword
 # A list of groups starts with three words. Each group is then eight columns, as byte offsets, and its size.
 GROUPS_UNIT, GROUPS_UNSEEN, GROUPS_END, GROUPS_START = 0, 4, 8, 12
-spare, exact, kept_shortlist = ROW_SCALE, s24, s25
-
-
-@micropython.asm_thumb
-def jump_unless_cool(r0: int) -> None:
-    """Greedy and hot sampling take the whole head. Arguments: mailbox, the address for them to go on from."""
-    mailbox, target, bits, limit = r1, r2, r3, r4
-    ldm(r0, {mailbox, target})
-    ldr(bits, [mailbox, TEMPERATURE])
-    movwt(limit, float_bits(HOTTEST))
-    sub(bits, 1)
-    cmp(bits, limit)
-    it(cs)
-    mov(r0, target)
+spare, exact, kept_arguments = ROW_SCALE, s24, s25
 
 
 @micropython.asm_thumb
@@ -200,7 +168,10 @@ def guess_logits(r0: int) -> None:
         mov_w(total, 0)
     label(GROUP)
     for half in (0, 1):
-        ldm(cursor, {*words, size} if half else set(words))
+        if half:
+            ldr_w(size, [cursor, 16])
+        for index in (3, 2, 1, 0):
+            load(words[index], cursor, index, 4 + half)
         for word in words:
             ldr_w(word, [weights, word])
         for index, word in enumerate(words, 4 * half):
@@ -243,29 +214,15 @@ def guess_logits(r0: int) -> None:
 
 
 @micropython.asm_thumb
-def keep_token(r0: int) -> None:
-    """A subroutine that puts token r0 on `kept_shortlist`, and works out its logit, which it also leaves in `exact`.
+def exact_logit(r0: int) -> None:
+    """A subroutine that works out the logit of token r5, whose guess is in s0, and leaves it in `exact`.
 
-    It returns "not equal" at once if the token was there already. It changes r5-r7 and no other core register.
+    `kept_arguments` points to: head, narrowed, and recall's slots and scores, or zeros.
     """
-    shortlist, bit, marks = r5, r6, r7
-    push({r0, r1, r2, r3, r4, lr})
-    vmov(shortlist, kept_shortlist)
-    mov_w(bit, 0x80000000)
-    ror(bit, r0)
-    lsr(r1, r0, 5)
-    add_w(r1, shortlist, r1, lsl=2)
-    ldr(marks, [r1, SHORTLIST_BITS])
-    tst(marks, bit)
-    it(ne)
-    pop({r0, r1, r2, r3, r4, pc})
-    orr(marks, bit)
-    str(marks, [r1, SHORTLIST_BITS])
-
-    ldm(shortlist, {r1, r2, r3})  # the logits, the head and its input
-    add_w(r1, r1, r0, lsl=2)
-    push({r1, r3})
-    mov(r3, r0)
+    vmov(r0, kept_arguments)
+    ldm(r0, {r2, r3})
+    push({r0, r3, r5, lr})
+    mov(r3, r5)
     bl(find_row)
     at, place, inputs, end, mask, total, first, second, pair = r4, r7, r0, r6, r1, r2, r3, r5, r7
     ldr_w(inputs, [sp, 4])
@@ -297,70 +254,19 @@ def keep_token(r0: int) -> None:
     cmp(inputs, end)
     bne(COLUMNS)
     to_float(exact, total)
-    pop({r1, r3})
+    pop({r0, r3, r5})
     vmul(exact, exact, spare)
     load_float(spare, LOGIT_OFFSET, r3)
     vadd(exact, exact, spare)
-    cmp(r1, r1)
-    vstr(exact, [r1, 0])
-    pop({r0, r1, r2, r3, r4, pc})
-
-
-@micropython.asm_thumb
-def make_shortlist(r0: int) -> None:
-    """Keep the best guess, then every token whose guess comes near enough to the best exact logit so far.
-
-    Arguments: shortlist, head, narrowed, groups, then those of `sample`, whose own shortlist is 0.
-    """
-    shortlist, head, narrowed, groups, logits, size, mailbox, margin = r1, r5, r6, r2, r3, r4, r5, s22
-    ldm(r0, {shortlist, r5, r6, r7})
-    mov(groups, r7)
-    vmov(kept_shortlist, shortlist)
-    ldr(logits, [r0, 0])
-    ldr(size, [r0, 4])
-    stm(shortlist, {logits, head, narrowed})
-    mov(r5, 0)
-    label(CLEAR)
-    add(shortlist, 4)
-    str(r5, [shortlist, SHORTLIST_BITS - SHORTLIST_FLOOR - 4])
-    repeat(CLEAR, size, 32)
-
-    ldr(mailbox, [r0, 8])
-    vldr(term, [mailbox, TEMPERATURE])
-    movwt(r5, HEAD_SPREAD_AT)
-    vldr(margin, [r5, 0])
-    vldr(spare, [groups, GROUPS_UNSEEN])
-    vmul(margin, margin, spare)
-    load_float(spare, DOUBTS, r5)
-    vmul(margin, margin, spare)
-    vmov_w(spare, 0.5)
-    vadd(spare, spare, term)
-    vmul(term, term, spare)
-    load_float(spare, REACH, r5)
-    vmul(term, term, spare)
-    vmul(margin, margin, margin)
-    vmul(term, term, term)
-    vadd(margin, margin, term)
-    vsqrt(margin, margin)
-
-    push({lr})
-    bl(find_likeliest)
-    vmov(token, chosen)
-    bl(keep_token)
-    vsub(floor, exact, best_penalty)
-    vsub(floor, floor, margin)
-    mov(group, 0)
-    for_each_token(KEEP, KEPT)
-    bl(keep_token)
-    bne(KEEP)
-    vsub(value, exact, term)
-    vsub(value, value, margin)
-    compare_floats(value, floor)
-    it(gt)
-    vmov_w(floor, value)
-    b(KEEP)
-    label(KEPT)
-    vmov(r5, kept_shortlist)
-    vstr(floor, [r5, SHORTLIST_FLOOR])
-    vmov(r0, kept_schedule)
+    vmov(r3, s0)
+    mvn(r3, r3)
+    ldm(r0, {r1, r2})
+    lsl(r3, r3, 32 - MARK_BITS)
+    bne(DONE)
+    cmp(r1, 0)
+    beq(DONE)
+    vmov(r7, exact)
+    bl(recall_one)
+    vmov(exact, r7)
+    label(DONE)
     pop({pc})
