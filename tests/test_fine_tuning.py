@@ -1,5 +1,6 @@
 """Which model a text starts from, and what keeps training from wearing it away. The texts are model-written."""
 
+import re
 from dataclasses import replace
 from itertools import islice
 
@@ -144,15 +145,17 @@ def test_retraining_keeps_the_ids_and_changes_a_piece_only_to_spell_a_new_charac
     new, said = vocabulary_after([*sentences(40), "a cake for zoë!"], "third", "--from", tmp_path / "first")
     changed = sum(new.pieces[token] != piece for token, piece in enumerate(old.pieces) if not is_filler(piece))
     assert set(new.pieces) - set(old.pieces) == {b"!", b"z", "ë".encode()} and new.unknown not in new.encode("for zoë")
-    assert changed <= 4 and f"so {changed} of its ids change to make room: ! z ë" in said
+    assert changed <= 4 and "could not spell: ! z ë" in said
+    assert sum(map(int, re.search(r"(\d+) of its longer pieces went and (\d+) moved", said).groups())) == changed
 
 
-def test_a_run_that_ends_worse_than_it_began_says_so_and_keeps_its_start(tmp_path, monkeypatch):
-    text = written(tmp_path, sentences(1500))
-    scripted(monkeypatch, [1.0, 2.0, 2.5, 2.2])
+@pytest.mark.parametrize(("count", "scored_on"), [(1500, "held-out"), (30, "training")])
+def test_a_run_that_ends_worse_than_it_began_says_so_and_keeps_its_start(tmp_path, monkeypatch, count, scored_on):
+    text = written(tmp_path, sentences(count))
+    scripted(monkeypatch, [1.0, 2.0, 2.5, 2.3])
     bitflow("train", text, "--width", 8, "--layers", 1, "--steps", 1, "-o", tmp_path / "first")
     said = bitflow("train", text, "--from", tmp_path / "first", "--steps", 2, "-o", tmp_path / "second").stderr
-    assert "did not help: the model began at 2.000 bits per byte on held-out text, and ended at 2.200" in said
+    assert f"did not help: the model began at 2.000 bits per byte on {scored_on} text, and ended at 2.300" in said
     torch.testing.assert_close(load_run(tmp_path / "second")[1].best, latest(tmp_path / "first"), atol=0, rtol=0)
 
 

@@ -143,7 +143,7 @@ def _sum_up(trainer: Trainer, report: Report) -> None:
     first, last = progress.history[0], progress.history[-1]
     if progress.kept["steps"]:
         start = f", from {first['held_out']:.3f} at the start" * (not first["steps"])
-        say(f"Kept step {progress.kept['steps']:,} of {progress.steps:,}: {score}{start}.")
+        say(f"Kept step {progress.kept['steps']:,} of {progress.steps:,}: {score}{start}. Lower is better.")
     else:
         say(
             f"Training did not help: the model began at {score}, and ended at {last['held_out']:.3f}. So the run "
@@ -180,8 +180,8 @@ def _begun(folder: Path, options: Options, recipe: Recipe, worker: Worker, displ
     config = plan.exported_config
     display.say(
         f"The model has {weight_count(config):,} weights of {plan.bits} bits: width {config.width}, "
-        f"{config.layers} layers, {config.experts} experts, {config.vocabulary_size:,} tokens. "
-        f"It fits the board: {fit}."
+        f"{config.layers} layers, {config.heads} heads, {config.experts} experts, {config.vocabulary_size:,} tokens. "
+        f"It starts from {plan.options.start_from}, and fits the board: {fit}."
     )
     torch.manual_seed(options.seed or 0)
     tensors = dict(Model(config, {name: torch.from_numpy(each) for name, each in (arrays or {}).items()}).tensors)

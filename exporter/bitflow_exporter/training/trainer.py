@@ -31,6 +31,7 @@ _SAVE_EVERY_SECONDS = 20
 _TOKENS_WORTH_COMPILING = 4_000_000
 _SECONDS_WORTH_COMPILING = 200
 _OVERFITTED = 1.02  # times the best held-out score
+_COST_OF_SPLICES = 0.25  # bits a byte, against knowing a text by heart
 
 
 class _Losses(nn.Module):
@@ -178,8 +179,9 @@ class Trainer:
         self.model.rounds_to_4_bits = plan.bits == 4
         scores = self.scores()
         progress.history.append({"steps": progress.steps, "seconds": round(progress.seconds, 1), **scores})
-        # A model that learns from splices is not meant to do its best on the text itself.
-        if progress.best_bits_per_byte is None or scores["held_out"] < progress.best_bits_per_byte or plan.splices:
+        # A model that learns from splices is not meant to do its very best on the text itself.
+        is_on_course = plan.splices and scores["held_out"] < progress.history[0]["held_out"] + _COST_OF_SPLICES
+        if progress.best_bits_per_byte is None or scores["held_out"] < progress.best_bits_per_byte or is_on_course:
             progress.best_bits_per_byte = scores["held_out"]
             self.best = {name: tensor.detach().clone() for name, tensor in self.model.tensors.items()}
         self.display.say(

@@ -74,13 +74,20 @@ class Trained(NamedTuple):
         """What the owner of a model should know of the vocabulary that it will have."""
         if self.vocabulary is None or not self.is_own:
             return ()
-        added = b" ".join(sorted(set(new.pieces) - set(self.vocabulary.pieces))).decode(errors="backslashreplace")
-        pairs = zip(self.vocabulary.pieces, new.pieces, strict=False)
-        changed = sum(before != after and not is_filler(before) for before, after in pairs)
+        old_ids, new_ids = (
+            {piece: token for token, piece in enumerate(each.pieces) if not is_filler(piece)}
+            for each in (self.vocabulary, new)
+        )
+        added = b" ".join(sorted(new_ids.keys() - old_ids)).decode(errors="backslashreplace")
+        dropped = len(old_ids.keys() - new_ids)
+        moved = sum(new_ids.get(piece, token) != token for piece, token in old_ids.items())
         message = f"Every token keeps the id that it has in {self.name}."
         if added:
-            message = f"{self.name} could not spell these, so {changed} of its ids change to make room: {added[:80]}"
-        return (remark(message, "ids_changed", count=changed),)
+            message = (
+                f"Added pieces for characters that {self.name} could not spell: {added[:80]}\n"
+                f"To make room, {dropped} of its longer pieces went and {moved} moved. The rest keep their ids."
+            )
+        return (remark(message, "ids_changed", dropped=dropped, moved=moved),)
 
 
 def base_for(profile: Profile) -> Trained:

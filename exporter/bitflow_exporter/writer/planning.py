@@ -42,7 +42,9 @@ def plan_writer(options: Options, profile: Profile) -> Prepared:
     changes = {name: value for name in SHAPE_OPTIONS if (value := getattr(options, name)) is not None}
     asked = options.start_from or (SCRATCH if changes or preset.config == ORIGINAL else None)
     if changes and (asked != SCRATCH or preset.config == ORIGINAL):
-        raise BitFlowError("--from and --preset original fix the model's shape. Leave out the options that change it.")
+        fixing = "--preset original" if preset.config == ORIGINAL else "--from"
+        named = ", ".join(f"--{name.removesuffix('_size')}" for name in changes)
+        raise BitFlowError(f"{fixing} fixes the model's shape. Leave out {named}.")
     corpus, size, is_script = profile.corpus, profile.size, profile.is_script
     if size < LEAST_TEXT and not is_script:
         raise BitFlowError(

@@ -10,6 +10,8 @@ from bitflow_host.cli.reading import TEXTS_HELP, Columns, Header, Separator, She
 from bitflow_host.cli.training_extra import require_torch
 from bitflow_host.errors import BitFlowError
 
+_SHAPES = "Shapes a model, which then starts from scratch. [default: {}]"
+
 
 def train(
     output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="A new folder for the run.")],
@@ -46,11 +48,11 @@ def train(
     learning_rate: Annotated[float | None, Option(help="Times the rate that would be chosen. [default: 1]")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with a run that was stopped.")] = False,
     device: Annotated[str | None, Option(help="A torch device. By default, the fastest that there is.")] = None,
-    width: Annotated[int | None, Option(help="This and the next four shape a model trained from scratch.")] = None,
-    layers: int | None = None,
-    heads: int | None = None,
-    experts: int | None = None,
-    vocabulary: int | None = None,
+    width: Annotated[int | None, Option(help="Numbers for each token. " + _SHAPES.format("32 to 64"))] = None,
+    layers: Annotated[int | None, Option(help=_SHAPES.format("2 to 4"))] = None,
+    heads: Annotated[int | None, Option(help="Of attention, in a layer. " + _SHAPES.format(2))] = None,
+    experts: Annotated[int | None, Option(help="In a layer. " + _SHAPES.format(3))] = None,
+    vocabulary: Annotated[int | None, Option(help="The most tokens. " + _SHAPES.format("384 to 1280"))] = None,
 ) -> None:
     """Train a model on your own text.
 
