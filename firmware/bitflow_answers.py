@@ -22,17 +22,17 @@ else:
 _BYTES_AT_ONCE = const(90)  # each may take three in the buffer
 
 
-def answer(verb: bytes, line: bytes, start: int, first: int, end: int) -> None:
+def answer(verb: bytes, start: int, first: int, end: int) -> None:
     """The request starts at `start`, and its text runs from `first` to `end`."""
     if verb == b"CHOOSE:":
-        _choose(line, first, end)
+        _choose(first, end)
     elif verb == b"FORGET":
         if not engine.label_count:
             writer.forget()
         send(b"OK\r\n")
     elif verb in (b"REPLY:", b"ASK:"):
-        tokens, options = requests.options(line, start, end, TOKENS_IN_A_REPLY)
-        text = requests.text(line, first, end)
+        tokens, options = requests.options(start, end, TOKENS_IN_A_REPLY)
+        text = requests.text(first, end)
         if engine.label_count:
             _send_answer(text, tokens)
         else:
@@ -46,8 +46,8 @@ def answer(verb: bytes, line: bytes, start: int, first: int, end: int) -> None:
         engine.require_writer()
         import bitflow_guesses
 
-        count = requests.options(line, start, end, 5)[0]
-        guesses = bitflow_guesses.predict(requests.text(line, first, end), count)
+        count = requests.options(start, end, 5)[0]
+        guesses = bitflow_guesses.predict(requests.text(first, end), count)
         for token, piece, probability in guesses:
             _send_line(b"P:%d %.6g " % (token, probability), piece)
         ids = array("H", (guess[0] for guess in guesses))
@@ -56,16 +56,15 @@ def answer(verb: bytes, line: bytes, start: int, first: int, end: int) -> None:
         raise ValueError("unknown request: use GEN:, ASK:, REPLY:, PREDICT:, CHOOSE:, FORGET or INFO")
 
 
-def _choose(line: bytes, first: int, end: int) -> None:
+def _choose(first: int, end: int) -> None:
     """A hundred options would fill the heap, so they stay in the line until each is wanted."""
     bars = [end]
-    while bars[-1] < len(line) and len(bars) < MOST_OPTIONS + 2:
-        bar = line.find(b"|", bars[-1] + 1)
-        bars.append(len(line) if bar < 0 else bar)
+    while bars[-1] < requests.size and len(bars) < MOST_OPTIONS + 2:
+        bars.append(requests.next_bar(bars[-1] + 1))
 
     def option(place: int) -> bytes:
-        field = line[bars[place] + 1 : bars[place + 1]]
-        return bytes(requests.text(field, 0, len(field)))
+        field = requests.line[bars[place] + 1 : bars[place + 1]]
+        return bytes(requests.text(0, len(field), field))
 
     if engine.label_count:
         chooser = labeller.choose
@@ -73,7 +72,7 @@ def _choose(line: bytes, first: int, end: int) -> None:
         import bitflow_guesses
 
         chooser = bitflow_guesses.choose
-    choice, confidence = chooser(requests.text(line, first, end), len(bars) - 1, option, requests.is_cancelled)
+    choice, confidence = chooser(requests.text(first, end), len(bars) - 1, option, requests.is_cancelled)
     _send_line(b"C:%.6g" % confidence + b" " * bool(choice), choice or b"")
 
 

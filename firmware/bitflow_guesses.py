@@ -34,6 +34,8 @@ from text_layout import (
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    Options = Callable[[int], bytes]  # by their places
+
 USED_BY = "writers"
 _HOPELESS = const(12)  # an option this far below the best, in nats, is not read to its end
 _SMALL_GAP = const(256)  # bytes. A program's own things may leave few gaps that are larger
@@ -65,7 +67,7 @@ def predict(text: "bytes | memoryview", count: int) -> "list[tuple[int, bytes, f
 
 
 def choose(
-    text: "bytes | memoryview", count: int, option: "Callable[[int], bytes]", is_cancelled: "Callable[[], bool]"
+    text: "bytes | memoryview", count: int, option: "Options", is_cancelled: "Callable[[], bool]"
 ) -> "tuple[bytes | None, float]":
     """Of so many options, the one that is likeliest to follow the text, and its share of their likelihood."""
     if not within("the number of options", count, MOST_OPTIONS):
@@ -76,37 +78,47 @@ def choose(
         keys.append(len(each) << 8 | place)
     keys.sort(reverse=True)
     _read(text)
+    spell = _speller(text, option, keys[0] >> 8)
+    totals = _log_chances(text, count, spell, is_cancelled)
+    weights = _own_weights(totals, keys, option, spell)
+    place = max(range(count), key=lambda place: weights[place])
+    return option(place), weights[place] / sum(weights)
+
+
+def _speller(text: "bytes | memoryview", option: "Options", longest: int) -> "Options":
+    """Gives an option's ids, as halfwords. A hundred options' would fill the heap, so none are kept."""
     spelt, has_gap = mem32[mailbox + SPELT], mem32[mailbox + GAP]
     ends_in_word = engine.kind != KIND_CHAT and bool(text) and text[-1] > 32
-    ids = bytearray(min(3 * (keys[0] >> 8) + 8, 2 * LONGEST_PROMPT))
+    ids = bytearray(min(3 * longest + 8, 2 * LONGEST_PROMPT))
 
     def spell(place: int) -> bytes:
-        """The option's ids, as halfwords. A hundred options' would fill the heap, so none are kept."""
         each = option(place)
         # No space comes before punctuation, or in the scripts of East Asia.
         if has_gap or (ends_in_word and each[0] < 0xE3 and each[:1] not in b".,!?;:'"):
             each = b" " + each.lstrip(b" ")
         return bytes(ids[: engine.encode_at(ids, each, len(each), spelt)])
 
-    totals = _log_chances(text, count, spell, is_cancelled)
+    return spell
+
+
+def _own_weights(totals: "array[float]", keys: "list[int]", option: "Options", spell: "Options") -> "array[float]":
+    """Each option's likelihood, over the best one's. Whatever makes "blue sky" likely is no reason to choose "blue"."""
     best = max(totals)
     weights = array("f", (exp(total - best) for total in totals))
     keys = [key for key in keys if totals[key & 255] > best - _HOPELESS]
-    for rank, key in enumerate(keys):  # whatever makes "blue sky" likely is no reason to choose "blue"
+    for rank, key in enumerate(keys):
         place, short = key & 255, option(key & 255)
-        for other in keys[:rank]:
-            if other >> 8 > key >> 8 or totals[other & 255] == totals[place]:  # or it cannot start with this one
-                long = option(other & 255)
-                if long.startswith(short) and (
-                    long[len(short) :] < b"0" or spell(other & 255).startswith(spell(place))
-                ):
-                    weights[place] -= weights[other & 255]
-    place = max(range(count), key=lambda place: weights[place])
-    return option(place), weights[place] / sum(weights)
+        for other_key in keys[:rank]:
+            other = other_key & 255
+            if other_key >> 8 > key >> 8 or totals[other] == totals[place]:  # or it cannot start with this one
+                long = option(other)
+                if long.startswith(short) and (long[len(short) :] < b"0" or spell(other).startswith(spell(place))):
+                    weights[place] -= weights[other]
+    return weights
 
 
 def _log_chances(
-    text: "bytes | memoryview", count: int, spell: "Callable[[int], bytes]", is_cancelled: "Callable[[], bool]"
+    text: "bytes | memoryview", count: int, spell: "Options", is_cancelled: "Callable[[], bool]"
 ) -> "array[float]":
     """Of the text going on with each option: by the option's own ids, or by a piece that runs on past its end."""
     totals = array("f", bytes(4 * count))  # floats in a list would scatter

@@ -6,6 +6,7 @@ from microbit import uart
 from micropython import const
 
 from bitflow_flash import address_of, call
+from kernels.text import copy_bytes
 from kernels.text_lines import unescape
 from text_layout import LONGEST_REQUEST
 
@@ -13,52 +14,57 @@ if TYPE_CHECKING:
     from typing import Any
 
 _LONGEST_OPTIONS = const(256)
-_LINE_OVERHEAD = const(32)  # heap bytes for each waiting line, besides its text
-CANCEL = b"\x18"
-NO_ROOM = b"\x18!"  # starts what is left of a line that the heap could not hold
+_MOST_AHEAD = const(1024)
+_CANCEL = b"\x18"
 
-waiting: "list[bytes]" = []  # whole lines, and CANCEL wherever that byte came
-partial = b""  # the start of the next
+# A heap that has been in use may have no gap for a long request, so each is written into this, and has `size` bytes.
+line, size = bytes(LONGEST_REQUEST + 1), 0
+gathered = 0  # bytes of the next
+_ahead = b""  # what has arrived and is not yet in the line
 
 
-def receive() -> None:
-    """Empty the UART's small buffer, unless so much is waiting that the heap is at risk."""
-    global partial
-    if sum(map(len, waiting)) + _LINE_OVERHEAD * len(waiting) < LONGEST_REQUEST:
-        lines = (uart.read(128) or b"").replace(b"\r", b"\n").replace(CANCEL, CANCEL + b"\n").split(b"\n")
-        for place, part in enumerate(lines):
-            if place:
-                if len(partial) > LONGEST_REQUEST or (partial and not partial.isspace()):
-                    waiting.append(partial)
-                partial = b""
-            if part.endswith(CANCEL):
-                partial = CANCEL
-            elif len(partial) <= LONGEST_REQUEST:  # past that it will be refused, so the rest can go
-                try:
-                    partial += part
-                except MemoryError:
-                    partial = NO_ROOM
+def gather() -> bool:
+    """Take in what has arrived. Returns whether that ends a request."""
+    global _ahead, gathered, size
+    part, *rest = (_ahead or uart.read(128) or b"").replace(b"\r", b"\n").split(b"\n", 1)
+    _ahead, start = b"".join(rest), part.rfind(_CANCEL) + 1
+    gathered *= not start
+    size = min(gathered + len(part) - start, LONGEST_REQUEST + 1)  # past that it will be refused, so the rest can go
+    call(address_of(line) + gathered, size - gathered, address_of(part) + start, copy_bytes)
+    gathered = 0 if rest else size
+    return bool(rest)
+
+
+def has_input() -> bool:
+    return bool(_ahead) or uart.any()
 
 
 def is_cancelled() -> bool:
-    if uart.any():
-        receive()
-    return CANCEL in waiting
+    """This also empties the UART's small buffer, unless so much is waiting that the heap is at risk."""
+    global _ahead
+    if len(_ahead) < _MOST_AHEAD:
+        _ahead += uart.read(128) or b""
+    return _CANCEL in _ahead
 
 
-def find_parts(line: bytes, start: int) -> "tuple[bytes, int, int]":
+def find_parts(start: int) -> "tuple[bytes, int, int]":
     """Returns the verb, with its colon, and where the prompt starts and ends."""
-    end = line.find(b"|")
-    end = len(line) if end < 0 else end
+    end = next_bar(start)
     colon = line.find(b":", start, end) + 1
-    return line[start : colon or len(line)].strip(), colon, end
+    return line[start : min(colon or size, start + _LONGEST_OPTIONS)].strip(), colon, end
 
 
-def options(line: bytes, start: int, end: int, count: int) -> "tuple[int, dict[str, Any]]":
+def next_bar(start: int) -> int:
+    """Or else the request's end."""
+    bar = line.find(b"|", start, size)
+    return size if bar < 0 else bar
+
+
+def options(start: int, end: int, count: int) -> "tuple[int, dict[str, Any]]":
     """Returns the count, for which the argument is the default, and the options, that follow a request's prompt."""
-    if len(line) - end > _LONGEST_OPTIONS:
+    if size - end > _LONGEST_OPTIONS:
         raise ValueError("options longer than 256 bytes")
-    fields = line[end:].split(b"|", 8)
+    fields = line[end:size].split(b"|", 8)
     found: dict[str, Any] = {}
     for field in fields[2:]:
         pair = field.split(b"=", 1)
@@ -84,15 +90,16 @@ def _number(field: bytes, name: str) -> "Any":
     raise ValueError(name + " must be a number")
 
 
-def text(line: bytes, start: int, end: int) -> memoryview:
-    """The heap has few gaps of 2 KB, so this decodes a part of the line where it lies."""
-    size = call(address_of(line) + start, end - start, 0, unescape)
-    decoded = memoryview(line)[start : start + size]
+def text(start: int, end: int, source: bytes = line) -> memoryview:
+    """Decodes that part where it lies."""
+    length = call(address_of(source) + start, end - start, 0, unescape)
+    decoded = memoryview(source)[start : start + length]
     try:
-        if size < 0:
+        if length < 0:
             raise ValueError
-        if decoded and max(decoded) >= 0x80:
-            str(decoded, "utf-8")
+        str(decoded, "utf-8")
+    except MemoryError:
+        pass  # it is checked before it is copied
     except ValueError:
         raise ValueError("text must be UTF-8, with %, | and control bytes percent-encoded")  # noqa: B904
     return decoded

@@ -22,21 +22,13 @@ else:
 
 
 def serve() -> None:
-    waiting, has_input, a_was_pressed, b_was_pressed = (
-        requests.waiting,
-        uart.any,
-        button_a.was_pressed,
-        button_b.was_pressed,
-    )
+    has_input, a_was_pressed, b_was_pressed = requests.has_input, button_a.was_pressed, button_b.was_pressed
     display.show(Image.HAPPY)
     print("READY\nfree=%d" % engine.free())
     while True:
-        if waiting:
-            _take(waiting.pop(0))
-        elif has_input():
-            requests.receive()
-        elif requests.partial:
-            call(1, 0, 0, rest)  # its end is about to come
+        if has_input():
+            if requests.gather():
+                _take(requests.line, requests.size)
         elif (scroll := a_was_pressed()) or b_was_pressed():
             if engine.kind != KIND_IDS:
                 import bitflow_toy
@@ -44,24 +36,23 @@ def serve() -> None:
                 bitflow_toy.tell(not scroll)
                 display.show(Image.HAPPY)
         else:
-            call(_INTERRUPTS_A_REST, 0, 0, rest)
+            call(1 if requests.gathered else _INTERRUPTS_A_REST, 0, 0, rest)  # a line's end may be about to come
 
 
-def _take(line: bytes) -> None:
-    if line == requests.CANCEL:
+def _take(line: bytes, size: int) -> None:
+    if size > LONGEST_REQUEST:
+        print("ERR:request longer than 2048 bytes")
         return
-    problem = "request longer than 2048 bytes" * (len(line) > LONGEST_REQUEST)
+    if not size or (line[0] <= 32 and max(memoryview(line)[:size]) <= 32):  # a blank line
+        return
     start = _CHECK_SIZE * line.startswith(b"#")
-    if start and not problem:
-        lines.start_check(address_of(line) + start, len(line) - start)
-        problem = "check does not match: bytes were lost, send it again" * (line[:start].lower() != lines.check(b" "))
-    if problem:
-        print("ERR:" + problem)
-        return
+    if start:
+        lines.start_check(address_of(line) + start, size - start)
+        if size < start or line[:start].lower() != lines.check(b" "):
+            print("ERR:check does not match: bytes were lost, send it again")
+            return
     try:
-        if line.startswith(requests.NO_ROOM):
-            raise MemoryError
-        _answer(line, start)
+        _answer(start)
     except ValueError as error:
         lines.send(b"ERR:" + str(error).encode() + b"\r\n")
     except MemoryError:
@@ -70,17 +61,17 @@ def _take(line: bytes) -> None:
         uart.write(lines.check(b"\r\n"))
 
 
-def _answer(line: bytes, start: int) -> None:
-    verb, first, end = requests.find_parts(line, start)
+def _answer(start: int) -> None:
+    verb, first, end = requests.find_parts(start)
     if verb == b"INFO":
         kind = b" kind=" + engine.kind_name.encode()
         lines.send(read_setting(IDENTITY_AT) + b" free=%d" % engine.free() + kind * bool(start) + b"\r\n")
     elif verb in (b"GEN:", b"ASK:") and not engine.label_count:
-        tokens, options = requests.options(line, start, end, 10)
+        tokens, options = requests.options(start, end, 10)
         is_text = verb == b"ASK:"
-        prompt = requests.text(line, first, end) if is_text else memoryview(line)[first:end]
+        prompt = requests.text(first, end) if is_text else memoryview(requests.line)[first:end]
         bitflow_stream.ask(prompt, tokens, is_text, options)
     else:
         import bitflow_answers
 
-        bitflow_answers.answer(verb, line, start, first, end)
+        bitflow_answers.answer(verb, start, first, end)

@@ -11,7 +11,7 @@ import bitflow_writer as writer
 from bitflow_engine import context, mailbox, read
 from bitflow_flash import address_of, call
 from bitflow_lines import buffer, send_ids
-from bitflow_requests import is_cancelled
+from bitflow_requests import is_cancelled, line
 from kernels.text_rules import feed_ahead, write_tokens
 from kernels.text_token_line import format_token_line
 from text_layout import SENDS_TEXT, TOKENS_LEFT, WRITTEN
@@ -32,9 +32,8 @@ def ask(prompt: memoryview, tokens: int, is_text: bool, options: "dict[str, Any]
 
 def write(prompt: memoryview, tokens: int, is_text: bool, options: "dict[str, Any]") -> None:
     """Send the S:, T: and O: lines."""
-    request = writer.prepare(prompt, tokens, is_text, **options)
-    written = bytearray(2 * tokens)
-    length, written_at = writer.start(*request), address_of(written)
+    length = writer.start(*writer.prepare(prompt, tokens, is_text, **options))
+    written_at = address_of(line)  # the request has been read, so the new ids take its place
     mem32[mailbox + SENDS_TEXT], mem32[mailbox + WRITTEN] = is_text, written_at
     send_ids(b"S:", context, length)
     for first in range(1, length, _READ_AT_ONCE):
@@ -50,21 +49,21 @@ def write(prompt: memoryview, tokens: int, is_text: bool, options: "dict[str, An
 
 def _write_tokens(mailbox: int) -> None:
     # Looked up once: this loop is the only Python that runs for each token, and it allocates nothing.
-    kernel, now, put, has_input, line, at = call, ticks_ms, uart.write, uart.any, buffer, address_of(buffer)
+    kernel, now, put, has_input, text, at = call, ticks_ms, uart.write, uart.any, buffer, address_of(buffer)
     started = now()
     while kernel(mailbox, 0, 0, write_tokens):
         size = kernel(at, mailbox, now() - started, format_token_line)
         # One test and not two, since at every 64th jump MicroPython has CODAL do 0.5 ms of housekeeping.
         if (size > _SEND_BUFFER) | has_input():
             # Writing to a full buffer would wait until it is empty, so the rest waits for half of the next token.
-            sent = put(line, min(size, _SEND_BUFFER))
+            sent = put(text, min(size, _SEND_BUFFER))
             if has_input():
                 _stop_if_cancelled()
             started = now()
             kernel(mailbox, 0, 0, feed_ahead)
-            put(line, sent, size - sent)
+            put(text, sent, size - sent)
         else:
-            put(line, size)
+            put(text, size)
             started = now()
 
 

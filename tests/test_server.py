@@ -202,19 +202,15 @@ def test_the_longest_request_arrives_whole(board, prompt):
     assert len(ids_in(board.request(prompt + "|1")[0])) == 1 + expected
 
 
-@pytest.mark.parametrize("allowed_words", [None, ()], ids=["format 1", "format 2"])
-def test_the_fullest_heap_still_takes_the_longest_requests(allowed_words):
-    models = (random_model(replace(TINY, width=64, key_width=keys), bits=4) for keys in range(120, 0, -2))
-    models = (replace(model, allowed_words=allowed_words) for model in models)
+def test_the_fullest_heap_still_takes_the_longest_requests():
+    models = (random_model(replace(TINY, width=64, key_width=keys), bits=4) for keys in range(100, 0, -2))
+    models = (replace(model, allowed_words=None) for model in models)  # format 1 may take the most heap
     board = RawBoard(next(model for model in models if not estimate_fit(model).problem))
-    longest = ["GEN:" + "1," * 1019, "ASK:%0A" + "x" * 2036, "ASK:" + "é" * 1019]
-    for prompt in longest:
-        assert board.request(prompt + "|1024\n\x18")[-1] == b"O:"
+    longest = ["GEN:" + "1," * 1019, "ASK:%0A" + "x" * 2036, "REPLY:" + "é" * 1018]
     options = "".join(f"|option number {number:03}" for number in range(100))
     assert board.request(f"CHOOSE:a{options}\n\x18") == [b"ERR:cancelled"]
     assert board.request("CHOOSE:a" + "".join(f"|{number}" for number in range(100)))[0].startswith(b"C:")
-    # With all of that loaded, the largest of format 1 may have no room for the longest prompts.
-    for prompt in ["REPLY:" + "x" * 1000] * 2 + ["REPLY:" + "x" * 2030, *longest] * (allowed_words is not None):
+    for prompt in longest * 2:
         assert board.request(prompt + "|1024\n\x18")[-1] == b"O:"
     assert board.request("CHOOSE:a|b") == [b"C:1 b"]
 
