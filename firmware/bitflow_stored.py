@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # The engine lends its logits' buffer, as a heap that has been in use may have no gap for a module's source.
 spare: "bytearray | None" = None
-_unpacked: object = None  # whose source is in it
+_unpacked: object = None  # the names of the module whose source was unpacked last
 
 
 def load(names: "dict[str, Any]", place: int, *ends: int) -> None:
@@ -29,7 +29,7 @@ def load(names: "dict[str, Any]", place: int, *ends: int) -> None:
     global _unpacked
     name = names["__name__"]
     try:
-        if not spare:
+        if not _unpacked:
             require_intact()
         source, start = memoryview(spare or bytearray(LARGEST_MODULE)), 0
         for end in ends:

@@ -29,7 +29,8 @@ HEAD_SPREAD_AT = const(0x01110)  # float: the root mean square of the output hea
 ONE_AT = const(0x01114)  # float: 1, for a kernel that takes the address of a gain
 SCHEDULE_AT = const(0x01118)  # the address of the packed schedule
 BUFFERS_AT = const(0x0111C)  # the address of two halfwords for each buffer, its stand-in over 4 and its size, then 0
-MODULES_AT = const(0x01120)  # eight words: the address of each module whose packed source is in flash, or 0
+PRIMER_AT = const(0x01120)  # the address of the text that packed source is taken to follow
+MODULES_AT = const(0x01124)  # seven words: the address of each module whose packed source is in flash, or 0
 IDENTITY_AT = const(0x01140)  # the address of a length byte and the start of the reply to INFO
 TEXT_SETTINGS_AT = const(0x01144)  # fifteen words, which text_layout.py names
 IDENTITY_START = const(0x01180)  # up to KERNELS_START. It names the firmware's version, so it is no part of a model
@@ -45,7 +46,8 @@ STAND_INS_END = const(0x3E000)
 # Packed source is a Python comment, so a # comes first, and again after each byte from 10 to 13. The other bytes are
 # read from their top bit down. A number with K plain bits is written as itself plus 2 ** K, after a 0 for each of its
 # binary digits beyond K + 1. Each step is a length less one, with no plain bits. A length of 1 is followed by a 7-bit
-# character, and any other by how far back to copy from, less one.
+# character, and any other by how far back to copy from, less one. That may be in the primer.
+PRIMER_SIZE = const(384)
 DISTANCE_BITS = const(7)
 LARGEST_MODULE = const(4112)  # its source and its file together, which then fit where a request's ids go
 

@@ -11,13 +11,16 @@ import capstone
 import pytest
 from intelhex import IntelHex
 from micropython_microbit_fs import get_bundled_hex, get_files
+from typer.testing import CliRunner
 
 from bitflow_host.build.hexfile import build_hex
 from bitflow_host.build.program import read_program
 from bitflow_host.build.thumb import ENCODERS, FloatRegister, Register, branch_and_link
+from bitflow_host.cli import app
 from bitflow_host.errors import BitFlowError
 from bitflow_host.files import WEIGHTS_FOLDER
 from bitflow_host.model.shipped import load_model
+from bitflow_host.model.weights import pack
 from random_models import random_model
 from raw_board import TINY, RawBoard
 
@@ -139,6 +142,17 @@ def test_a_failure_is_one_line_and_leaves_the_old_file(tmp_path):
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 1 and re.fullmatch(r"error: .*cut short.*\n", result.stderr)
     assert (tmp_path / "out.hex").read_bytes() == old
+
+
+def test_the_hex_is_named_after_the_model_and_replaces_no_other_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "weights.bin").write_bytes(pack(replace(random_model(TINY), name="../jokes")))
+    assert CliRunner().invoke(app, ["hex", "--model", "weights.bin"]).exit_code == 0
+    (written,) = tmp_path.glob("*.hex")
+    assert written.name == "jokes.hex"
+    written.write_text(":00000001FF\n")
+    assert CliRunner().invoke(app, ["hex", "--model", "weights.bin"]).exit_code != 0
+    assert written.read_text() == ":00000001FF\n"
 
 
 def test_the_ready_made_hex_is_current():

@@ -8,6 +8,8 @@ from layout import (
     BUFFERS_AT,
     DISTANCE_BITS,
     EXTRAPOLATE,
+    PRIMER_AT,
+    PRIMER_SIZE,
     SCHEDULE_AT,
     STAND_INS_START,
 )
@@ -108,7 +110,7 @@ def read_number() -> None:
 def unpack_module(r0: int, r1: int, r2: int) -> None:
     """Fill r2 bytes at r0 from the packed source that starts at the first # from r1 on."""
     out, end, length, earlier = r0, r2, r6, r7
-    push({lr})
+    push({out, lr})
     add(end, out, r2)
     label(FIND)
     ldrb_w(bits, [packed], 1)
@@ -130,12 +132,18 @@ def unpack_module(r0: int, r1: int, r2: int) -> None:
     mov(r7, DISTANCE_BITS)
     bl(read_number)
     sub(earlier, out, number)
+    add(earlier, 2**DISTANCE_BITS - 1)
+    ldr_w(number, [sp, 0])
+    sub(number, earlier, number)
+    bge(BYTE)
+    read_setting(earlier, PRIMER_AT)
+    add(earlier, earlier, number)
+    add_w(earlier, earlier, PRIMER_SIZE)
     label(BYTE)
-    ldrb_w(number, [earlier, 2**DISTANCE_BITS - 1])
-    add(earlier, 1)
+    ldrb_w(number, [earlier], 1)
     label(STORE)
     strb_w(number, [out], 1)
     repeat(BYTE, length)
     cmp(out, end)
     bne(NEXT)
-    pop({pc})
+    pop({out, pc})

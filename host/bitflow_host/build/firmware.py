@@ -6,7 +6,9 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from importlib.metadata import version
 
+from bitflow_host.build.assembler import layout
 from bitflow_host.build.linking import USERS, WRITERS
+from bitflow_host.build.packing import primer
 from bitflow_host.build.text_tables import firmware_tables
 
 _SERVER_FILES = (
@@ -43,7 +45,7 @@ def built_firmware() -> Firmware:
     from bitflow_host.build.shrink import firmware_modules, kernel_code, resident_kernels  # a browser has no minifier
 
     modules = firmware_modules()
-    tables: dict[str, dict[int, bytes]] = {user: {} for user in USERS}
+    tables: dict[str, dict[int, bytes]] = {user: {layout().PRIMER_AT: primer()} for user in USERS}
     for user, own in tables.items():
         own |= {at: table for at, table in firmware_tables().items() if user == WRITERS and isinstance(table, bytes)}
         for module in modules.values():

@@ -9,13 +9,15 @@ import python_minifier
 
 from bitflow_host.build.assembler import assemble_kernels, layout
 from bitflow_host.build.linking import USERS, Linker, with_callees
+from bitflow_host.build.packing import pack_source
 from bitflow_host.files import FIRMWARE_FOLDER
 
 _UNPACKED = ("main", "bitflow_flash", "bitflow_server", "bitflow_stored")  # they run with no kernel to trust
 # The rest are packed into their own files, but for these, for which the file system has no room to spare.
-_IN_FLASH = ("bitflow_guesses", "bitflow_labeller", "bitflow_memory", "bitflow_numbers")
-_SHORTEST_PART = 400
-_LONGEST_COPY = 64  # that is looked for
+_IN_FLASH = ("bitflow_guesses", "bitflow_labeller", "bitflow_numbers")
+# Each part of a module costs a collection of garbage. These are compiled at the start, when the heap has room.
+_LOADED_FIRST = ("bitflow_engine", "bitflow_requests", "bitflow_serving", "bitflow_stream", "bitflow_writer")
+_SHORTEST_PART, _SHORTEST_FIRST_PART = 400, 900
 
 
 class Module(NamedTuple):
@@ -38,7 +40,8 @@ def firmware_modules() -> dict[str, Module]:
         if name[:-3] in _UNPACKED:
             modules[name] = Module(source, resolver.used_by, {})
             continue
-        packed, ends = pack_source(source), ",".join(map(str, _ends_of_parts(source)))
+        shortest = _SHORTEST_FIRST_PART if name[:-3] in _LOADED_FIRST else _SHORTEST_PART
+        packed, ends = pack_source(source), ",".join(map(str, _ends_of_parts(source, shortest)))
         loader = f"__import__('bitflow_stored').load(globals(),%5d,{ends})".encode()
         if name[:-3] in _IN_FLASH:
             setting = next(settings)
@@ -81,35 +84,13 @@ def _is_of_kernels(node: ast.ImportFrom) -> bool:
     return (node.module or "").startswith("kernels.")
 
 
-def _ends_of_parts(source: bytes) -> list[int]:
+def _ends_of_parts(source: bytes, shortest: int) -> list[int]:
     """Where a module may be cut, between its functions, to be compiled a part at a time."""
     ends = [0]
     for function in re.finditer(rb"^def ", source, re.MULTILINE):
-        if function.start() - ends[-1] >= _SHORTEST_PART:
+        if function.start() - ends[-1] >= shortest:
             ends.append(function.start())
     return [*ends[1:], len(source)]
-
-
-def pack_source(source: bytes) -> bytes:
-    """ASCII source, in the format that `firmware/layout.py` describes, by the shortest way to do so."""
-    assert source.isascii()
-    bits_from = {len(source): ""}
-    for at in reversed(range(len(source))):
-        ways = [f"1{source[at]:07b}{bits_from[at + 1]}"]
-        for length in range(2, min(_LONGEST_COPY, len(source) - at) + 1):
-            earlier = source.rfind(source[at : at + length], 0, at + length - 1)
-            if earlier < 0:
-                break
-            copy = _number_bits(length - 1, 0) + _number_bits(at - earlier - 1, layout().DISTANCE_BITS)
-            ways.append(copy + bits_from[at + length])
-        bits_from[at] = min(ways, key=len)
-    packed = bytes(int(bits_from[0][at : at + 8].ljust(8, "0"), 2) for at in range(0, len(bits_from[0]), 8))
-    return b"#" + re.sub(rb"([\n-\r])", rb"\1#", packed)
-
-
-def _number_bits(number: int, plain_bits: int) -> str:
-    digits = f"{number + 2**plain_bits:b}"
-    return "0" * (len(digits) - plain_bits - 1) + digits
 
 
 def _shrink(source: str, resolver: "_Resolver", is_public: bool) -> str:

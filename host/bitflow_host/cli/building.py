@@ -1,6 +1,7 @@
 """The `hex` command."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -12,13 +13,16 @@ from bitflow_host.errors import BitFlowError
 
 
 def hex_file(
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT.hex", help="Where to write the hex.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="OUT.hex", help="Where to write the hex.", show_default="MODEL.hex"),
+    ] = None,
     model: Model = "stories",
     main: Main = None,
 ) -> None:
     """Make one file to drag onto the MICROBIT drive.
 
-    Example: bitflow hex --model stories -o bitflow.hex
+    Example: bitflow hex --model weights.bin
     """
     from bitflow_host.build.fit import estimate_fit
     from bitflow_host.files import refuse_to_overwrite, write_whole
@@ -27,6 +31,8 @@ def hex_file(
     from bitflow_host.flashing.trial import Program
     from bitflow_host.model.shipped import load_model, model_path
 
+    weights, user = load_model(model), TerminalUser()
+    output = output or Path(("-".join(re.findall(r"\w+", weights.name)) or "model") + ".hex")  # a name may hold a slash
     refuse_to_overwrite(output, [model_path(model), *([main] if main else [])], _is_bitflow_hex)
     if output.suffix.lower() != ".hex":
         raise BitFlowError(
@@ -34,7 +40,6 @@ def hex_file(
         )
     if (drive := read_drive(Path(os.path.realpath(output.parent)))) and drive.refusal:
         raise BitFlowError(drive.refusal)
-    weights, user = load_model(model), TerminalUser()
     write_whole(output, build_tried_hex(weights, Program.read(main) if main else None, user).encode())
     user.note(f"Wrote {output}: {estimate_fit(weights)}. Drag it onto the MICROBIT drive.")
     user.note("A model can repeat its text word for word, names and numbers included. Share it as you would the text.")
