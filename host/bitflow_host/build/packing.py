@@ -7,7 +7,7 @@ from bitflow_host.build.assembler import layout
 _LONGEST_COPY = 64  # that is looked for
 # What many modules say. A module copies from this as from its own earlier text, and the end is cheapest to reach.
 _PRIMER = (
-    b" must be a number of options label.startswith(b'\\r\\n')\n\t\telif not in range(len(bytes"
+    b" must be a number of options.startswith(b'\\r\\n')\n\t\telif not in range(len(bytes"
     b"):return False\n\twhile True:\n\t\traise ValueError('def =None\nimport struct\nfrom microbit import uart"
     b"\nimport bitflow_engine as bitflow_writer as requests\nfrom machine import mem16,mem32 as "
     b"\nfrom bitflow_engine import context as mailbox as label_count,within"
@@ -16,6 +16,7 @@ _PRIMER = (
 
 
 def primer() -> bytes:
+    assert len(_PRIMER) <= layout().PRIMER_SIZE
     return _PRIMER.rjust(layout().PRIMER_SIZE)
 
 
