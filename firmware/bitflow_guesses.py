@@ -47,7 +47,7 @@ def predict(text: "bytes | memoryview", count: int) -> "list[tuple[int, bytes, f
     """The likeliest next tokens, each with its piece and probability. Only the end's piece is empty."""
     within("the number of guesses", count, MOST_GUESSES, int, 1)
     _read(text)
-    _look_ahead(bool(mem32[mailbox + GAP]))
+    _look_ahead(mem32[mailbox + GAP])
     place = mailbox_bytes[PLACE : PLACE + PLACE_SIZE]
     guesses: list[tuple[int, bytes, float]] = []
     while len(guesses) < count:
@@ -73,7 +73,8 @@ def choose(
     if not within("the number of options", count, MOST_OPTIONS):
         raise ValueError("this model has no labels: give options to choose from")
     keys = []  # each option's length and place
-    for place, each in enumerate(map(option, range(count))):
+    for place in range(count):
+        each = option(place)
         within("an option's length", len(each.strip()) and len(each), LONGEST_PROMPT - 1, int, 1)
         keys.append(len(each) << 8 | place)
     keys.sort(reverse=True)
@@ -88,7 +89,7 @@ def choose(
 def _speller(text: "bytes | memoryview", option: "Options", longest: int) -> "Options":
     """Gives an option's ids, as halfwords. A hundred options' would fill the heap, so none are kept."""
     spelt, has_gap = mem32[mailbox + SPELT], mem32[mailbox + GAP]
-    ends_in_word = engine.kind != KIND_CHAT and bool(text) and text[-1] > 32
+    ends_in_word = engine.kind != KIND_CHAT and text and text[-1] > 32
     ids = bytearray(min(3 * longest + 8, 2 * LONGEST_PROMPT))
 
     def spell(place: int) -> bytes:
@@ -192,7 +193,7 @@ def _read(text: "bytes | memoryview") -> None:
     engine.read(1, length)
 
 
-def _look_ahead(bans: bool = False) -> None:
+def _look_ahead(bans: int = 0) -> None:
     """Feed in the mailbox's token, and leave the next one's probabilities in the scores."""
     run_part(TRUNK_PART)
     run_part(LOGITS_PART)

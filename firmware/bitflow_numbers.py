@@ -19,7 +19,7 @@ _COUNTING = (
     b"eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"
 )
 _SCALES = {b"dozen": 12, b"hundred": 100, b"thousand": 1000, b"million": 1000000}
-_OTHERS = {b"nought": 0, b"once": (1,), b"twice": (2,), b"thrice": (3,), b"half": (0.5,), b"negative": b"minus"}
+_OTHERS = {b"nought": 0, b"once": (1,), b"twice": (2,), b"half": (0.5,), b"negative": b"minus"}
 _NOT_NUMBERS = b",no one,the one,this one,that one,which one,other one,each one,any one,at once,"
 
 

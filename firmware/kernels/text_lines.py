@@ -133,10 +133,13 @@ def add_to_check(r0: int, r1: int, r2: int) -> None:
     label(BYTE)
     ldrb_w(byte, [data], 1)
     eor(check, byte)
-    for _ in range(8):
+    mov(byte, 8)
+    label(BITS)
+    for _ in range(2):
         lsr(check, check, 1)
         it(cs)
         eor(check, polynomial)
+    repeat(BITS, byte, 2)
     label(MORE)
     sub(left, 1)
     bpl(BYTE)

@@ -41,10 +41,6 @@ class Sampler:
 
     def write(self, logits: Logits, is_last: bool = False) -> tuple[int, str]:
         """The next token, and the text to show for it. `is_last` says that the text will be cut after it."""
-        token = self.draw(logits)
-        return token, self._writer.say(token, is_last)
-
-    def draw(self, logits: Logits, is_last: bool = False) -> int:
         logits = logits.copy()
         logits[list(self._counts)] -= self._penalty * np.array(list(self._counts.values()), np.float32)
         token = self._pick(logits)
@@ -52,7 +48,7 @@ class Sampler:
             logits[self._writer.refused()] = -np.inf
             token = self._pick(logits)
         self._counts[token] += 1
-        return token
+        return token, self._writer.say(token, is_last)
 
     def _pick(self, logits: Logits) -> int:
         totals = probabilities(logits, self._temperature).cumsum()
