@@ -231,7 +231,7 @@ def test_labels_have_torchs_confidences_and_no_answer_below_the_threshold():
     result, news = ask("train", source=source("labels", *rows))
     weights = unpack(b64decode(result["weights"]))
     losses = [each["loss"] for each in news if "loss" in each]
-    assert losses[0] < 3 and losses[-1] < 0.8 * losses[0]  # four choices, and not the graph's spare ones
+    assert max(losses) < 2  # under a guess among four choices, so the spare labels take no share
     assert weights.labels == ("fruit", "pet", "car") and 0 < weights.threshold < 1
 
     def choose(weights, line):

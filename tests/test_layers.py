@@ -15,7 +15,7 @@ TRAINING = BASE | {"model", "build", "reading", "text", "network", "training", "
 MAY_IMPORT = {
     "bitflow_host": {
         **dict.fromkeys(BASE, BASE),
-        "model": BASE,
+        "model": BASE | {"export"},  # only to open a run's folder
         "build": BASE | {"model"},
         "emulator": BASE,
         "client": BOARD,

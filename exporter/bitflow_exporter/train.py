@@ -123,6 +123,8 @@ def _in_rounds(trainer: Trainer, corpus: Corpus, started: float, deadline: float
 
 
 def _glimpse(task: Task, plan: Plan, corpus: Corpus, model: Model) -> str:
+    if not task.has_glimpses:
+        return ""
     tensors = {name: tensor.detach().cpu() for name, tensor in model.tensors.items()}
     weights = quantise_model(plan, tensors, plan.bits)
     return " ".join(_lines(result_of(task.glimpse(TorchRunner(), plan, corpus, weights)), indent=""))

@@ -19,9 +19,9 @@ from bitflow_host.model.config import Config
 from bitflow_host.model.tensors import shapes_of, tensors_of
 
 
-def step(config: Config, rows: int, time: int, bits: int) -> Definition:
+def step(config: Config, rows: int, time: int) -> Definition:
     """From the weights and the optimiser's state to the next ones, and the batch's mean loss."""
-    call, optimiser = _Caller(config, bits), Optimiser(config, pulls_back=not config.labels)
+    call, optimiser = _Caller(config, bits=4), Optimiser(config, pulls_back=not config.labels)
 
     def function(
         weights: Tensor,
@@ -78,12 +78,12 @@ def advance(config: Config) -> Definition:
     return Definition(function, {"weights": weights, "token": tokens[:, -1:], **state})
 
 
-def integers(config: Config, bits: int) -> Definition:
+def integers(config: Config) -> Definition:
     def function(weights: Tensor) -> Tensors:
         results: Tensors = {}
         declared = tensors_of(config)
         for name, tensor in _split(config, weights).items():
-            if bits == 4 and declared[name].role.is_packable:
+            if declared[name].role.is_packable:
                 parts = dict(zip(("values", "row_scales", "scale"), nearest_4_bits(tensor), strict=True))
             else:
                 parts = dict(zip(("values", "scale"), nearest_8_bits(tensor), strict=True))

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bitflow_exporter.browser.fetching import fetch
 from bitflow_exporter.browser.graphs import MOST_LABELS, with_spare_rows
-from bitflow_exporter.labeller.planning import SMALL_TABLE_ROWS
+from bitflow_exporter.labeller.batches import ROWS
 from bitflow_exporter.reading import Corpus
 from bitflow_exporter.tasks import task_for
 from bitflow_exporter.text.batches import Batch
@@ -15,7 +16,6 @@ from bitflow_exporter.training.plan import Options, Plan
 from bitflow_exporter.training.task import Arrays, Task
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.config import Config
-from bitflow_host.model.tensors import tensors_of
 
 _NEVER = -1e4  # the bias of a spare label, which then has no probability and no gradient
 
@@ -36,23 +36,18 @@ class Fitted(NamedTuple):
 _last: dict[str, Fitted] = {}  # the Text view has usually just planned what Train is then asked for
 
 
-def fitted_to_graphs(corpus: Corpus, options: Options) -> Fitted:
+async def fitted_to_graphs(corpus: Corpus, options: Options) -> Fitted:
     key = repr((corpus.documents, options))
     if key not in _last:
         _last.clear()
         task = task_for(options, corpus)
+        for path in task.needed_files(corpus):
+            await fetch(path)
         plan, tensors, _, _ = task.prepare(options, corpus)
-        fitted = Fitted(task, corpus, plan, plan.config, tensors or _random_tensors(plan.config))
+        assert tensors
+        fitted = Fitted(task, corpus, plan, plan.config, tensors)
         _last[key] = _with_spare_labels(fitted) if plan.labels else fitted
     return _last[key]
-
-
-def _random_tensors(config: Config) -> Arrays:
-    chance = np.random.default_rng(0)
-    return {
-        name: chance.normal(*declared.first_values, declared.shape).astype(np.float32)
-        for name, declared in tensors_of(config).items()
-    }
 
 
 def _with_spare_labels(fitted: Fitted) -> Fitted:
@@ -63,7 +58,7 @@ def _with_spare_labels(fitted: Fitted) -> Fitted:
         raise BitFlowError(message, "too_many_labels", labels=count, most=MOST_LABELS)
     bias = np.pad(fitted.tensors["label_bias"], (0, MOST_LABELS - count), constant_values=_NEVER)
     return fitted._replace(
-        plan=replace(plan, rows=SMALL_TABLE_ROWS, most_steps=plan.most_steps * plan.rows // SMALL_TABLE_ROWS),
+        plan=replace(plan, rows=ROWS, most_steps=plan.most_steps * plan.rows // ROWS),
         graph_config=with_spare_rows(plan.config),
         tensors=fitted.tensors | {"label_bias": bias},
     )

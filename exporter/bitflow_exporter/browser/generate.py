@@ -10,15 +10,22 @@ import torch
 from bitflow_exporter.browser import definitions
 from bitflow_exporter.browser.graphs import GRAPH_FOLDER, graph_path, read_graph, with_spare_rows
 from bitflow_exporter.browser.tracing import Definition, disagreement, to_onnx
-from bitflow_exporter.labeller.planning import SHAPE, SMALL_TABLE_ROWS, TIME
+from bitflow_exporter.labeller.batches import ROWS, TIME
+from bitflow_exporter.labeller.planning import SHAPE
 from bitflow_exporter.reading import Corpus
 from bitflow_exporter.training.plan import BASE, Options
 from bitflow_exporter.writer.planning import LEAST_TEXT
 from bitflow_exporter.writer.task import WriterTask
 from bitflow_host.files import write_whole
+from bitflow_host.model.config import Config
 from bitflow_host.model.shipped import load_model, shipped_models
 
 _TOLERANCE, _TRIES = 2e-4, 3
+# The shape of the labellers in projects of format 1, which can still be tried.
+_STORED_LABELLER = Config(
+    vocabulary_size=1024, width=64, layers=1, heads=4, key_width=32, dense_width=64, experts=1, expert_width=8,
+    token_shift=True, tied_head=True, squared_relu=True, labels=32,
+)  # fmt: skip
 
 
 def wanted_graphs() -> dict[Path, Callable[[], Definition]]:
@@ -27,14 +34,15 @@ def wanted_graphs() -> dict[Path, Callable[[], Definition]]:
     writing, choosing = plan.config, with_spare_rows(SHAPE)
     tried = {with_spare_rows(load_model(name).config) for name in shipped_models()}
     return {
-        graph_path("step_4_bits", writing): partial(definitions.step, writing, plan.rows, plan.time, 4),
-        graph_path("integers_4_bits", writing): partial(definitions.integers, writing, 4),
+        graph_path("step_4_bits", writing): partial(definitions.step, writing, plan.rows, plan.time),
+        graph_path("integers_4_bits", writing): partial(definitions.integers, writing),
         **{graph_path("advance", config): partial(definitions.advance, config) for config in tried},
-        graph_path("step", choosing): partial(definitions.step, choosing, SMALL_TABLE_ROWS, TIME, 8),
-        graph_path("step_4_bits", choosing): partial(definitions.step, choosing, SMALL_TABLE_ROWS, TIME, 4),
-        graph_path("integers", choosing): partial(definitions.integers, choosing, 8),
-        graph_path("integers_4_bits", choosing): partial(definitions.integers, choosing, 4),
-        graph_path("label_scores", choosing): partial(definitions.label_scores, choosing, SMALL_TABLE_ROWS, TIME),
+        graph_path("step_4_bits", choosing): partial(definitions.step, choosing, ROWS, TIME),
+        graph_path("integers_4_bits", choosing): partial(definitions.integers, choosing),
+        **{
+            graph_path("label_scores", config): partial(definitions.label_scores, config, ROWS, TIME)
+            for config in (choosing, with_spare_rows(_STORED_LABELLER))
+        },
     }
 
 

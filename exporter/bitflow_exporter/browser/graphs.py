@@ -18,10 +18,11 @@ from bitflow_host.model.tensors import shapes_of
 from bitflow_host.model.weights import Weights
 
 Arrays = dict[str, NDArray[Any]]
-Job = Literal["step", "step_4_bits", "integers", "integers_4_bits", "advance", "label_scores"]
+Job = Literal["step_4_bits", "integers_4_bits", "advance", "label_scores"]
 
 GRAPH_FOLDER = Path(__file__).with_name("generated")
-MOST_LABELS, _MOST_TOKENS, _MOST_TOKENS_WITH_LABELS = 64, 1536, 3072
+MOST_LABELS, _MOST_TOKENS, _MOST_TOKENS_WITH_LABELS = 128, 1536, 4096
+_STORED_LABELLER_ROWS = 3072, 64  # of tokens and labels, for the labellers in projects of format 1
 NEXT = "next "  # starts the name of a result that is the next run's input
 
 
@@ -48,7 +49,8 @@ class Graphs:
 
 def with_spare_rows(config: Config) -> Config:
     """With spare rows, which let one graph serve any count of tokens or labels."""
-    tokens, labels = (_MOST_TOKENS_WITH_LABELS, MOST_LABELS) if config.labels else (_MOST_TOKENS, 0)
+    with_labels = (_MOST_TOKENS_WITH_LABELS, MOST_LABELS) if config.mean_first else _STORED_LABELLER_ROWS
+    tokens, labels = with_labels if config.labels else (_MOST_TOKENS, 0)
     return replace(config, vocabulary_size=max(config.vocabulary_size, tokens), labels=max(config.labels, labels))
 
 

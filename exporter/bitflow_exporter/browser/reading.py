@@ -115,7 +115,7 @@ async def show_tokens(_: Request, source: Source) -> dict[str, Any]:
     corpus = read_source(source)
     said: list[BitFlowError | Remark] = [*corpus.remarks]
     try:
-        vocabulary: Vocabulary | None = fitted_to_graphs(corpus, options_of(source)).plan.vocabulary
+        vocabulary: Vocabulary | None = (await fitted_to_graphs(corpus, options_of(source))).plan.vocabulary
     except BitFlowError as error:
         vocabulary = load_model(BASE).vocabulary
         said.append(error)

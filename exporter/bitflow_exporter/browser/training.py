@@ -24,7 +24,7 @@ _GLIMPSES = 4  # in a round
 async def train(request: Request, source: Source) -> dict[str, Any]:
     """Each step's loss goes to the page as news, and now and then a sample."""
     corpus = read_source(source)
-    fitted = fitted_to_graphs(corpus, options_of(source))
+    fitted = await fitted_to_graphs(corpus, options_of(source))
     task, plan, graphs = fitted.task, fitted.plan, request.graphs
     runner, batches = GraphRunner(graphs), fitted.batches()
     state, done = {"weights": flattened(fitted.graph_config, fitted.tensors)}, 0
@@ -34,7 +34,7 @@ async def train(request: Request, source: Source) -> dict[str, Any]:
         for step in range(steps):
             if request.is_stopped:
                 break
-            if step % (steps // _GLIMPSES + 1) == 0:
+            if task.has_glimpses and step % (steps // _GLIMPSES + 1) == 0:
                 glimpse = await task.glimpse(runner, plan, corpus, await _quantised(graphs, fitted, state["weights"]))
                 for sample in _for_the_page(glimpse)["samples"]:
                     request.report({"step": done, "steps": last, "sample": sample})
@@ -60,7 +60,7 @@ async def _after_a_step(
 ) -> tuple[Arrays, float]:
     """The weights and the optimiser's state, and the batch's loss in bits."""
     plan = fitted.plan
-    graph = await graphs.get("step_4_bits" if plan.rounds_to_4_bits(fraction) else "step", fitted.graph_config)
+    graph = await graphs.get("step_4_bits", fitted.graph_config)
     rate, pull = (np.array(each, np.float32) for each in (plan.learning_rate(step, fraction), plan.pull))
     fresh = graph.zeros() if step == 1 else {}
     results = await graph.run(fresh | state | batch._asdict() | {"rate": rate, "pull": pull, "noise": plan.noise(step)})
@@ -83,7 +83,7 @@ async def _quantised(graphs: Graphs, fitted: Fitted, weights: NDArray[np.float32
     shapes = shapes_of(fitted.plan.config)
     # Spare rows must not count towards a tensor's scale.
     is_used = flattened(fitted.graph_config, {name: np.ones(shape, np.float32) for name, shape in shapes.items()})
-    graph = await graphs.get("integers_4_bits" if fitted.plan.bits == 4 else "integers", fitted.graph_config)
+    graph = await graphs.get("integers_4_bits", fitted.graph_config)
     parts = await graph.run({"weights": weights * is_used})
 
     def tensor(name: str, rows: int) -> Quantised:

@@ -1,117 +1,104 @@
-"""The plan and the batches of a run that learns labels."""
+"""Settling a labeller's run before it starts: its shape, the words that fill the board's flash, and its length."""
 
-import string
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
+from typing import NamedTuple
 
+from bitflow_exporter.labeller.batches import ROWS, TIME
+from bitflow_exporter.labeller.meanings import Meanings
+from bitflow_exporter.labeller.pieces import STYLE, Pieces, needed_pieces, wanted_pieces
+from bitflow_exporter.labeller.start import first_tensors
 from bitflow_exporter.labeller.table import Table
-from bitflow_exporter.labeller.variation import STEM_LETTERS, Variations, unrelated_lines, words_of
-from bitflow_exporter.reading import Corpus
-from bitflow_exporter.text.batches import Batch, Example, batch_of, full_batches
-from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
 from bitflow_exporter.training.plan import SCRATCH, Options, Plan
 from bitflow_exporter.training.presets import SHAPE_OPTIONS
-from bitflow_exporter.training.sizing import fit_to_board
+from bitflow_exporter.training.sizing import fit_of
 from bitflow_exporter.training.task import Prepared
-from bitflow_host.errors import BitFlowError, remark
+from bitflow_host.errors import BitFlowError
 from bitflow_host.model.config import Config
-from bitflow_host.model.vocabulary import Vocabulary
+from bitflow_host.model.vocabulary import MARKERS
 from bitflow_host.model.weights import Template
 
-# Words say more about a label than their order does, so most of the flash goes to the vocabulary.
+# Words say more about a label than their order does, so nearly all of the flash goes to the vocabulary.
 SHAPE = Config(
-    vocabulary_size=1024, width=64, layers=1, heads=4, key_width=32, dense_width=64, experts=1, expert_width=8,
-    token_shift=True, tied_head=True, squared_relu=True, labels=32,
+    vocabulary_size=4096, width=64, layers=1, heads=1, key_width=16, dense_width=32, experts=1, expert_width=8,
+    token_shift=True, tied_head=True, value_width=16, squared_relu=True, labels=32, mean_first=True,
 )  # fmt: skip
-SMALL_TABLE_ROWS, TIME = 4, 128  # of a batch. A longer line is learnt from its first tokens
-_ROWS_FROM_LINES = {0: SMALL_TABLE_ROWS, 1000: 8, 4000: 24}
-_READINGS, _FEWEST_STEPS, _MOST_STEPS, _RATE = 80, 400, 5000, 2.0
-_FLASH_FOR_ROWS = 128_000  # what one layer leaves for the tokens and the labels
+_LEAST_WIDTH = 8
+_ROWS_FROM_LINES = {0: ROWS, 1000: 8, 4000: 24}
+_MOST_STEPS = 5000
 _SCORED_TRAINING_LINES = 300
-_KEYBOARD = [letter.encode() for letter in string.ascii_lowercase + string.digits + string.punctuation]
+_TOKEN_OVERHEAD, _SPARE_TOKENS = 3, 16  # bytes besides a token's weights and text; and flash comes in blocks of tokens
+_THRESHOLD = 0.3
 
 
-def plan_labeller(options: Options, corpus: Corpus) -> Prepared:
-    if options.preset or options.experts or options.start_from not in (None, SCRATCH):
-        raise BitFlowError("A model for labels starts from nothing. Leave out --preset, --experts and --from.")
-    table = Table.of(corpus.documents)
-    if table.problem:
-        raise BitFlowError(table.problem)
-    learnt, held_out = table.split() if table.can_spare_lines else (table, Table({}))
+class _Pace(NamedTuple):
+    readings: int
+    fewest_steps: int
+    rate: float
+    word_length: float  # a step has a fixed size, so the longer the words, the less of the dictionary it wears away
+
+
+# A few lines know less than the dictionary does, so they only adjust it.
+_GENTLE = _Pace(readings=8, fewest_steps=30, rate=0.3, word_length=64)
+_THOROUGH = _Pace(readings=30, fewest_steps=250, rate=1.0, word_length=16)
+
+
+def plan_labeller(options: Options, fingerprint: str, meanings: Meanings, held_out: Table) -> Prepared:
+    if options.preset or options.experts or options.closeness is not None or options.start_from not in (None, SCRATCH):
+        raise BitFlowError(
+            "A model of labels or answers starts from a dictionary. Leave out --preset, --experts, --closeness and "
+            "--from, or give --no-labels for a model that writes."
+        )
     changes = {name: value for name in SHAPE_OPTIONS if (value := getattr(options, name)) is not None}
+    table, lines = meanings.table, meanings.lines
     config = replace(SHAPE, **changes, labels=len(table.labels))
-    lines = [line for line, _ in learnt.rows]
-    vocabulary = _vocabulary(lines, options.vocabulary_size or _room_for_tokens(config, table.labels, lines))
+    if config.width < _LEAST_WIDTH:
+        raise BitFlowError(f"A model of labels or answers needs a --width of at least {_LEAST_WIDTH}.")
     rows = max(rows for fewest, rows in _ROWS_FROM_LINES.items() if len(lines) >= fewest)
-    tokens = sum(min(len(vocabulary.encode(line)) + 3, TIME) for line in lines)
-    sample = Random(0).sample(learnt.rows, min(len(learnt.rows), _SCORED_TRAINING_LINES))
+    tokens = sum(min(len(line) // 4 + 3, TIME) for line in lines)
+    pace = _GENTLE if meanings.is_small else _THOROUGH
+    sample = Random(0).sample(table.rows, min(len(lines), _SCORED_TRAINING_LINES))
     plan = Plan(
-        options=replace(options, labels=True, start_from=SCRATCH),
-        fingerprint=corpus.fingerprint(),
-        config=replace(config, vocabulary_size=len(vocabulary)),
-        vocabulary=vocabulary,
-        template=Template(start=(vocabulary.end,)),
+        options=replace(options, start_from=SCRATCH),
+        fingerprint=fingerprint,
+        config=config,
+        vocabulary=STYLE,
+        template=Template(),
         temperature=0.0,
         penalty=0.0,
-        bits=8,
+        bits=4,
         rows=rows,
         time=TIME,
-        most_steps=options.steps or min(max(_READINGS * tokens // (rows * TIME), _FEWEST_STEPS), _MOST_STEPS),
-        rate=_RATE * (options.learning_rate or 1),
+        most_steps=options.steps or min(max(pace.readings * tokens // (rows * TIME), pace.fewest_steps), _MOST_STEPS),
+        rate=pace.rate * (options.learning_rate or 1),
         held_out=held_out.rows or sample,
         calibration=sample,
         labels=table.labels,
+        threshold=_THRESHOLD,
+        otherwise=options.otherwise or meanings.language.otherwise,
+        unrelated=tuple(meanings.unrelated[::2]),
     )
-    plan, fit = fit_to_board(plan, may_narrow=True)
-    message = (
-        f"{len(plan.labels)} replies cover the rows, so the model will learn to choose among them as labels. "
-        "For a model that writes its replies: --no-labels"
-    )
-    return Prepared(plan, None, fit, [remark(message, "learns_labels", labels=len(plan.labels))] * (not options.labels))
+    pieces = _filling_the_flash(plan, meanings)
+    plan = _with_pieces(plan, pieces)
+    if (fit := fit_of(plan)).problem:
+        raise BitFlowError(f"That model will not fit the board: {fit.problem}. Ask for a smaller --width or --layers.")
+    return Prepared(plan, first_tensors(plan, meanings, pieces, pace.word_length), fit)
 
 
-def training_batches(plan: Plan, corpus: Corpus) -> Iterator[Batch]:
-    """Without end, and the same each time for one plan. A line's last token is scored, with the label as target."""
-    table, chance = Table.of(corpus.documents), Random(plan.options.seed or 0)
-    varied = Variations(table.split()[0] if table.can_spare_lines else table, chance)
-    examples = (_example(plan.vocabulary, plan.template, line, plan.time, label) for line, label in varied)
-    for batch in full_batches(examples, plan.rows, plan.time):
-        yield batch._replace(targets=batch.targets * batch.scored)
+def _filling_the_flash(plan: Plan, meanings: Meanings) -> Pieces:
+    pieces, most = needed_pieces(meanings), plan.config.vocabulary_size - len(MARKERS)
+    token_bytes = -(-plan.config.width // 8) * 4 + _TOKEN_OVERHEAD
+    spare = fit_of(_with_pieces(plan, pieces)).flash_spare - _SPARE_TOKENS * token_bytes
+    for piece, text in wanted_pieces(meanings, most):
+        if piece not in pieces:
+            spare -= token_bytes + len(piece)
+            if spare < 0 or len(pieces) >= most:
+                break
+            pieces[piece] = text
+    return pieces
 
 
-def scoring_batches(
-    lines: Sequence[str], vocabulary: Vocabulary, template: Template, rows: int, time: int
-) -> Iterator[Batch]:
-    """The lines in order, so that `scores[batch.scored]` gives each one's scores in turn."""
-    packed: list[list[Example]] = []
-    room = 0
-    for line in lines:
-        example = _example(vocabulary, template, line, time)
-        if example.inputs > room:
-            packed.append([])
-            room = time
-        packed[-1].append(example)
-        room -= example.inputs
-    packed += [[]] * (-len(packed) % rows)
-    return (batch_of(packed[start : start + rows], time) for start in range(0, len(packed), rows))
-
-
-def _example(vocabulary: Vocabulary, template: Template, line: str, time: int, label: int = 0) -> Example:
-    ids = [*template.start, *vocabulary.encode(line), *template.after_prompt][:time]
-    return Example([*ids, label], [False] * len(ids) + [True])
-
-
-def _vocabulary(lines: Sequence[str], size: int) -> Vocabulary:
-    """Where there is room, each word of the table is a token, and so is its stem, to catch its other forms."""
-    stems = sorted({word[: STEM_LETTERS + 1].strip() for line in lines for word in words_of(line)})
-    capitals = sorted({letter for line in lines if not line.isascii() for letter in line.upper() + line.lower()})
-    texts = [*lines, *stems] * 2 + capitals + unrelated_lines()
-    return learn_vocabulary(texts, size, implies_spaces=True, folds_case=True, required=_KEYBOARD)
-
-
-def _room_for_tokens(config: Config, labels: Sequence[str], lines: Sequence[str]) -> int:
-    for_labels = sum(config.width + len(label.encode()) + 4 for label in labels)
-    piece_bytes = 7 * sum(len(line.encode()) for line in lines) / sum(map(len, lines))
-    room = (_FLASH_FOR_ROWS - for_labels) / (config.width / 2 + 3 + piece_bytes)
-    return min(max(int(room / config.layers), 256), 4096)
+def _with_pieces(plan: Plan, pieces: Pieces) -> Plan:
+    vocabulary = STYLE.with_pieces(pieces)
+    config = replace(plan.config, vocabulary_size=len(vocabulary))
+    return replace(plan, config=config, vocabulary=vocabulary, template=Template(start=(vocabulary.end,)))

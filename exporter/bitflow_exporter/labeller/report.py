@@ -1,61 +1,63 @@
-"""From a model's scores for some lines to its accuracy, its confusions and its threshold."""
+"""What can honestly be said of a labeller once it is trained."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bitflow_exporter.labeller.table import plain
-from bitflow_exporter.reading import Document
+from bitflow_exporter.labeller.dictionary import Floats
+from bitflow_exporter.labeller.marks import best_labels, commonest_confusions, confusion_remarks, mark
+from bitflow_exporter.labeller.meanings import Meanings
+from bitflow_exporter.reading import Document, quoted
+from bitflow_host.errors import Remark, remark
+from bitflow_host.model.weights import Weights
 
-_RIGHT_ANSWERS_GIVEN_UP = 0.02
-# A few held-out lines say little, so the threshold leans to the usual one, which counts for as many lines as this.
-USUAL_THRESHOLD, _USUAL_WEIGHT = 0.2, 100
-_MOST_CONFUSIONS = 5
-
-
-@dataclass(frozen=True)
-class Marks:
-    lines: int
-    accuracy: float  # of the best label, with no threshold
-    rejected: float  # the share whose confidence is below the threshold
-    right_and_accepted: float
-    threshold: float
-    confusions: list[tuple[str, str, int]]  # the right label, the one given, and how often; commonest first
-
-    def describe(self, lines_are: str) -> str:
-        confused = "".join(f"\n  {right!r} taken for {given!r}: {count:,}" for right, given, count in self.confusions)
-        return (
-            f"The best label is right for {self.accuracy:.1%} of {self.lines:,} {lines_are}. "
-            f"Below a confidence of {self.threshold:.2f} the answer is None, which {self.rejected:.1%} of them get."
-            + (f"\nThe labels most confused:{confused}" if confused else "")
-        )
+_FEWEST_TESTED, _MOST_NAMED = 8, 5
+_TOO_ALIKE, _FEW_LINES = 0.65, 2  # a cosine, between the lines of labels that have no more than so many
 
 
-def judge(
-    scores: NDArray[np.float32], rows: Sequence[Document], labels: Sequence[str], threshold: float | None = None
-) -> Marks:
-    """`scores` is (rows, labels + 1), and its last column stands for no label. With no threshold, one is chosen."""
-    odds = np.exp(scores - scores.max(1, keepdims=True))
-    best, confidence = scores[:, :-1].argmax(1), odds[:, :-1].max(1) / odds.sum(1)
-    answers = [(right, labels[given]) for (_, right), given in zip(rows, best, strict=True)]
-    is_right = np.array([plain(right) == plain(given) for right, given in answers])
-    if threshold is None:
-        threshold = _threshold(confidence[is_right])
-    mistakes = Counter(answer for answer, right in zip(answers, is_right, strict=True) if not right)
-    return Marks(
-        lines=len(rows),
-        accuracy=float(is_right.mean()),
-        rejected=float((confidence < threshold).mean()),
-        right_and_accepted=float((is_right & (confidence >= threshold)).mean()),
-        threshold=threshold,
-        confusions=[(*answer, count) for answer, count in mistakes.most_common(_MOST_CONFUSIONS)],
+def on_held_out_lines(scores: Floats, rows: Sequence[Document], model: Weights) -> list[Remark]:
+    marks = mark(scores, rows, model)
+    right = round(marks.accuracy * marks.lines)
+    message = f"Of {marks.lines:,} lines that it never saw, {right:,} get the right label ({marks.accuracy:.1%})."
+    return [remark(message, "right_on", right=right, lines=marks.lines), *confusion_remarks(marks.confusions)]
+
+
+def on_new_wordings(meanings: Meanings) -> list[Remark]:
+    """A small table can spare no lines, so each is left out in turn, and guessed from the words of the rest."""
+    labels, counts = meanings.table.labels, np.bincount(meanings.numbers)
+    guesses = zip(meanings.numbers, meanings.left_out_guesses, strict=True)
+    answers = [(labels[right], labels[given]) for right, given in guesses if counts[right] > 1]
+    if len(answers) < max(_FEWEST_TESTED, len(meanings.lines) / 2) or meanings.needs_word_order:
+        message = "The table cannot show how well new wordings are understood. Try some with `bitflow eval`."
+        return [remark(message, "cannot_know")]
+    right = sum(right == given for right, given in answers)
+    message = (
+        f"Left out in turn, {right:,} of {len(answers):,} lines are guessed rightly from the words of the others "
+        f"({right / len(answers):.0%}). Other people's wordings may do worse."
     )
+    tested = remark(message, "right_on", right=right, lines=len(answers))
+    return [tested, *confusion_remarks(commonest_confusions(answers))]
 
 
-def _threshold(confidence_when_right: NDArray[np.float32]) -> float:
-    count = len(confidence_when_right)
-    measured = float(np.quantile(confidence_when_right, _RIGHT_ANSWERS_GIVEN_UP)) if count else 0.0
-    return round((count * measured + _USUAL_WEIGHT * USUAL_THRESHOLD) / (count + _USUAL_WEIGHT), 3)
+def on_own_lines(scores: Floats, rows: Sequence[Document], model: Weights, meanings: Meanings) -> list[Remark]:
+    """Names the rows that the model gets wrong though it learnt them, and those that are too alike to be safe."""
+    best, is_accepted = best_labels(scores, model.threshold)
+    missed = [
+        remark(f"It does not get its own line {quoted(line)} right. Add another wording of it.", "missed", line=line)
+        for (line, label), given, accepted in zip(rows, best, is_accepted, strict=True)
+        if not accepted or model.labels[given] != label
+    ]
+    few = np.flatnonzero(np.bincount(meanings.numbers)[meanings.numbers] <= _FEW_LINES)
+    cosines = np.triu(meanings.of_lines[few] @ meanings.of_lines[few].T, 1)
+    cosines *= meanings.numbers[few, None] != meanings.numbers[few]
+    pairs = sorted(np.argwhere(cosines > _TOO_ALIKE).tolist(), key=lambda pair: -cosines[*pair])[:_MOST_NAMED]
+    alike = [
+        remark(
+            f"{quoted(line)} and {quoted(other)} are easily mixed up. Add other wordings of each.",
+            "too_alike",
+            line=line,
+            other=other,
+        )
+        for line, other in ((meanings.lines[few[first]], meanings.lines[few[second]]) for first, second in pairs)
+    ]
+    return missed[:_MOST_NAMED] + alike

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from bitflow_exporter.labeller.planning import TIME, scoring_batches
+from bitflow_exporter.labeller.batches import TIME, scoring_batches
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.reading import Document
 from bitflow_exporter.text.batches import Batch
@@ -30,11 +30,10 @@ def batch_scores(model: Model, batches: Iterable[Batch]) -> Tensor:
 
 def label_scores(model: Model, rows: Sequence[Document], described: Plan | Weights) -> Tensor:
     """(rows, labels + 1)"""
-    assert described.vocabulary
     lines = [line for line, _ in rows]
     time = min(max(TIME, max(len(line.encode()) for line in lines) + 16), _LONGEST_LINE)
     batch_rows = min(_TOKENS_A_BATCH // time, len(lines) // 8 + 1)
-    return batch_scores(model, scoring_batches(lines, described.vocabulary, described.template, batch_rows, time))
+    return batch_scores(model, scoring_batches(lines, described, batch_rows, time))
 
 
 def bits_per_label(model: Model, rows: Sequence[Document], described: Plan | Weights) -> float:

@@ -1,100 +1,71 @@
-"""A table of lines and their labels."""
+"""A table of lines and their labels. A label may be a whole answer."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
-from bitflow_exporter.reading import Document
+from bitflow_exporter.reading import Corpus, Document, comparable
 from bitflow_host.errors import BitFlowError
 from bitflow_host.model.weights import LONGEST_LABEL
 
 MOST_LABELS = 512
-# A reply is common if this many rows have it. A table is one of labels if nearly all of its rows have a common reply.
-_COMMON_REPLY_ROWS, _NEARLY_ALL, _FEWEST_ROWS = 5, 0.9, 20
-_HELD_OUT_SHARE, _MOST_HELD_OUT, _ENOUGH_HELD_OUT = 0.05, 2000, 400
-_FEW_LINES, _SHARE_OF_FEW = 4, 0.25
+MOST_LABEL_BYTES = 60_000  # of them all, which leaves room for about 1,500 words
+_HELD_OUT_SHARE, _MOST_HELD_OUT, _LARGE_TABLE = 0.03, 1000, 8000
+_MOST_CLASHES = 0.2  # as a share of the rows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     lines: dict[str, list[str]]  # of each label, in the order of the file
 
     @classmethod
-    def of(cls, documents: Sequence[Document]) -> "Table":
-        """Labels that differ only in capitals or spacing are one, and a repeated line counts once."""
-        require_pairs(documents)
-        spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    def of(cls, corpus: Corpus) -> "Table":
+        """A repeated line counts once."""
         lines: dict[str, dict[str, str]] = defaultdict(dict)
-        for line, label in documents:
+        for line, label in corpus.as_labels().documents:
             if line.strip() and label.strip():
-                spellings[plain(label)][" ".join(label.split())] += 1
-                lines[plain(label)].setdefault(plain(line).rstrip(".?!"), " ".join(line.split()))
-        return cls({spellings[key].most_common(1)[0][0]: list(each.values()) for key, each in lines.items()})
+                lines[label.strip()].setdefault(comparable(line), " ".join(line.split()))
+        return cls({label: list(own.values()) for label, own in lines.items()})
 
     @property
     def labels(self) -> tuple[str, ...]:
         return tuple(self.lines)
 
-    @property
+    @cached_property
     def rows(self) -> list[Document]:
         return [(line, label) for label, lines in self.lines.items() for line in lines]
 
     @property
-    def problem(self) -> str | None:
+    def has_one_label_a_line(self) -> bool:
+        """Or nearly. A table with twenty replies to "tell me a joke" is one for a writer."""
+        return len({comparable(line) for line, _ in self.rows}) >= (1 - _MOST_CLASHES) * len(self.rows)
+
+    @property
+    def problem(self) -> BitFlowError | None:
         """Why no model can be trained on it."""
-        labels, rows = len(self.lines), len(self.rows)
-        if labels < 2:
-            return "A model needs at least two labels to choose from. Add lines with another label."
-        if rows < 2 * labels:
-            return (
-                f"The table has {labels:,} labels for {rows:,} different lines. Give each label several lines; 20 work "
-                "well. If the labels are in the first column, put them second."
-            )
-        if labels > MOST_LABELS:
-            return f"The table has {labels:,} labels, and a model can have {MOST_LABELS}. Join or remove some."
-        if len((longest := max(self.lines, key=lambda label: len(label.encode()))).encode()) > LONGEST_LABEL:
-            return f"The label that starts {longest[:30]!r} is over {LONGEST_LABEL} bytes long. Shorten it."
+        count, sizes = len(self.lines), {label: len(label.encode()) for label in self.lines}
+        if count < 2:
+            message = "A model needs at least two labels or answers to choose from. Add a line with another one."
+            return BitFlowError(message, "too_few_labels")
+        if count > MOST_LABELS:
+            message = f"The table has {count:,} labels or answers, and a model can have {MOST_LABELS}. Remove some."
+            return BitFlowError(message, "too_many_labels", labels=count, most=MOST_LABELS)
+        if sizes[longest := max(sizes, key=sizes.__getitem__)] > LONGEST_LABEL:
+            message = f"The label or answer that starts {longest[:30]!r} is over {LONGEST_LABEL:,} bytes. Shorten it."
+            return BitFlowError(message, "label_too_long", text=longest[:30], most=LONGEST_LABEL)
+        if (total := sum(sizes.values())) > MOST_LABEL_BYTES:
+            message = f"The answers have {total:,} bytes, and a board can store {MOST_LABEL_BYTES:,}. Shorten them."
+            return BitFlowError(message, "labels_too_long", bytes=total, most=MOST_LABEL_BYTES)
         return None
 
     def split(self) -> tuple["Table", "Table"]:
-        """The lines to learn, and those to hold out.
+        """The lines to learn, and those to hold out, which only a large table can spare.
 
-        In a long list, neighbouring lines are often alike, so the last ones are the fairest test. A short list tends
-        to end with its oddest lines, so there they are taken from all along it.
+        Neighbouring lines are often alike, so each label's last ones are the fairest test.
         """
-        share, is_large = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(self.rows)), self.can_spare_lines
-        few = _FEW_LINES if len(self.lines) * _FEW_LINES < _MOST_HELD_OUT else 1
-        learnt, held_out = {}, {}
-        for label, lines in self.lines.items():
-            count = max(int(share * len(lines)), min(few, int(_SHARE_OF_FEW * len(lines))))
-            places = range(len(lines))[:: -1 if is_large or not count else -(len(lines) // count)][:count]
-            learnt[label] = [line for place, line in enumerate(lines) if place not in places]
-            held_out[label] = [lines[place] for place in reversed(places)]
-        return Table(learnt), Table(held_out)
-
-    @property
-    def can_spare_lines(self) -> bool:
-        """Whether the held-out lines are so small a part that the model need never learn them."""
-        return len(self.rows) * _HELD_OUT_SHARE >= _ENOUGH_HELD_OUT
-
-
-def is_label_table(documents: Sequence[Document]) -> bool:
-    """Whether a few replies cover many rows."""
-    if len(documents) < _FEWEST_ROWS or any(len(document) != 2 for document in documents):
-        return False
-    table = Table.of(documents)
-    counts = [len(lines) for lines in table.lines.values()]
-    covered = sum(count for count in counts if count >= _COMMON_REPLY_ROWS)
-    return not table.problem and covered >= _NEARLY_ALL * sum(counts)
-
-
-def require_pairs(documents: Sequence[Document]) -> None:
-    if other := next((document for document in documents if len(document) != 2), None):
-        kind = "plain text" if len(other) == 1 else "a conversation of several turns"
-        raise BitFlowError(
-            f"Labels need a table, and this is {kind}. Give a .csv file with a line and its label in each row."
+        share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(self.rows)) * (len(self.rows) >= _LARGE_TABLE)
+        cuts = {label: len(lines) - int(share * len(lines)) for label, lines in self.lines.items()}
+        return (
+            Table({label: lines[: cuts[label]] for label, lines in self.lines.items()}),
+            Table({label: lines[cuts[label] :] for label, lines in self.lines.items()}),
         )
-
-
-def plain(text: str) -> str:
-    return " ".join(text.casefold().split())

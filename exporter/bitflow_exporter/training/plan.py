@@ -88,6 +88,7 @@ class Plan:
     threshold: float = 0.0
     allowed_words: tuple[str, ...] | None = ()  # None in a version 1 run, whose model may write any word
     otherwise: str = ""
+    unrelated: tuple[str, ...] = ()  # lines with no label, kept out of training to set the level of "no label" by
     knows: tuple[str, ...] = ()
     dropout: float = 0.0
     practises_openings: bool = False
@@ -126,7 +127,7 @@ class Plan:
         return (is_kept / (1 - self.dropout)).astype(np.float32)
 
     def rounds_to_4_bits(self, fraction: float) -> bool:
-        return self.bits == 4 and (self.is_fine_tuning or fraction >= _ROUNDING_FROM)
+        return self.bits == 4 and (self.is_fine_tuning or self.config.mean_first or fraction >= _ROUNDING_FROM)
 
     @property
     def exported_ids(self) -> list[int]:

@@ -129,7 +129,7 @@ def _plan_from(record: dict[str, Any], folder: Path) -> Plan:
             "config": Config(**record["config"]),
             "vocabulary": Vocabulary.from_json(record),
             "template": Template.from_json(record["template"]),
-            **{name: tuple(record.get(name, ())) for name in ("labels", "knows")},
+            **{name: tuple(record.get(name, ())) for name in ("labels", "knows", "unrelated")},
             "allowed_words": None if (words := record.get("allowed_words")) is None else tuple(words),
             **{name: _documents(record, name) for name in ("held_out", "calibration")},
         }

@@ -19,12 +19,12 @@ def fit_to_board(plan: Plan, may_narrow: bool) -> tuple[Plan, Fit]:
     widths = range(plan.config.dense_width, 0, -8) if may_narrow else [plan.config.dense_width]
     for bits, dense_width in [(8, widths[0]), *((4, width) for width in widths)]:
         candidate = replace(plan, bits=bits, config=replace(plan.config, dense_width=dense_width))
-        if not (fit := _fit(candidate)).problem:
+        if not (fit := fit_of(candidate)).problem:
             return candidate, fit
     raise BitFlowError(f"That model will not fit the board: {fit.problem}. {_nearest_that_fits(candidate)}")
 
 
-def _fit(plan: Plan) -> Fit:
+def fit_of(plan: Plan) -> Fit:
     zeros = {
         name: Quantised(
             np.zeros(shape, np.int8), 1.0, np.ones(shape[0], np.uint8) if role.is_packable and plan.bits == 4 else None
@@ -38,6 +38,6 @@ def _nearest_that_fits(plan: Plan) -> str:
     for layers in range(plan.config.layers, 0, -1):
         for width in reversed(range(8, plan.config.width + 1, 8)):
             config = reshaped(plan.config, width=width, layers=layers)
-            if weight_count(config) < _MOST_WEIGHTS and not _fit(replace(plan, config=config)).problem:
+            if weight_count(config) < _MOST_WEIGHTS and not fit_of(replace(plan, config=config)).problem:
                 return f"The nearest that does is --width {width} --layers {layers}."
     return "Ask for a smaller --vocabulary."

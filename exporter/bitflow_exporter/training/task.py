@@ -5,6 +5,7 @@ The browser has no torch, so a task imports it only within the methods that are 
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -70,8 +71,13 @@ class Runner(Protocol):
 class Task(ABC):
     unit: ClassVar[str]  # of the loss
     may_run_long: ClassVar[bool]  # so compiling can pay, and the run can go on past its best
+    has_glimpses: ClassVar[bool] = True
     caution: ClassVar[str]  # what sharing the model gives away
     trial: ClassVar[str]  # the command that tries it
+
+    def needed_files(self, corpus: Corpus) -> list[Path]:
+        """Those that the page must fetch first."""
+        return []
 
     @abstractmethod
     def prepare(self, options: Options, corpus: Corpus) -> Prepared:
@@ -91,9 +97,9 @@ class Task(ABC):
     def loss(self, model: "Model", documents: Sequence[Document], described: Plan | Weights) -> Loss:
         """How well the model does on whole documents. `described` gives its vocabulary and template."""
 
-    @abstractmethod
     async def glimpse(self, runner: Runner, plan: Plan, corpus: Corpus, model: Weights) -> Report:
         """A quick look at a model that is still learning."""
+        return Report()
 
     @abstractmethod
     async def report(self, runner: Runner, plan: Plan, corpus: Corpus, model: Weights) -> Report:

@@ -86,6 +86,7 @@ class Trainer:
 
         batches = islice(batches, progress.steps, None)
         seconds_before, first_step, checks = progress.seconds, progress.steps + 1, _checks_in(plan)
+        checks = checks if self.task.has_glimpses else _FEWEST_CHECKS
         with _ctrl_c_as_event() as interrupt, self._replicated(), self.display.bar:
             while progress.fraction < 1:
                 loss = self.step(next(batches))

@@ -28,7 +28,7 @@ def train(
     verbatim: Verbatim = False,
     labels: Annotated[
         bool | None,
-        Option(help="Learn to choose one of a table's replies. [default: if a few replies cover many rows]"),
+        Option(help="Pick one of a table's labels or answers, in place of writing. [default: if they fit the board]"),
     ] = None,
     otherwise: Annotated[
         str | None, Option(metavar="TEXT", help="What a model of answers says when none fits. [default: I don't know.]")
