@@ -82,7 +82,7 @@ def test_what_a_sheet_hides_is_left_out_unless_it_is_asked_for():
     sheet.row_dimensions[5].hidden = True
     sheet.parent.copy_worksheet(sheet).sheet_state = "hidden"
     corpus = read("a.xlsx", saved(sheet.parent))
-    assert corpus.documents == CHAT and "3 hidden" in corpus.description
+    assert corpus.documents == CHAT and "column A, column B, row 5" in corpus.description
     assert read("a.xlsx", saved(sheet.parent), columns="Secret").texts() == ["s"] * 3
 
 
@@ -127,6 +127,8 @@ TABLES = {
         A=[("My quiz",), ("#", "Question", "Answer"), *(row[:3] for row in NUMBERED), *zip(range(4, 30))]
     ),
     "spare-noted.csv": table([*NUMBERED, *((at / 1, "", "", "to do") for at in range(4, 30))], ("n", *"QA", "Time")),
+    "side-by-side.csv": table([(*CHAT[0], "", *CHAT[1]), CHAT[2]], ("Question", "Answer", "", "Question", "Answer")),
+    "alternate.xlsx": workbook(A=[[text] for pair in CHAT for text in pair]),
     "tags.tsv": table(TAGGED, separator="\t"),
     "tags.csv": table(TAGGED),
     "one-tag.csv": table([TAGGED[0], (*CHAT[1], ""), (*CHAT[2], "")]),
@@ -140,6 +142,19 @@ TABLES = {
 @pytest.mark.parametrize("name", TABLES)
 def test_spare_rows_optional_cells_and_markup_make_no_difference(name):
     assert read(name, TABLES[name]).documents == CHAT
+
+
+def test_a_word_documents_sections_are_no_part_of_its_answers():
+    document = docx.Document()
+    for at, (prompt, reply) in enumerate(GROUPED):
+        if at % 3 == 0:
+            document.add_heading("On the day")
+        document.add_paragraph(prompt, "List Number")
+        document.add_paragraph(reply)
+    for item in ("A hat", "A coat"):
+        document.add_paragraph(item, "List Bullet")
+    expected = [*GROUPED[:-1], (GROUPED[-1][0], f"{GROUPED[-1][1]}\nA hat\nA coat")]
+    assert read("a.docx", saved(document)).documents == expected
 
 
 def test_a_table_about_markup_keeps_it():
@@ -178,6 +193,7 @@ def term(tag, text):
             "山",
             "readings",
         ),
+        (run("3") + run("2", '<w:vertAlign w:val="superscript"/>'), "3²", ""),
         (f"{run('one')}<w:r><w:cr/></w:r>{run('two')}", "one\ntwo", ""),
         ('<w:r><w:footnoteReference w:id="2"/></w:r>', "", "footnotes"),
         (

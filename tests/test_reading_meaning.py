@@ -13,6 +13,7 @@ from reading_samples import (
     LABELLED,
     PARAGRAPHS,
     STORY,
+    VERSE,
     as_documents,
     each,
     json_lines,
@@ -83,6 +84,15 @@ SHAPES = {
         each("{}\n{}", ASKED[:2]) + "\nIs it far?\n" + each("{}\n{}", ASKED[3:]),
         ASKED[:2] + ASKED[3:],
     ),
+    "one unanswered, one long": (
+        each("{}\n{}", ASKED[:2]) + "\nIs it far?\nWho pays?\nWe do.\nDo not ask.\n" + each("{}\n{}", ASKED[2:]),
+        [*ASKED[:2], ("Who pays?", "We do.\nDo not ask."), *ASKED[2:]],
+    ),
+    "answers at the end": ("Quiz\n" + each("{n}. {0}", ASKED) + "\n\nAnswers\n" + each("{n}. {1}", ASKED), ASKED),
+    "titled list": ("Moon facts\n\n" + each("{}", FACTS), FACTS),
+    "titled verses": ("\n\n\n".join(poems := [f"The {each}\n\n{VERSE.strip()}" for each in ANIMALS[:4]]), poems),
+    "signed": (each("{} Madeup: Why sit? To rest.", map(str.title, ANIMALS)), ["Why sit? To rest."] * 8),
+    "cards": (each("Why {0}? No.\tWho is {0}? Me.", ANIMALS[:1] * 2), ["Why owl? No.", "Who is owl? Me."] * 2),
     "named": (each("Ola: {}\nMrs Hill: {}", ASKED), ASKED),
     "named in bold": ("A talk\n\n" + each("**Me:** {}\n\n**Rex:** {}", ASKED, "\n\n"), ASKED),
     "named with dashes": (each("Teacher - {}\nPupil - {}", ASKED), ASKED),
@@ -97,6 +107,7 @@ SHAPES = {
     "letters": ("\n\n".join(LETTERS), LETTERS),
     "days": ("\n".join(DAYS), DAYS),
     "spare numbers": (each("{n}. {}", FACTS) + "\n9.\n10.\n11. ____", FACTS),
+    "times": (each("{}\n{}", times := [(f"When is the {each} fed?", "About 9:30") for each in ANIMALS]), times),
     "timetable": (day := each("{n}:30 {}: feeding time", ANIMALS), day.split("\n")),
 }
 
@@ -121,7 +132,7 @@ def test_pairs_and_blocks_are_found(name):
 def test_split_pairs_needs_no_questions():
     assert read("a.txt", each("{}\n{}", LABELLED), split="pairs").documents == LABELLED
     corpus = read("a.txt", each("{}\n{}", LABELLED) + "\nand the yak", split="pairs")
-    assert corpus.documents == LABELLED and "at line 17" in corpus.description
+    assert corpus.documents == LABELLED and "'and the yak', with no reply" in corpus.description
 
 
 @pytest.mark.parametrize(
@@ -224,6 +235,8 @@ CHATS = {
     "meet.txt": each("{}\n4:1{n} PM\n{}", POSTS),
     "messages.txt": each("Mar 01, 2026  4:1{n}:02 PM\n{}\n{}", POSTS, "\n\n"),
     "web.txt": each("[16:1{n}, 01/03/2026] {} {n}: {}", POSTS),
+    "each once.txt": each("{}  4:1{n} PM\n{}", zip(ANIMALS, SAID, strict=False)),
+    "aside.txt": each("16:1{n}:00 From {} to Everyone:\n\t{}", POSTS) + "\n16:20:00 From A to B(Direct Message):\n\tOh",
     "irc.txt": each("[16:1{n}] <{}> {}", POSTS),
     "telegram.json": json.dumps(
         {
@@ -289,6 +302,13 @@ def test_names_that_may_be_the_writers_are_asked_about(header):
 @pytest.mark.parametrize("name", CHATS)
 def test_a_chat_export_gives_its_messages_alone(name):
     assert read(name, CHATS[name]).documents == as_documents(SAID)
+
+
+def test_telephone_numbers_are_told_from_other_numbers():
+    numbers = ["0171/3920045", "555-0147", "(202) 555-0147", "+33 6 39 98 12 34", "06.39.98.12.34", "612 34 56 78"]
+    others = ["1 000 000 000", "04.03.2026 10 sharp", "10 20 30 40 50", "1939-1945", "0.25"]
+    corpus = read("a.txt", each("01/03/2026, 16:10 - Ola: it is {}", numbers + others))
+    assert corpus.texts() == ["it is"] * len(numbers) + [f"it is {other}" for other in others]
 
 
 def test_a_message_keeps_its_lines_and_loses_numbers_and_mentions():

@@ -146,6 +146,11 @@ class Columns:
         heads = sum(is_filled and not following for is_filled, following in pairwise(filled))
         return heads >= max(2, 0.6 * sum(filled)) and filled[0]
 
+    def are_all_jokes(self) -> bool:
+        """As on a sheet of cards, where each cell has its own question and its punch line."""
+        is_grid = len(self.roles) > 1 and not any(self.names.values())
+        return is_grid and all(_mostly(self.values[column], re.compile(r"\?\s+\w").search) for column in self.roles)
+
     def are_one_for_each_label(self, left: Sequence[Column]) -> bool:
         headings = [self.names[column] for column in left]
         is_pair = len(left) < 3 and not all("_" in heading for heading in headings)

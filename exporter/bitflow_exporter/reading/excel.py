@@ -8,6 +8,7 @@ from typing import Any
 
 from openpyxl import load_workbook
 from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.utils import get_column_letter
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._reader import WorkSheetParser
 
@@ -32,10 +33,13 @@ def excel_tables(data: bytes, reading: Reading, remarks: list[Remark]) -> dict[s
         raise _which_sheet(f"no sheet {quoted(reading.sheet)} with text", sheets)
     if sheets and not chosen:
         raise _which_sheet("no one sheet that shows its table", sheets)
-    remarks += not_used("the sheet(s)", [name for name in sheets if name not in chosen], "--sheet chooses another")
-    if hidden := sum(cells.hidden[name] for name in chosen):
-        message = f"Left out {hidden:,} hidden row(s) or column(s). To learn them, unhide them and clear any filter."
-        remarks.append(remark(message, "left_out_hidden", count=hidden))
+    unused = [name for name in sheets if name not in chosen]
+    remarks += not_used("the sheet(s)", [name for name in unused if name in shown], "--sheet chooses another")
+    hidden = [f"sheet {quoted(name)}" for name in unused if name not in shown]
+    if hidden := hidden + [place for name in chosen for place in cells.hidden[name]]:
+        named = ", ".join(hidden[:10]) + f" and {len(hidden) - 10:,} more" * (len(hidden) > 10)
+        message = f"Left out what is hidden: {named}. To learn it, unhide it and clear any filter."
+        remarks.append(remark(message, "left_out_hidden", count=len(hidden)))
     return {name: table_of(sheets[name], reading) for name in chosen}
 
 
@@ -57,7 +61,7 @@ def _which_sheet(has: str, sheets: Mapping[str, list[Row]]) -> Ambiguous:
 
 class _Cells:
     def __init__(self, reading: Reading) -> None:
-        self.hidden: dict[str, int] = {}  # the rows and columns of each sheet
+        self.hidden: dict[str, list[str]] = {}  # the rows and columns of each sheet
         self._keeps_hidden_columns = bool(reading.columns)
         self._room = LARGEST_WORKBOOK
 
@@ -80,7 +84,8 @@ class _Cells:
         spans = [span for span in parser.column_dimensions.values() if _is_hidden(span, "width")]
         used = set().union(*rows.values()) if spans and not self._keeps_hidden_columns else ()
         hidden = {at for at in used if any(int(span["min"]) <= int(at) + 1 <= int(span["max"]) for span in spans)}
-        self.hidden[sheet.title] = len(hidden_rows & rows.keys()) + len(hidden)
+        self.hidden[sheet.title] = [f"column {get_column_letter(int(at) + 1)}" for at in sorted(hidden)]
+        self.hidden[sheet.title] += [f"row {number}" for number in rows if number in hidden_rows]
         return [
             Row(number, shown)
             for number, cells in rows.items()

@@ -12,6 +12,7 @@ PASSAGE_BYTES = 800
 SAMPLE_CHARACTERS = 1_000_000  # what is looked at to tell the shape of a text
 
 LINE_BREAK, BLANK_LINES, COMMA = re.compile("\n"), re.compile(r"\n\s*\n"), re.compile("[,\n]")
+BEFORE_TITLE = re.compile(r"\n *\n(?=[^\n]{,50}[^\s.,;:] *\n *\n[^\n]+\n *\S)")  # of a verse, with a gap between
 RULE = re.compile(r"^ *(?:%|([-*=_~#])(?: ?\1){2,}) *$", re.MULTILINE)
 BULLET = re.compile(r"^\s*(?:[-*+–]\s+|[•◦▪●·‣]\s*|[(#]?(\d{1,6})(?:[.):]\s+|\s+[-–]\s+|\t|、|[.)](?=[^\W\d])))(?=\S)")
 END_MARKER = re.compile(r"<\|endoftext\|>", re.IGNORECASE)
@@ -42,8 +43,9 @@ def opening(text: str) -> str:
     return "\n".join(text[:SAMPLE_CHARACTERS].lstrip("\n").split("\n", _OPENING_LINES)[:_OPENING_LINES])
 
 
-def cut_at(mark: re.Pattern[str], text: str) -> Found:
-    return _found(mark.split(text)[:: mark.groups + 1])
+def cut_at(mark: re.Pattern[str], text: str, title: str = "") -> Found:
+    documents = _found(mark.split(text.lstrip().removeprefix(title) if title else text)[:: mark.groups + 1]).documents
+    return Found(documents, left_out(f"the title {quoted(title)} (--verbatim keeps it)", bool(title), title))
 
 
 def passages(text: str) -> Found:

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import chain, compress, groupby, pairwise
 
 from bitflow_exporter.reading.lines import BULLET, END_MARKER, RULE
 from bitflow_exporter.reading.names import is_question, meaning, side_of
-from bitflow_exporter.reading.options import Document, Found, left_out, places
+from bitflow_exporter.reading.options import Document, Found, left_out, places, private, quoted
 from bitflow_exporter.reading.turns import Conversations, Turn, is_aside
 
 # Such as "Q:", "3. Question:", "**Bot:**", "### Human:" and "A1.".
@@ -21,6 +21,7 @@ _MOST_TITLES, _LONGEST_TITLES, _SAMPLE_LINES = 3, 120, 300
 _SPEAKER = re.compile(
     r"^ *[*\[<]{,2}([^\W\d][\w.'’]{,20}(?:[ -][\w.'’]{1,20}){,2})(?:[*\]]{,2} ?[:：]\**|[\]>]| [-–—] )", re.MULTILINE
 )
+SIGNATURE = re.compile(r"^[A-ZÀ-Þ][\w'’-]+ [A-ZÀ-Þ][\w'’-]*\.?(?::| [-–]) +")
 _FAST_TEXT = re.compile(r"__label__([^\s,]+)(?: ?, )?")
 RASA_INTENT = re.compile(r"^ *(?:##|-) *intent: *\S", re.MULTILINE)
 _RASA_HEADING = re.compile(r"(?:##|-) *(intent|synonym|regex|lookup): *(.+)")
@@ -143,36 +144,70 @@ def named_dialogue(text: str, speakers: tuple[str, str]) -> Found:
 
 def alternate_lines(text: str, as_conversations: bool = False) -> Found:
     """A prompt, and its reply below it. Blank lines and question marks keep the pairs in step past a missing line."""
-    numbered = enumerate(RULE.sub("", END_MARKER.sub("", text)).split("\n"), 1)
-    lines = ((number, _DECORATION.sub("", BULLET.sub("", line)).strip()) for number, line in numbered)
-    blocks = [list(block) for is_filled, block in groupby(lines, lambda line: bool(line[1])) if is_filled]
+    lines = _with_answers_moved_up([line.strip() for line in RULE.sub("", END_MARKER.sub("", text)).split("\n")])
+    blocks = [list(block) for is_filled, block in groupby(lines, bool) if is_filled]
     if sum(len(block) > 1 for block in blocks) < len(blocks) / 2:  # a blank line after each, or no pattern
-        blocks = [[line for block in blocks for line in block]]
-    conversations = Conversations("line")
+        blocks = [list(chain(*blocks))]
+    documents: list[Document] = []
+    titles, unanswered = [], []
     for block in blocks:
-        sides = _sides([line for _, line in block], stands_apart=len(blocks) > 1)
-        turns = [(number, ("user", "bot")[side], line) for side, (number, line) in zip(sides, block, strict=True)]
-        conversations.add(turns, as_one=as_conversations and len(blocks) > 1)
-    return conversations.found(may_be_empty=True)
+        said = [_DECORATION.sub("", BULLET.sub("", line)).strip() or line for line in block]
+        starts = range(0, len(block), 2) if as_conversations else _prompts(block, said, stands_apart=len(blocks) > 1)
+        titles += said[: starts[0] if starts else None]
+        turns: list[str] = []
+        for start, end in pairwise([*starts, len(block)]):
+            reply = [said[at] for at in range(start + 1, end) if not re.match("#+ ", block[at])]
+            turns += [said[start], "\n".join(reply)] if reply else []
+            unanswered += [said[start]] * (not reply)
+        is_one = as_conversations and len(blocks) > 1 and turns
+        documents += [tuple(turns)] if is_one else zip(turns[::2], turns[1::2], strict=True)
+    remarks = [
+        *left_out(f"the heading(s) {', '.join(map(quoted, titles[:10]))}", len(titles), *titles[:1]),
+        *left_out(f"{', '.join(map(quoted, unanswered[:10]))}, with no reply", len(unanswered), *unanswered[:1]),
+    ]
+    return Found(documents, remarks)
 
 
-def _sides(lines: Sequence[str], stands_apart: bool) -> list[int]:
-    """0 for each prompt, and 1 for each line of a reply."""
-    if (
-        stands_apart
-        and not any(line.endswith(("?", "？")) for line in lines[1:])
-        and (len(lines) % 2 or "?" in lines[0])
-    ):
-        return [0] + [1] * (len(lines) - 1)
-    asks = list(map(is_question, lines))
-    if len(lines) % 2 and not asks[0] and (any(asks[1:2]) or (lines[0][-1].isalnum() and not lines[-1][-1].isalnum())):
-        return [1, *_sides(lines[1:], False)]  # a title, which is left out as a reply to nothing
-    out_of_step = [reply and not prompt for prompt, reply in zip(asks[::2], asks[1::2], strict=False)]
-    is_in_step = len(lines) % 2 == 0 and not any(map(all, pairwise(out_of_step)))
-    has_long_replies = sum(asks[::2]) < 0.8 * len(asks) / 2 and sum(asks[1::2]) > sum(asks) / 4
-    if sum(asks) >= len(lines) / 6 and (has_long_replies or not is_in_step):
-        return [int(not question) for question in asks]
-    return [at % 2 for at in range(len(lines))]
+def _with_answers_moved_up(lines: list[str]) -> list[str]:
+    """A quiz may number its questions, and then their answers in a second list."""
+    numbered = [(bullet[1], line) for line in lines if (bullet := BULLET.match(line)) and bullet[1]]
+    first, second = numbered[: len(numbered) // 2], numbered[len(numbered) // 2 :]
+    is_mostly_those = len(numbered) >= sum(map(bool, lines)) - _MOST_TITLES - 1
+    if len(first) < 2 or not is_mostly_those or [each[0] for each in first] != [each[0] for each in second]:
+        return lines
+    return [line for (_, question), (_, answer) in zip(first, second, strict=True) for line in (question, answer, "")]
+
+
+def _prompts(block: Sequence[str], said: Sequence[str], stands_apart: bool) -> Sequence[int]:
+    """Which lines are prompts. Those up to the next are the reply."""
+    asks = list(map(is_question, said))
+    if stands_apart and not any(line.endswith(("?", "？")) for line in said[1:]) and (len(said) % 2 or "?" in said[0]):
+        return [0] if asks[0] or len(said) > 1 else []
+    is_even = len(said) % 2 == 0
+    if sum(asks) < len(said) / 6 or (is_even and (all(asks[::2]) or (sum(asks) < len(said) / 3 and not asks[0]))):
+        has_title = not is_even and said[0][-1].isalnum() and not said[-1][-1].isalnum()
+        return range(has_title, len(said), 2)
+
+    questions: list[int] = []
+    for at in compress(range(len(said)), asks):
+        asks_back = questions[-1:] == [at - 1] and re.search(r"[.!,] ", said[at])  # as in "Fine, and you?"
+        questions += [] if asks_back else [at]
+    # Between two questions stands one long reply, or else a reply and some pairs whose prompts ask nothing.
+    gaps = [end - start - 1 for start, end in pairwise([*questions, len(said)])]
+    long_ones = [gap for gap in gaps if gap > 1]
+    has_long_replies = len(long_ones) >= 0.7 * len(gaps) or sum(gap % 2 for gap in long_ones) <= len(long_ones) / 2
+    others = [
+        at
+        for start, gap in zip(questions, gaps, strict=True)
+        for at in range(start + 3 - gap % 2, start + gap, 2)
+        if not has_long_replies and not block[at].startswith(("- ", "* ", "• "))
+    ]
+    return sorted([*range(questions[0] % 2, questions[0], 2), *questions, *others])
+
+
+def without_signatures(text: str) -> Found:
+    lines = (SIGNATURE.sub("", line.strip()) for line in text.split("\n"))
+    return Found([(line,) for line in lines if line], [private("the name before each line (--split lines keeps it)")])
 
 
 def is_fast_text(opening: str) -> bool:

@@ -7,18 +7,18 @@ from itertools import chain, pairwise, product
 from math import inf
 from statistics import fmean, median, mode, pstdev, quantiles
 
-from bitflow_exporter.reading.lines import BLANK_LINES, BULLET, COMMA, RULE, SAMPLE_CHARACTERS
+from bitflow_exporter.reading.lines import BEFORE_TITLE, BLANK_LINES, BULLET, COMMA, RULE, SAMPLE_CHARACTERS
 from bitflow_exporter.reading.names import is_greeting, is_question
 from bitflow_exporter.reading.options import Document, Found, Split
-from bitflow_exporter.reading.pairs import cut_in_two, loose_marks
+from bitflow_exporter.reading.pairs import SIGNATURE, cut_in_two, loose_marks
 
 _SENTENCE_ENDINGS = tuple(".!?:;,\"'”’)。！？，；」।؟")
 # How a line begins if it goes on from the one before, in a few languages.
 _THEN = re.compile(
-    r"(?:Then|But|And|So|Suddenly|Soon|Next|After|Finally|Now|Later|One (?:day|night|morning)|Once|At last|The next"
-    r"|That (?:day|night)|Just then|Dann|Aber|Und|Da|Eines|Plötzlich|Puis|Mais|Et|Alors|Ensuite|Un jour|Soudain"
-    r"|Entonces|Pero|Y|Luego|Después|Un día|Mas|Então|E|Poi|Maar|Toen|Og|Och|Så|Ale|Потом|Но|И|А)\b"
-    r"|于是|然后|但是|そして"
+    r"(?:Then|But|And|So|Suddenly|Soon|Next|After|Finally|Now|Later|One (?:\w+ )?(?:day|night|morning)|Once|At last"
+    r"|The next|That (?:day|night)|Just then|Dann|Aber|Und|Da|Eines|Plötzlich|Puis|Mais|Et|Alors|Ensuite|Un jour"
+    r"|Soudain|Entonces|Pero|Y|Luego|Después|Un día|Mas|Então|E|Poi|Maar|Toen|Og|Och|Så|Ale"
+    r"|Потом|Но|И|А)\b|于是|然后|但是|そして"
 )
 _THEY = re.compile(r"(?:He|She|They|His|Her|Their|Er|Sie|Il|Elle|Ils|Él|Ella|Ele|Ela|Han|Hun|Hon|Он|Она|Они)\b|[他她]")
 _SPEECH = re.compile(r'["“”«»„「]|^[—–]')
@@ -124,6 +124,22 @@ class Shape:
         is_long = len(items) >= max(10, 5 * len(self._text.strip().split("\n")))
         return is_long and all(len(item.split()) <= 3 and len(item) <= 40 for item in items)
 
+    def title(self) -> str:
+        """A first line that stands apart, above lines that do not."""
+        first = self.lines[0] if len(self.lines) > 5 else ""
+        is_apart = self.heights[:1] == [1] and min(self.heights[1:], default=1) > 1
+        return first if is_apart and len(first) <= 80 and not first.endswith((".", "?")) else ""
+
+    def has_titled_verses(self) -> bool:
+        titles = len(BEFORE_TITLE.findall("\n\n" + self._text))
+        return titles >= max(2, len(self.heights) / 5) and titles >= self.heights.count(1) - 1
+
+    def is_signed(self) -> bool:
+        """Whether a different person's full name stands before each joke, or before what they say of themselves."""
+        signed = {name[0]: line[name.end() :] for line in self.lines[:_JUDGED_LINES] if (name := SIGNATURE.match(line))}
+        own = sum(bool(re.search(r"\?.*\w|\b(?:I|[Mm]y|[Oo]ur|[Ww]e)\b", said)) for said in signed.values())
+        return len(signed) >= max(_FEWEST_ITEMS, 0.6 * len(self.lines[:_JUDGED_LINES])) and own >= len(signed) / 2
+
     def begins_alike(self) -> bool:
         """Whether its paragraphs have several lines, and all the same first word."""
         firsts = {paragraph.split(None, 1)[0] for paragraph in self.paragraphs}
@@ -184,7 +200,11 @@ def _signs(lines: Sequence[str]) -> dict[str, float]:
 
 def are_questions_and_answers(found: Found) -> bool:
     """In a story, a question is speech or comes again as a refrain. In a list, many have no answer."""
-    pairs, strays = found.documents, sum(int(each.facts["count"]) for each in found.remarks)
+    pairs = found.documents
+    # A heading is less of a flaw than a question with no answer.
+    strays = sum(
+        int(each.facts["count"]) / (1 if is_question(str(each.facts["text"])) else 2) for each in found.remarks
+    )
     if len(pairs) < _FEWEST_ITEMS or strays > 1 + len(pairs) / 5:
         return False
     asks, asks_back = share_of_questions(pairs), fmean(is_question(reply) for _, reply in pairs)

@@ -41,6 +41,9 @@ class Table:
     is_records: bool = False  # which need not all have the same keys
     is_one_log: bool = False  # in which each prompt and its reply stand alone
 
+    def as_text(self) -> str:
+        return "\n".join(cell for row in self.rows for cell in row.cells.values())
+
 
 def filled_rows(rows: Iterable[tuple[int, Iterable[str]]]) -> Iterator[Row]:
     for number, row in rows:
@@ -58,6 +61,10 @@ def table_of(rows: Iterable[Row], reading: Reading, separator: str | None = None
     header, top = _take_header(_without_spare_rows(top), reading, unit, remarks)
     if not top:
         raise BitFlowError("it has the names of its columns, and no rows below them. Add some.", "no_text")
+    repeats = list(Counter(header.values()).values())
+    if not reading.columns and len(repeats) > 1 and min(repeats) == max(repeats) > 1:
+        rest = _stacked(header, chain(top, rest))
+        header, top = next(_stacked(header, [Row(0, header)])).cells, list(islice(rest, SAMPLE_ROWS))
     sample = [row.cells for row in top if row.cells != header]
     data = _without_repeats_of(header, chain(top, rest), unit, remarks)
     columns = sorted({column for cells in (header, *sample) for column in cells}, key=int)
@@ -80,6 +87,17 @@ def first_and_rest(rows: Iterator[Row], reading: Reading, remarks: list[Remark])
         if (cells := {at: text for at, cell in row.cells.items() if (text := without_markup(cell))}) or row.turns
     )
     return list(islice(cleaned, SAMPLE_ROWS)), cleaned
+
+
+def _stacked(header: Cells, rows: Iterable[Row]) -> Iterator[Row]:
+    """Tables that stand side by side under the same names, as one."""
+    columns = {name: [at for at in header if header[at] == name] for name in header.values()}
+    for row in rows:
+        for part in zip(*columns.values(), strict=False):
+            if cells := {
+                at[0]: row.cells[own] for at, own in zip(columns.values(), part, strict=True) if own in row.cells
+            }:
+                yield Row(row.number, cells)
 
 
 def _without_spare_rows(rows: list[Row]) -> list[Row]:
@@ -117,6 +135,7 @@ def documents(table: Table, choice: Choice, reading: Reading) -> Found:
     where, how = places(table.unit, empty), table.columns.describe(choice) or "its text"
     if empty and (halves > len(found) or not found):  # then the columns are the wrong ones
         advice = "Fill those in, or choose other columns with --columns."
+        advice += " If they hold formulas, open the file and save it again." * (table.unit == "row")
         raise BitFlowError(f"most of it lacks a part of {how}: see {where}. {advice}", "no_pairs", line=empty[0])
     return Found(found, table.remarks + remarks + left_out(f"{where}, where a part of {how} is empty", len(empty)))
 
@@ -140,6 +159,10 @@ def one_message_a_row(table: Table, who: Column, said: Column, as_pairs: bool) -
         ((at, cells.get(who, ""), cells.get(said, "")) for at, cells, _ in table.rows), table.unit, as_pairs
     )
     return replace(found, remarks=table.remarks + found.remarks)
+
+
+def each_cell(table: Table) -> Found:
+    return Found([(cell,) for row in table.rows for cell in row.cells.values()], table.remarks)
 
 
 def column_a_label(table: Table, columns: Sequence[Column]) -> Found:

@@ -21,7 +21,7 @@ _WHO = r"(?P<who>[^\s:,\"“<>\[\]][^\t:\"“<>\[\]]{,60}?)"
 # How chat programs head a message. Its text follows on that line, or on the next.
 _HEADS = [
     re.compile(
-        rf"[\[(]?{_WHEN}[\])]?\s+(?:[-–]\s)?(?:From\s+)?<?{_WHO}(?: to [^:]{{1,60}})?\s?[:>](?:\s+(?P<said>.*)|$)"
+        rf"[\[(]?{_WHEN}[\])]?\s+(?:[-–]\s)?(?:From\s+)?<?{_WHO}(?P<to> to [^:]{{1,60}})?\s?[:>](?:\s+(?P<said>.*)|$)"
     ),
     re.compile(rf"{_HOUR}\t{_WHO}\t(?P<said>[^\t]*)$"),
     re.compile(rf"\[{_WHEN}\] {_WHO}(?P<said>)$"),
@@ -29,6 +29,7 @@ _HEADS = [
     re.compile(rf"{_WHO}(?<! at)(?<! is)(?:\s+[—–-])?\s+{_WHEN}(?P<said>)$"),
 ]
 _TIME_ALONE = re.compile(rf"^ *({_WHEN})(?: \(.*\))? *$")
+_WRITTEN_BY_A_PROGRAM = re.compile(r"\[|\d[-/.] ?\d+[-/.]|\d{4}|:\d\d:\d|From |Today|Yesterday")
 _NOTICE = re.compile(
     rf"\[{_WHEN}\]|{_WHEN}(?:\s[-–]\s|\t)|(?:\w+, )?{_DATE}(?:\W+\w+\W?)?$|[-=]{{5}}"
 )  # such as who has joined
@@ -38,7 +39,11 @@ _NO_MESSAGE = re.compile(
     r"|Missed \w+ call|.* has (?:joined|left) the channel",
     re.DOTALL,
 )
-PHONE = re.compile(r"(?:\+\d|\(?\b0\d|\(\d|\b\d{3}[-. ]\d{3}[-. ])(?:[-.() \xa0]{,2}\d){3,14}")
+PHONE = re.compile(
+    r"(?<!\d)(?<!\d[ ,.])(?!\d\d[-/.]\d\d[-/.]\d{4}\b)"  # which would be a part of a large number, or a date
+    r"(?:(?:\+\d|\(?0\d|\(\d)(?:[-/.() \xa0]{,2}\d){7,14}|(?:\d{3}[-. ])?\d{3}-\d{4}|\d{3}[. ]\d{3}[. ]\d{4}"
+    r"|[6-9]\d\d(?:\d{6,7}|(?: \d\d){3}))(?!\d)"
+)
 _CONTACT = re.compile(
     r"(?<![\w.+-])[\w.+-]+@[\w.-]+\w|@\u2068[^\u2069]*\u2069|<@!?\w+>|@\w+|\u200e?<This message was edited>"
 )
@@ -89,10 +94,10 @@ class Conversations:
         elif texts:
             self.documents.append(texts)
 
-    def found(self, may_be_empty: bool = False) -> Found:
+    def found(self) -> Found:
         unpaired = sorted(set(self._unpaired))
         where = places(self._unit, unpaired)
-        if unpaired and not (self.documents or may_be_empty):
+        if unpaired and not self.documents:
             advice = "The user and the assistant must take turns, the user first."
             raise BitFlowError(f"no prompt in it has a reply: see {where}. {advice}", "no_pairs", line=unpaired[0])
         asides = left_out(f"{self._asides:,} system or tool message(s)", self._asides)
@@ -117,16 +122,24 @@ class Conversations:
 
 
 def head_of_messages(opening: str) -> re.Pattern[str] | None:
-    """If the text is a chat's export, what heads each message. In a diary or a timetable, no names come again."""
+    """If the text is a chat's export, what heads each message."""
     lines = list(filter(None, _lines_of_a_chat(opening)))
     for form in _HEADS:
-        if any(map(form.match, lines[:10])):
-            heads = [head for line in lines if (head := form.match(line))]
-            is_dated = all(re.search(r"\d(?:[-/.]\d+[-/.]|:\d\d:)\d", head[0][: head.start("said")]) for head in heads)
-            names_come_again = 1 < len({head["who"] for head in heads}) <= 0.75 * len(heads)
-            if len(heads) >= max(2, len(lines) / 8) and (is_dated or names_come_again):
-                return form
+        heads = [head for line in lines if (head := form.match(line))] if any(map(form.match, lines[:10])) else []
+        said = len(lines) - sum(not head["said"] for head in heads)
+        if len(heads) >= max(2, len(lines) / 8) and said >= 0.6 * len(heads) and _are_of_a_chat(heads, lines[0]):
+            return form
     return None
+
+
+def _are_of_a_chat(heads: Sequence[re.Match[str]], first_line: str) -> bool:
+    """A timetable has hours too, as in "9:30 Maths: fractions", and so may an answer, as in "About 9:30"."""
+    names = [head["who"] for head in heads]
+    if all(_WRITTEN_BY_A_PROGRAM.search(head[0][: max(head.start("said"), 0) or None]) for head in heads):
+        return True
+    if not heads[0]["said"]:
+        return heads[0][0] == first_line and (" " not in names[0] or names[0].istitle())
+    return 1 < len(set(names)) <= 0.75 * len(names) or all(" " in name and name.istitle() for name in names)
 
 
 def exported(text: str, form: re.Pattern[str]) -> list[Turn]:
@@ -134,10 +147,12 @@ def exported(text: str, form: re.Pattern[str]) -> list[Turn]:
     lines: list[str] = []  # of the latest message
     for number, line in enumerate(_lines_of_a_chat(text), 1):
         if head := form.match(line):
-            said.append((number, head["who"], lines := [head["said"] or ""]))
+            is_to_one_person = re.search("direct message|privately", head.groupdict().get("to") or "", re.IGNORECASE)
+            said.append((number, head["who"], [] if is_to_one_person else [head["said"] or ""]))
+            lines = [] if is_to_one_person else said[-1][2]
         elif _NOTICE.match(line):
             lines = []
-        else:
+        elif not re.match('Replying to "|Reacted to "', line):
             lines.append(line)
     return [(number, who, "\n".join(lines).strip()) for number, who, lines in said]
 
@@ -159,8 +174,10 @@ def chat_messages(turns: Iterable[Turn], unit: str, as_pairs: bool) -> Found:
     writers = {who for _, who, _ in turns}
     mentions = sorted((f"@{who}" for who in writers if " " in who), key=len, reverse=True)[:100]
     spoken = [(place, who, text) for place, who, said in turns if (text := _without_contacts(said, mentions))]
-    remarks = [private("the writers' names, the times, and any telephone numbers or email addresses")]
-    remarks += left_out(f"{len(turns) - len(spoken):,} message(s) with no words of their own", len(turns) - len(spoken))
+    remarks = [private("the writers' names, the times, and whatever looks like a telephone number or an address")]
+    remarks += left_out(
+        f"{len(turns) - len(spoken):,} private message(s), pictures or notices", len(turns) - len(spoken)
+    )
     if not (as_pairs or set(map(side_of, writers)) == {0, 1}):
         return Found([(text,) for _, _, text in spoken], remarks, "the messages of a chat", "list")
     conversations = Conversations(unit)
@@ -174,5 +191,5 @@ def _without_contacts(text: str, mentions: Sequence[str]) -> str:
         return ""
     for mention in mentions if "@" in text else ():
         text = text.replace(mention, "")
-    text = PHONE.sub(lambda number: "" if sum(map(str.isdigit, number[0])) >= 9 else number[0], _CONTACT.sub("", text))
+    text = PHONE.sub("", _CONTACT.sub("", text))
     return re.sub(" +(?=[ \n])", "", text).strip()

@@ -155,13 +155,15 @@ def _of_wanted_pairs(text: str, reading: Reading) -> Iterator[Way]:
 
 
 def _of_unmarked_text(text: str, shape: shapes.Shape, is_wrapped: bool, reading: Reading) -> Iterator[Way]:
-    opening, wanted = lines.opening(text), reading.wanted
+    opening, wanted, title = lines.opening(text), reading.wanted, shape.title()
     if shape.is_ruled():
         yield Way(None, "split at lines such as ---", partial(lines.cut_at, lines.RULE, text), LAYOUT)
     if shape.is_run_on():
         yield Way("list", "split at commas", partial(lines.cut_at, lines.COMMA, text))
     if has_verses := not is_wrapped and (shape.has_verses() or shape.begins_alike()):
-        yield _cut(text, "paragraphs", LAYOUT)
+        if shape.has_titled_verses():
+            yield Way("list", "each under its title", partial(lines.cut_at, lines.BEFORE_TITLE, text), LAYOUT)
+        yield _cut(text, "paragraphs", LAYOUT, title)
 
     if not wanted and (speakers := pairs.two_speakers(opening)):
         # With few questions it may be a scene for two, as it is if each name has a line to itself.
@@ -178,10 +180,14 @@ def _of_unmarked_text(text: str, shape: shapes.Shape, is_wrapped: bool, reading:
         yield _cut(text, "pairs", LAYOUT * is_tidy + (1 if is_likelier else -1))
 
     as_list = -inf if is_wrapped else shape.evidence_of_a_list()
+    if shape.is_signed():
+        yield Way("list", "one item a line, each signed", partial(pairs.without_signatures, text))
     if wanted == "list":
-        yield _cut(text, "paragraphs" if shape.has_blocks() else "lines", 0)
+        yield _cut(text, "paragraphs" if shape.has_blocks() else "lines", 0, title)
     elif as_list > -inf:
-        yield _cut(text, "lines", as_list)
+        yield _cut(text, "lines", as_list, title)
+        for mark in [mark for mark in pairs.loose_marks(opening) if mark in (" - ", " – ", " = ") and as_list > 1]:
+            yield _in_two(text, reading, "pairs", mark)._replace(evidence=as_list - 1, option=flag("separator", mark))
     yield _cut(text, "passages", -inf if wanted == "list" else 0)
 
 
@@ -193,18 +199,20 @@ def _by_speakers(text: str, speakers: tuple[str, str], evidence: float = CERTAIN
     return Way("pairs", "two speakers take turns", partial(pairs.named_dialogue, text, speakers), evidence)
 
 
-def _cut(text: str, split: Split, evidence: float = CERTAIN) -> Way:
+def _cut(text: str, split: Split, evidence: float = CERTAIN, title: str = "") -> Way:
     passages = f"running text, cut into passages of up to {lines.PASSAGE_BYTES} bytes"
     way = {
-        "lines": Way("list", "one item a line", partial(lines.cut_at, lines.LINE_BREAK, text)),
-        "paragraphs": Way("list", "split at blank lines", partial(lines.cut_at, lines.BLANK_LINES, text)),
+        "lines": Way("list", "one item a line", partial(lines.cut_at, lines.LINE_BREAK, text, title)),
+        "paragraphs": Way("list", "split at blank lines", partial(lines.cut_at, lines.BLANK_LINES, text, title)),
         "passages": Way("prose", passages, partial(lines.passages, text)),
         "pairs": Way("pairs", "prompts and replies on alternate lines", partial(pairs.alternate_lines, text)),
     }[split]
     return way._replace(evidence=evidence, option=f"--split {split}")
 
 
-def _in_two(text: str, reading: Reading, kind: Kind, mark: str, at_last: bool, is_reversed: bool = False) -> Way:
+def _in_two(
+    text: str, reading: Reading, kind: Kind, mark: str, at_last: bool = False, is_reversed: bool = False
+) -> Way:
     def read() -> Found:
         table = tables.table_of(tables.filled_rows(pairs.cut_in_two(text, mark, at_last)), reading, mark)
         return tables.documents(table, Choice([[1], [0]] if is_reversed else [[0], [1]]), reading)
@@ -226,6 +234,14 @@ def _of_table(table: Table, reading: Reading) -> Iterator[Way]:
         yield way(as_asked(columns.names, reading.columns))
     if not table.is_records and (speaker := columns.of_speakers()) is not None:
         yield Way(None, "", partial(tables.one_turn_a_row, table, speaker))
+    if len(columns.roles) == 1 and reading.wanted in (None, "pairs"):
+        cells = columns.values[next(iter(columns.roles))]
+        are_lines = not table.is_records and not any("\n" in cell for cell in cells)
+        sample = pairs.alternate_lines("\n".join(cells) if are_lines else "")
+        if reading.split == "pairs" or shapes.are_questions_and_answers(sample):
+            yield Way("pairs", "prompts and replies in alternate rows", lambda: pairs.alternate_lines(table.as_text()))
+    if columns.are_all_jokes():
+        yield Way("list", "one item a cell", partial(tables.each_cell, table))
     if chat := columns.of_a_chat():
         yield Way(None, "", partial(tables.one_message_a_row, table, *chat, reading.wanted in _PAIRED))
     if pair := named_pair(columns.public_names(), wants_labels):

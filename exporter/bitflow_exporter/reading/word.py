@@ -34,6 +34,7 @@ _EQUATIONS = {
     "rad": "{deg}√{e}",
 }
 _ONE_TERM = re.compile(r"[\w.]*|\([^()]*\)")
+_POWERS = "0123456789+-−nx"
 _ON = ("on", "1", "true")
 _DEEPEST_STYLE, _MOST_COLUMNS = 10, 63
 # What Word puts in place of :) and --> as they are typed, and a tick.
@@ -66,6 +67,10 @@ def word_content(data: bytes, reading: Reading, remarks: list[Remark]) -> str | 
     is_list = sum(block.mark == "- " for block in blocks) >= 0.7 * len(outside) and not reading.verbatim
     marks = ("- ", "# ") if reading.wanted == "labels" else ("- ",) * is_list
     texts = [block.mark + block.text if block.text and block.mark in marks else block.text for block in blocks]
+    if not (is_list or reading.verbatim) and sum(bool(each.mark) and each.text.endswith("?") for each in blocks) >= 3:
+        # Where questions are headings or are numbered, a gap before each, and before each heading, shows its extent.
+        starts = (block.mark == "# " or block.text.endswith("?") for block in blocks)
+        return "\n".join("\n" * is_start + text for text, is_start in zip(texts, starts, strict=True) if text)
     in_verses = sum("\n" in text for text in outside) > len(outside) / 2
     return ("\n\n" if in_verses else "\n").join(texts)
 
@@ -159,6 +164,8 @@ class _Page:
             bracketed = {name: text if _ONE_TERM.fullmatch(text) else f"({text})" for name, text in parts.items()}
             return _EQUATIONS[tag].format_map(defaultdict(str, bracketed))
         text = "".join([self._text(child, style) for child in element])
+        if tag == "r" and _value(element, "rPr/vertAlign") == "superscript" and not text.strip(_POWERS + " "):
+            return text.translate(str.maketrans(_POWERS, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻ⁿˣ"))  # or 3² would be 32
         return f"({text})" if tag == "d" else text
 
     def _is_hidden(self, run: Element, paragraph_style: str | None) -> bool:
