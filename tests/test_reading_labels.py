@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from bitflow_exporter.reading import Reading, comparable, read_corpus, read_data
 from bitflow_host.cli import app
+from bitflow_host.errors import BitFlowError
 from reading_samples import each, read, table, workbook
 
 LINES = {
@@ -112,3 +113,8 @@ def test_labels_that_differ_only_in_their_writing_are_one_and_a_clash_is_named(t
     assert "2 labels: 'café au lait' (4), 'thé' (1)" in shown
     assert "The line 'A!' has two labels, 'café au lait' and 'thé'" in shown
     assert len(set(map(comparable, ["?", "!", "C", "C#", "C++", "-1", "1", "cafe", "café"]))) == 9
+
+
+def test_lines_whose_labels_are_all_missing_are_refused():
+    with pytest.raises(BitFlowError, match="lines 1, 2"):
+        read("a.txt", "go on: \ngo on: ", labels=True)

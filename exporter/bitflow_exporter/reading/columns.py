@@ -253,7 +253,7 @@ class Columns:
         return choice
 
     def title(self, column: Column) -> str:
-        return quoted(self.names[column], 30) if self.names[column] else f"column {_number(column, self.names)}"
+        return quoted(name, 30) if (name := self.names.get(column)) else f"column {_number(column, self.names)}"
 
     def describe(self, choice: Choice) -> str:
         turns = (" + ".join(map(self.title, turn)) for turn in choice.turns)
