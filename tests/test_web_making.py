@@ -39,6 +39,9 @@ def test_every_kind_and_its_example_fit_the_screen(page, size):
     expect(page.locator("#makes h3")).to_have_count(len(KINDS) + 1)
     if size is not PHONE:
         expect_on_screen(page, *(f"#example-{kind}" for kind in KINDS), "#next-pupil", "#clear")
+    else:
+        page.click("#more")
+        expect_on_screen(page, "#desk-name", "#next-pupil", "#clear", "nav a[href='#carry']")
     check_accessibility(page)
     make(page, "list")
     for name, starter in STARTERS.items():

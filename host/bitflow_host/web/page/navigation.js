@@ -17,6 +17,10 @@ export function startNavigation(first) {
     reveal(isKnown ? location.hash.slice(1) : first);
   };
   addEventListener("hashchange", follow);
+  const more = byId("more"); // a narrow screen has no room for the foot of the rail
+  more.onclick = () => {
+    more.ariaExpanded = String(more.ariaExpanded !== "true");
+  };
   follow();
 }
 

@@ -65,7 +65,7 @@ export const MAKES = {
   },
   labels: {
     title: t("A board that obeys"),
-    line: t("Give it a few lines for each command. It tells which you mean."),
+    line: t("Give it some commands. It tells which one you mean."),
     heading: t("Give each label some lines"),
     hint: t("A label is the name of a command. Under it, put different ways to say it, one on each line."),
     plan: (documents) =>
