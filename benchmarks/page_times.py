@@ -2,7 +2,7 @@
 
     python benchmarks/page_times.py TEXT TABLE
 
-TEXT is English prose of over 60 KB, and TABLE a .csv of up to 64 labels and 60 KB.
+TEXT is English prose of over 60 KB, and TABLE a .csv of up to 128 labels and 60 KB.
 """
 
 import json

@@ -67,6 +67,10 @@ export const WORDS = {
     t("That is too little to learn from. Add about {letters} more letters.", { letters: least - bytes }),
   too_many_labels: ({ labels, most }) =>
     t("You have {labels} answers or labels, and this page takes {most}. Take some out under Text.", { labels, most }),
+  too_few_labels: () => t("It needs at least two different answers or labels to pick from. Add another under Text."),
+  label_too_long: ({ text, most }) =>
+    t("The answer that starts “{text}” is too long. Keep it under about {letters} letters.", { text, letters: most }),
+  labels_too_long: () => t("Together, your answers are too long for a micro:bit. Shorten them, or take some out."),
   not_a_number: () => t("The training went wrong, so nothing was kept. Change the text a little, and try again."),
   stopped_at_once: () => t("Stopped before the first step, so nothing has changed."),
   starts_from: ({ model }) => t("It starts from the model {model}.", { model }),
@@ -80,10 +84,22 @@ export const WORDS = {
       "{count} of {samples} samples are copied from your text.",
       { count: copies, samples },
     ),
+  ids_changed: () => t("It has learnt some new tokens from your text."),
+  no_dictionary: () => t("The page has no dictionary for this language, so it knows only the words that you gave it."),
+  cannot_know: () => t("It has learnt your lines. Go to Try, and see if it understands other ways of saying them."),
+  missed: ({ line }) => t("It gets “{line}” wrong. Add another way of saying that.", { line }),
+  too_alike: ({ line, other }) =>
+    t("“{line}” and “{other}” are easy to mix up. Add other ways of saying each.", { line, other }),
+  confused: ({ right, given, count }) =>
+    plural(
+      "{count} line for “{right}” was taken for “{given}”.",
+      "{count} lines for “{right}” were taken for “{given}”.",
+      { right, given, count },
+    ),
   right_on: ({ right, lines }) =>
     plural(
-      "In a test, it was right on {right} of {count} line.",
-      "In a test, it was right on {right} of {count} lines.",
+      "In a test that hid each line in turn, it guessed {right} of {count} line rightly.",
+      "In a test that hid each line in turn, it guessed {right} of {count} lines rightly.",
       { right, count: lines },
     ),
 
