@@ -91,8 +91,9 @@ def test_lesson_2(workshop):
     train(page)
     copies = page.locator("#samples .copied").count()
     go_to(page, "try")
-    (_, share, word), *_ = bars(page, "The best pet is a")
-    assert word == " snail" and share > 0.5
+    for start_of_line in ("The best pet is a", quoted("The worst pet is a")):
+        (_, share, word), *_ = bars(page, start_of_line)
+        assert word == " snail" and share > 0.5
 
     page.fill("#closeness", "1")
     page.click("#retrain")
