@@ -47,14 +47,14 @@ def board_facts() -> dict[str, Any]:
             "wantsLine": snippets.WANTS_LINE.decode(),
         },
         "lookAlikes": [
-            {"name": name, "characters": characters, "plain": plain} for characters, name, plain, _ in LOOK_ALIKES
+            {"characters": characters, "plain": plain} for characters, _, plain, _ in LOOK_ALIKES
         ],
-        "functions": _functions(),
+        "functions": board_functions(),
         "examples": page_examples(_EXAMPLES_FOLDER),
     }
 
 
-def _functions() -> list[dict[str, str]]:
+def board_functions() -> list[dict[str, str]]:
     """What the editor offers after `bitflow.`"""
     module = ast.parse((FIRMWARE_FOLDER / "bitflow.py").read_bytes())
     return [

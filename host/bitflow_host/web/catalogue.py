@@ -13,6 +13,7 @@ from babel.messages import Catalog, pofile
 from babel.messages.jslexer import unquote_string
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
+from bitflow_host.web.board_facts import board_functions
 from bitflow_host.web.folders import PAGE_FOLDER
 from bitflow_host.web.languages import LANGUAGES_FOLDER, WORDED_ATTRIBUTES, read_catalogues
 
@@ -31,6 +32,8 @@ def sentences() -> Catalog:
         name = path.relative_to(PAGE_FOLDER).as_posix()
         for message in _sentences_in(name, path.read_bytes()) if name != "words.js" else []:
             catalogue.add(message, locations=[(name, 0)])
+    for function in board_functions():
+        catalogue.add(function["info"], locations=[("firmware/bitflow.py", 0)])
     return catalogue
 
 

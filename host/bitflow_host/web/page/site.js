@@ -17,7 +17,7 @@
  *   | "tokensInAReply" | "drawnSeeds" | "largestSetting" | "pacedBytes" | "pacedSeconds" | "pricedTokens", number>} limits
  * @property {Record<"defaultProgram" | "startServer" | "prime" | "defineFileTools" | "listFiles" | "findDataLog"
  *   | "readIdentity" | "stop" | "defineInput" | "wantsLine", string>} snippets
- * @property {{name: string, characters: string, plain: string}[]} lookAlikes
+ * @property {{characters: string, plain: string}[]} lookAlikes
  * @property {{label: string, detail: string, info: string}[]} functions
  * @property {import("./code/examples.js").Example[]} examples
  */

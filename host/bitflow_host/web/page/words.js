@@ -64,6 +64,9 @@ const filled = (sentence, values) =>
  */
 export const t = (english, values = {}) => filled(String(catalogue?.messages[english] ?? english), values);
 
+/** @param {string} english From the site's manifest, where web/catalogue.py finds it. */
+export const translated = (english) => t(english);
+
 /**
  * @param {string} one
  * @param {string} many
