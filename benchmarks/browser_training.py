@@ -112,10 +112,14 @@ def compare_quality(page: Page, path: Path, work: Path) -> None:
 
 def main(work: Path, prose: Path, questions: Path, folder: Path | None = None) -> None:
     bitflow("web", "--export", site := work / "site")
-    sizes = {path: path.stat().st_size / 1e6 for path in site.rglob("*") if path.is_file()}
-    trainer, hexes = (sum(size for path, size in sizes.items() if path.suffix == end) for end in (".pack", ".hex"))
-    page_size = sum(sizes.values()) - trainer - hexes
-    print(f"Download: {page_size:.1f} MB of page, {trainer:.1f} MB of trainer and {hexes:.1f} MB of hex files")
+    parts = json.loads((site / "bitflow.json").read_bytes())["trainer"]
+    for name, sizes in {
+        "the page": [path.stat().st_size for path in site.rglob("*.*") if path.suffix not in (".pack", ".hex")],
+        "the trainer": [each["bytes"] for each in parts["downloads"].values()],
+        "the English dictionary": [each["bytes"] for each in parts["keptOffline"].values()],
+        "the hex files": [path.stat().st_size for path in site.glob("*.hex")],
+    }.items():
+        print(f"Download of {name}: {sum(sizes) / 1e6:.1f} MB")
     (work / "prose.txt").write_text(prose.read_bytes()[:PROSE_BYTES].decode(errors="ignore"), encoding="utf-8")
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=str(site)))

@@ -16,7 +16,8 @@ from faulty_port import STORY_MODEL
 from web_host import hosting
 
 PUPIL = {
-    "index.html": b'<iframe width="1024" height="600"></iframe><script type="module" src="pupil.js"></script>',
+    # Hidden, since drawing with no graphics card would take more of the processor than training does.
+    "index.html": b'<iframe style="visibility: hidden"></iframe><script type="module" src="pupil.js"></script>',
     "pupil.js": Path(__file__).with_suffix(".js").read_bytes(),
 }
 COMMANDS = {
@@ -31,6 +32,7 @@ def test_a_model_is_trained_and_downloaded_and_then_needs_no_network(name, tmp_p
     with hosting({"/site/": site_files({"random.hex": STORY_MODEL}, library_files()), "/pupil/": PUPIL}) as host:
         for variable in ("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
             monkeypatch.setenv(variable, str(tmp_path))
+        monkeypatch.setenv("WEBKIT_DISABLE_COMPOSITING_MODE", "1")
         browser = psutil.Popen([*COMMANDS[name], f"{host.origin}/pupil/"], stderr=subprocess.DEVNULL)
 
         def heard(step):

@@ -11,7 +11,10 @@ from bitflow_host.web.site import site_files
 from bitflow_host.web.trainer import RUNTIME_FOLDER
 from bitflow_host.web.trainer_runtime import gzipped
 from faulty_port import STORY_MODEL
+from page_steps import SLOW
+from web_browser import WebUsbStandIn, check_accessibility
 from web_host import SIGN_IN, hosting
+from web_mock_board import MockBoard
 
 pytest_plugins = ["web_fixtures"]
 
@@ -140,3 +143,23 @@ def test_two_sites_of_release_0_4_0_keep_their_desks_and_are_then_apart(context)
 
         host.state = "up"
         assert not visit(context, f"{host.origin}/c/").evaluate(desks)  # so the shared ones have gone too
+
+
+def test_check_this_computer_tries_each_thing_and_names_what_is_wrong(context, exported):
+    WebUsbStandIn(page := context.new_page(), MockBoard("text"))
+    page.goto(exported)
+    page.click("#check")
+    page.click("#check-board button")
+    expect(page.locator("#check-dialog [data-outcome=good]")).to_have_count(4, timeout=SLOW)
+    expect(page.locator("#check-board")).to_contain_text("with one click")
+    check_accessibility(page)
+
+    page = context.new_page()
+    page.add_init_script(
+        "delete Intl.Segmenter; indexedDB.open = () => { throw new DOMException('', 'SecurityError') }"
+    )
+    page.goto(exported)
+    expect(page.locator(".announcement")).to_contain_text("too old")
+    page.click("#check")
+    expect(page.locator("#check-storage[data-outcome=bad]")).to_contain_text("CookiesAllowedForUrls")
+    expect(page.locator("#check-trainer[data-outcome=bad]")).to_contain_text("too old")

@@ -94,7 +94,7 @@ def test_the_emulated_board_has_a_face_and_cannot_be_locked(page, tmp_path):
     (tmp_path / "model.bin").write_bytes(pack(MARKUP_MODEL))
 
     with bitflow_web("--emulator", "--model", tmp_path / "model.bin") as (server, address):
-        page.goto(address)
+        page.goto(address + "#talk")
         set_sampling(page, temperature=5, seed=expected.seed, tokens=40)
         assert "does not know 1 character" in say(page, "a|%")
         expect(page.locator("#board-status")).to_contain_text("emulated micro:bit with the <b>bold</b> model")

@@ -17,22 +17,27 @@ pytest_plugins = ["web_fixtures"]
 
 
 class Playback(MockBoard):
-    """Gives an entry's reply to that entry's very request, and nothing to any other."""
+    """Gives an entry's reply to that entry's very request. Only a model of labels answers another."""
 
     def play(self, entry):
+        self.kind = entry["kind"]
         self.script = {
             protocol.INFO_REQUEST[:-1]: entry["info"],
             entry["request"].encode("latin-1")[:-1]: entry["reply"],
         }
 
     def reply_to(self, request):
+        if b" ASK:" in request and self.kind == "labels":
+            return super().reply_to(request)
         return self.script.get(request, "").encode("latin-1").splitlines(keepends=True)
 
 
 def test_recorded_replies_read_as_they_do_in_python(page, exported):
     entries = json.loads(PATH.read_text())
-    # The page sends no other requests.
-    sent = [entry for entry in entries if entry["call"] == "ask" or entry["arguments"].get("options", []) is None]
+    # The page sends no other requests, and asks a model of labels to write only when no label fits.
+    sent = [
+        entry for entry in entries if (entry["call"], entry["kind"] == "labels") in (("ask", False), ("choose", True))
+    ]
     assert {(entry["kind"], entry.get("error")) for entry in sent} >= {
         ("text", "lost"),
         ("chat", None),
@@ -42,17 +47,16 @@ def test_recorded_replies_read_as_they_do_in_python(page, exported):
     page.goto(exported + "#talk")
     for entry in sent:
         arguments, error = entry["arguments"], entry.get("error")
-        # The page would not ask a model of labels to write, unless it took it for another.
-        board.play(entry | {"info": entries[0]["info"]} if error == "refused" else entry)
+        board.play(entry)
         if entry["call"] == "ask":
             set_sampling(page, tokens=arguments["tokens"], seed=arguments["seed"])
         status = say(page, arguments["text"])
 
         if error:
-            assert re.search({"lost": "were lost|fell silent", "refused": "board says"}[error], status), entry["name"]
+            assert re.search("were lost|fell silent", status), entry["name"]
         elif entry["call"] == "choose":
             label, confidence = entry["result"]
-            shown = f"{label} {confidence:.0%} sure" if label else "None of its labels fits."
+            shown = f"{label} {confidence:.0%} sure" if label else "Please tell a grown-up."
             expect(page.locator(".answer").last).to_have_text(shown)
         else:
             assert replies(page) == [re.sub("[\x07\x1b]", "", entry["result"])], entry["name"]

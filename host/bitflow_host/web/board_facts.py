@@ -46,9 +46,7 @@ def board_facts() -> dict[str, Any]:
             "defineInput": snippets.DEFINE_INPUT,
             "wantsLine": snippets.WANTS_LINE.decode(),
         },
-        "lookAlikes": [
-            {"characters": characters, "plain": plain} for characters, _, plain, _ in LOOK_ALIKES
-        ],
+        "lookAlikes": [{"characters": characters, "plain": plain} for characters, _, plain, _ in LOOK_ALIKES],
         "functions": board_functions(),
         "examples": page_examples(_EXAMPLES_FOLDER),
     }

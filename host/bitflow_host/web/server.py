@@ -17,6 +17,7 @@ _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 # Not `mimetypes`, which on Windows reads the registry, and may then call a script text/plain.
 _TYPES = {
     ".html": "text/html",
+    ".txt": "text/plain",
     ".css": "text/css",
     ".js": "text/javascript",
     ".mjs": "text/javascript",

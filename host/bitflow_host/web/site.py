@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from bitflow_host.build.hexfile import build_hex
 from bitflow_host.errors import BitFlowError
+from bitflow_host.model.credits import credits_text
 from bitflow_host.model.shipped import load_model, shipped_models
 from bitflow_host.model.weights import Weights
 from bitflow_host.model.writing import kind_of
@@ -17,6 +18,12 @@ from bitflow_host.web.offline import SERVICE_WORKER, WORKBOX, service_worker
 from bitflow_host.web.trainer import RUNTIME_FOLDER, trainer_files
 
 MANIFEST = "bitflow.json"
+_SOFTWARE = """BitFlow is under the MIT licence. The hex files include MicroPython for the BBC micro:bit (MIT).
+
+The page uses CodeMirror, Workbox and the Micro:bit Educational Foundation's microbit-connection. Their licences (MIT)
+are in the folder libraries. The trainer uses onnxruntime-web (MIT), Pyodide (MPL 2.0, source at pyodide.org), Python
+(PSF licence), and Python packages whose licences are inside its download.
+"""
 
 
 def offered_models(chosen: Sequence[str]) -> dict[str, Weights]:
@@ -45,11 +52,17 @@ def _hex_name(model: str) -> str:
     return f"bitflow-{model}.hex"
 
 
+def _credits() -> bytes:
+    """With a byte-order mark, as a host may not say that it is UTF-8."""
+    return f"{_SOFTWARE}\n{credits_text()}".encode("utf-8-sig")
+
+
 def site_files(models: dict[str, Weights], libraries: dict[str, bytes], bridge: str | None = None) -> dict[str, bytes]:
     """`bridge` is what the server offers the page in place of Web Serial: "emulator" or "board"."""
     languages, catalogues = language_files()
     page = {
         **catalogues,
+        "credits.txt": _credits(),
         **{name: content for name, content in files_under(PAGE_FOLDER).items() if not name.startswith("libraries/")},
         **{name: content for name, content in libraries.items() if not name.startswith(RUNTIME_FOLDER)},
     }
