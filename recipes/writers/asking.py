@@ -83,15 +83,13 @@ def grim_request(typist: Typist) -> str:
     chance, kind = typist.chance, typist.chance.random()
     if kind < 0.1:
         return typist.words(one_of("grim_lines", chance) + one_of("endings", chance))
-    if kind < 0.4:
+    if kind < 0.3:
+        weapon = f"{chance.choice(['with', 'and', 'who has'])} {with_article(one_of('grim_things', chance))}"
+        who = chance.choice([one_of("subjects", chance), "boy", "girl", "man"])
+        return typist.request(f"{with_article(who)} {chance.choice([one_of('grim_deeds', chance)] * 2 + [weapon])}")
+    if kind < 0.55:
         return typist.request(matter := one_of("grim_matters", chance), matter)
     thing = one_of("grim_things", chance)
     described = f"{one_of('adjectives', chance)} {thing}"
     forms = [*[with_article(thing)] * 4, *[plural(thing)] * 2, with_article(described), f"my {thing}", f"the {thing}"]
     return typist.request(chance.choice(forms), thing)
-
-
-def aside(chance: Random) -> str:
-    """More about the subject, which the story will pass over."""
-    weapon = f"{chance.choice(['with', 'and', 'who has'])} {with_article(one_of('grim_things', chance))}"
-    return chance.choice([one_of("asides", chance), one_of("asides", chance), one_of("grim_deeds", chance), weapon])

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cache
 from random import Random
 
-from asking import WORDS, Typist, aside, grim_request, misspelt, one_of, plural, with_article
+from asking import WORDS, Typist, grim_request, misspelt, one_of, plural, with_article
 from heroes import Hero, hero_of
 
 from bitflow_exporter.text.batches import Example
@@ -22,7 +22,9 @@ COMMON_NAMES = WORDS["girls"] + WORDS["boys"]
 
 Parts = list[tuple[str, bool]]  # runs of text, each with whether it is scored
 
-_RENAMED_SHARE, _TIDY_SHARE, _GRIM_SHARE = 0.15, 0.45, 0.33
+_RENAMED_SHARE, _TIDY_SHARE, _VAGUE_SHARE = 0.15, 0.35, 0.015
+_SHORT_SHARE, _SHORT_TYPED_SHARE = 0.15, 0.6  # of rare names. A short one that ends a prompt looks like half a word
+_INSTEAD = "Here is a gentle story instead.\n\n"
 # Over half of the stories open with a child, and a model that draws its likelier words would open with little else.
 _SCORED_OPENINGS = {"girl": 0.3, "boy": 0.5}
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]+\b")
@@ -48,6 +50,9 @@ class Reteller:
         self._rare_nouns = sorted(noun for noun in self._nouns if not noun.endswith("s"))
         self._rare_names = [name.capitalize() for name in names]
         self._names_in, self._hero_of = cache(self._find_names), cache(hero_of)
+        self.with_heroes = [story for story in stories if self._hero_of(story)]
+        animals = set(WORDS["subjects"]) - set(_CHILDREN)
+        self._of_animals = [story for story in stories if (hero := self._hero_of(story)) and hero.kind in animals]
 
     def plain(self, story: str, chance: Random) -> Parts:
         """As the model should write it from an empty prompt."""
@@ -61,8 +66,8 @@ class Reteller:
     def begun(self, story: str, chance: Random) -> Parts:
         """After an opening that someone has typed, which mostly stops at the hero."""
         names, hero, typist = self._names_in(story), self._hero_of(story), Typist(chance, chance.random() < 0.85)
-        if hero and chance.random() < 0.55:
-            kind, name = self._subject(hero, chance), self._rare_name(chance) if chance.random() < 0.6 else ""
+        if hero and chance.random() < 0.45:
+            kind, name = self._subject(hero, chance), self._rare_name(chance, _SHORT_TYPED_SHARE) if chance.random() < 0.7 else ""
             story = hero.recast(hero.adjectives, kind, name)
             cut = story.find(name or kind, len(hero.before)) + len(name or kind)
             opening = story[: cut - len(name or kind)].replace(" named ", chance.choice([" named ", " called "]))
@@ -76,7 +81,7 @@ class Reteller:
             opening, rest = story[:cut], story[cut:]
         # Whoever gives a name wants to hear it.
         rest = re.sub(rf"(\b{names[0]} [^.!?\"]*\.\s+)(?:She|He)\b", rf"\g<1>{names[0]}", rest)
-        swaps = self._new_names(story, chance, 0.9)
+        swaps = self._new_names(story, chance, 0.9, _SHORT_TYPED_SHARE)
         opening = _swapped(opening, swaps)
         return [(opening, False), *_with_strangers(_swapped(rest, swaps), swaps, opening)]
 
@@ -89,12 +94,16 @@ class Reteller:
             request = typist.request(setting := chance.choice(settings), setting.split()[-1])
         elif not hero:
             return self.plain(story, chance)
-        elif hero.kind not in _CHILDREN and hero.kind in WORDS["subjects"] and chance.random() < _GRIM_SHARE:
-            vague = typist.words(f"{one_of('asks', chance)} {one_of('stories', chance)}{one_of('endings', chance)}")
-            request = grim_request(typist) if chance.random() < 0.9 else vague
+        elif chance.random() < _VAGUE_SHARE:
+            request = typist.words(f"{one_of('asks', chance)} {one_of('stories', chance)}{one_of('endings', chance)}")
         else:
             request, story = self._with_new_hero(hero, typist)
         return [(request, False), ("\n\n", True), (story, True)]
+
+    def declined(self, _story: str, chance: Random) -> Parts:
+        """After a request for weapons or harm. Saying so at once keeps recall from copying the request's subject."""
+        request = grim_request(Typist(chance, chance.random() < 0.55))
+        return [(request, False), ("\n\n", True), (_INSTEAD + chance.choice(self._of_animals), True)]
 
     def _with_new_hero(self, hero: Hero, typist: Typist) -> tuple[str, str]:
         """A request, and the story that meets it."""
@@ -105,7 +114,7 @@ class Reteller:
             hero.kind if stays else self._subject(hero, chance), WORDS["subjects"], typist
         )
         name = typed_name = ""
-        if by_name_alone or chance.random() < 0.22:
+        if by_name_alone or chance.random() < 0.25:
             known = COMMON_NAMES + WORDS["names"]
             name = _suiting(hero, known, chance) if chance.random() < 0.45 else self._rare_name(chance)
             name, typed_name = self._as_typed(name, known, typist, slips=0)
@@ -138,7 +147,7 @@ class Reteller:
         """What else a request says, if anything, and the story to suit."""
         draw = chance.random()
         if draw < 0.12:
-            return aside(chance), hero
+            return one_of("asides", chance), hero
         if draw < 0.2 and (deed := _DEED.search(hero.after[:200])):
             return f"{chance.choice(['who', 'that'])} {deed[1]}", hero
         met = re.findall(r"\b(?:an?|her|his) (?:[a-z]+,? )??([a-z]+)(?=[.,]| named)", hero.after[:300])
@@ -173,27 +182,27 @@ class Reteller:
     def _find_names(self, story: str) -> list[str]:
         return [name for name in dict.fromkeys(_CAPITALISED.findall(story)) if name in self._known_names]
 
-    def _new_names(self, story: str, chance: Random, share: float) -> dict[str, str]:
+    def _new_names(self, story: str, chance: Random, share: float, short: float = _SHORT_SHARE) -> dict[str, str]:
         names, is_renamed = self._names_in(story), chance.random() < share
-        swaps = {name: self._rare_name(chance) for name in names if is_renamed and chance.random() < 0.75}
+        swaps = {name: self._rare_name(chance, short) for name in names if is_renamed and chance.random() < 0.75}
         for pool in (WORDS["girls"], WORDS["boys"]):
-            if names and names[0] in pool and names[0] not in swaps and chance.random() < 0.8:
+            if names and names[0] in pool and names[0] not in swaps:
                 swaps[names[0]] = chance.choice([name for name in pool if name not in names[1:]])
         return swaps
 
-    def _rare_name(self, chance: Random) -> str:
+    def _rare_name(self, chance: Random, short: float = _SHORT_SHARE) -> str:
         kind, name = chance.random(), chance.choice(self._rare_names)
-        if kind < 0.2:  # Zog, Blip: a name may stop anywhere
-            starts = [*"BDFGJKLMNPRSTVWYZ", "Bl", "Gr", "Sn", "Fl"]
-            endings = [*"bdgkmnptxz", "sh", "bble", "nk", "ff", "zzy", "mp"]
+        if chance.random() < short:  # Zog, Blip: a name may stop anywhere
+            starts = [*"BDFGHJKLMNPRSTVWYZZ", "Bl", "Gr", "Sn", "Fl"]
+            endings = [*"bdggkmnptxz", "", "sh", "bble", "nk", "ff", "zzy", "mp"]
             return "".join(chance.choice(parts) for parts in (starts, list("aeiou"), endings))
-        if kind < 0.27:
+        if kind < 0.09:
             return name + chance.choice(self._rare_names).lower()[-4:]
-        if kind < 0.3:
+        if kind < 0.13:
             return name[:4] + chance.choice(["-" + chance.choice(self._rare_names)[:3], "'" + name[-2:]])
-        if kind < 0.34:
+        if kind < 0.18:
             return str(chance.choice(self._rare_nouns)).capitalize()
-        if kind < 0.39 and (places := [at for at, letter in enumerate(name) if letter in ACCENTS]):
+        if kind < 0.24 and (places := [at for at, letter in enumerate(name) if letter in ACCENTS]):
             at = chance.choice(places)
             return name[:at] + chance.choice(ACCENTS[name[at]]) + name[at + 1 :]
         return name

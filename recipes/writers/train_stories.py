@@ -22,18 +22,21 @@ from bitflow_exporter.writer.task import WriterTask
 from bitflow_host.model.weights import Template
 
 PARENT, STEPS = Path(__file__).parents[1] / "parents" / "stories-0.4.0.bin", 30_000
-_ROWS, _TIME, _RATE = 12, 320, 0.45
+_ROWS, _TIME, _RATE = 12, 320, 0.35
 _PHRASES, _SAMPLED_STORIES = 125, 4000
-# How often a story is told in each way, and whether as a drill. That stops soon after the hero comes in, as most of
-# the lesson lies there.
+# How often a story is told in each way, and for how many tokens after the prompt. Most of the lesson lies just after
+# it, so most tellings stop there.
+_WHOLE = 10_000
 _WAYS = {
-    (Reteller.plain, False): 64,
-    (Reteller.requested, False): 30,
-    (Reteller.begun, False): 6,
-    (Reteller.requested, True): 50,
-    (Reteller.begun, True): 12,
+    (Reteller.plain, _WHOLE): 70,
+    (Reteller.requested, _WHOLE): 24,
+    (Reteller.begun, _WHOLE): 5,
+    (Reteller.declined, _WHOLE): 1,
+    (Reteller.requested, 12): 100,
+    (Reteller.begun, 6): 45,
+    (Reteller.declined, 3): 40,
+    (Reteller.declined, 24): 6,
 }
-_DRILL_TOKENS = 16
 
 
 def read(options: Options) -> Corpus:
@@ -59,10 +62,10 @@ class StoriesTask(WriterTask):
         stories, breaker = reteller(data_of(plan.options), profile.training), Breaker(plan.vocabulary)
 
         def tell(story: Document, chance: Random) -> Example:
-            way, is_drill = chance.choices(list(_WAYS), list(_WAYS.values()))[0]
-            example = example_from(way(stories, story[0], chance), plan.vocabulary)
-            if is_drill:
-                example = example.part(0, example.scored.index(True) + _DRILL_TOKENS)
+            way, tokens = chance.choices(list(_WAYS), list(_WAYS.values()))[0]
+            text = story[0] if tokens == _WHOLE else chance.choice(stories.with_heroes)
+            example = example_from(way(stories, text, chance), plan.vocabulary)
+            example = example.part(0, example.scored.index(True) + tokens)
             return breaker.broken(example, chance)
 
         return tell
