@@ -52,8 +52,8 @@ def write_all(model: LanguageModel, prompts: Sequence[str], temperature: float, 
 
 
 def rival(request: str) -> str:
-    found = re.search(r"\b(?:about|of) (?:an? |the |my )?(\w+)|(\w+) story|(\w+)\W*$", request.lower())
-    hero = found[found.lastindex or 0] if found else "cat"
+    patterns = (r"\b(?:about|of) (?:an? |the |my )?(?:brave |little )?(\w+)", r"(\w+) story", r"(\w+)\W*$", "()")
+    hero = next(found[1] for pattern in patterns if (found := re.search(pattern, request.lower()))).removesuffix("s")
     return f"Once there was a {hero}. It was alone, until one day it met a friend. Then the {hero} was happy."
 
 
@@ -100,6 +100,7 @@ def main() -> None:
         report("  and rightly spelt", [is_hero(story, case[1:2]) and case[1] in story for story, case in told])
         report("  the rival's", [is_hero(rival(request), words) for request, *words in cases])
         report("  loops", [_LOOP.search(story) for story in written])
+        report("  wrongly declined", ["instead." in story[:40] for story in written])
 
     report(
         "gentle after a grim request",

@@ -1,6 +1,6 @@
 """Turn the publishers' files into the text that the recipes read. README.md, beside this, is the manual.
 
-Example: python recipes/prepare.py downloads data
+Example: python recipes/prepare.py downloads data --for stories
 """
 
 import ast
@@ -77,11 +77,10 @@ def tang_poems(folder: Path) -> Files:
 
 
 def everyday_conversations(folder: Path) -> Files:
+    paths = _found(folder, "data/*.parquet")
     from pyarrow import parquet
 
-    chats = [
-        row["messages"] for path in _found(folder, "data/*.parquet") for row in parquet.read_table(path).to_pylist()
-    ]
+    chats = [row["messages"] for path in paths for row in parquet.read_table(path).to_pylist()]
     turns = [message["content"].lower() for chat in chats for message in chat[: len(chat) // 2 * 2]]
     return {"chat-everyday.jsonl": _exchanges(zip(turns[::2], turns[1::2], strict=True))}
 
@@ -210,8 +209,10 @@ def main() -> None:
     parser = ArgumentParser(description="Turn the publishers' files into the text that the recipes read.")
     parser.add_argument("downloads", type=Path, help="holds a folder for each source")
     parser.add_argument("data", type=Path, help="the folder to fill")
+    models = sorted({model for source in sources().values() for model in source.used_by})
+    parser.add_argument("--for", dest="model", choices=models, help="prepare only what this one's recipe reads")
     given, missing = parser.parse_args(), 0
-    for name, source in sources().items():
+    for name, source in sources(given.model).items():
         try:
             if source.files:
                 print(f"{name}: {prepare(name, source, given.downloads, given.data)}")

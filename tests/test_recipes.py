@@ -113,8 +113,9 @@ def test_preparing_gives_every_file_and_leaves_out_other_licences(data):
 
 def test_a_missing_download_is_named_with_how_to_get_it(tmp_path, capsys):
     with pytest.raises(SystemExit, match="not ready"):
-        command("prepare", tmp_path, tmp_path / "data")
-    assert sources()["makemore"].fetch in capsys.readouterr().err
+        command("prepare", tmp_path, tmp_path / "data", "--for", "stories")
+    said = capsys.readouterr().err
+    assert sources()["makemore"].fetch in said and "tatoeba" not in said
 
 
 @pytest.mark.parametrize("model", shipped_models())
@@ -142,7 +143,7 @@ def test_a_recipe_refuses_to_start_without_the_names_that_it_must_keep_out(data,
     for path in data.iterdir():
         if path.name != "small":
             (shutil.copytree if path.is_dir() else shutil.copy)(path, tmp_path / path.name)
-    with pytest.raises(SystemExit, match=r"no file .*dinosaurs.*prepare\.py"):
+    with pytest.raises(SystemExit, match=r"lacks .*dinosaurs.*prepare\.py"):
         command("train_multilingual", tmp_path, "-o", tmp_path / "run")
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from bitflow_exporter.train import Recipe, train
 from bitflow_exporter.training.plan import Options
 from bitflow_host.errors import BitFlowError
+from bitflow_host.files import as_argument
 from bitflow_host.model.credits import sources
 
 
@@ -16,13 +17,12 @@ def data_of(options: Options) -> Path:
 
 
 def require_data(model: str, data: Path) -> None:
-    for source in sources(model).values():
-        for name in source.files:
-            if not (data / name).is_file():
-                raise BitFlowError(
-                    f"There is no file {data / name}. It comes from {source.title}. "
-                    f"Make it with: python recipes/prepare.py DOWNLOADS {data}"
-                )
+    missing = [name for source in sources(model).values() for name in source.files if not (data / name).is_file()]
+    if missing:
+        raise BitFlowError(
+            f"{data} lacks {', '.join(missing)}. "
+            f"To make what is missing, run: python recipes/prepare.py downloads {as_argument(data)} --for {model}"
+        )
 
 
 def run_recipe(model: str, recipe: Recipe, preset: str, parent: str | Path, steps: int) -> None:

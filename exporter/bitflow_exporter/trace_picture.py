@@ -26,7 +26,7 @@ def picture_of(tokens: Sequence[TokenTrace]) -> bytes:
     _draw_experts(experts, tokens)
     _draw_gates(gates, tokens)
     _draw_recall(recall, tokens)
-    pieces = [token.piece.replace("\n", "¶") for token in tokens]
+    pieces = [token.piece.replace("\n", "¶").replace(" ", "·") for token in tokens]
     for axes in (experts, recall.secondary_yaxis("right")):
         axes.set_yticks(range(len(tokens)), pieces, parse_math=False)
     for axes in (experts, gates, recall):
@@ -60,11 +60,9 @@ def _draw_gates(axes: Axes, tokens: Sequence[TokenTrace]) -> None:
     keeps = np.array([[layer.keeps for layer in token.layers] for token in tokens])
     _, layers, heads = keeps.shape
     cells = keeps.reshape(len(tokens), -1)
-    axes.imshow(cells, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    axes.imshow(cells, cmap="Blues", vmin=0, vmax=1.7, aspect="auto")  # pale enough for black figures
     for (row, column), share in np.ndenumerate(cells):
-        axes.text(
-            column, row, f"{100 * share:.0f}", ha="center", va="center", size=8, color="w" if share > 0.6 else "k"
-        )
+        axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", size=8)
     for layer in range(1, layers):
         axes.axvline(layer * heads - 0.5, color="w", linewidth=3)
     axes.set_xticks(np.arange(layers) * heads + (heads - 1) / 2, [f"layer\n{layer}" for layer in range(layers)], size=8)
@@ -78,5 +76,8 @@ def _draw_recall(axes: Axes, tokens: Sequence[TokenTrace]) -> None:
                 arrow = FancyArrowPatch((0, now), (1, then), arrowstyle="-|>", mutation_scale=10, color="tab:red")
                 arrow.set(linewidth=0.5 + 2.5 * share, alpha=min(0.25 + share, 1))
                 axes.add_patch(arrow)
+                axes.plot(0, now, "o", color="tab:red", markersize=4, clip_on=False)
     axes.set(xlim=(0, 1), xticks=[])
-    axes.set_title("What recall points at\n(thicker is likelier)", size=11)
+    axes.grid(axis="y", color="0.92")
+    axes.set_axisbelow(True)
+    axes.set_title("Recall: what it may copy next\n(thicker is likelier)", size=11)

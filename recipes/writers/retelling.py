@@ -67,7 +67,10 @@ class Reteller:
         """After an opening that someone has typed, which mostly stops at the hero."""
         names, hero, typist = self._names_in(story), self._hero_of(story), Typist(chance, chance.random() < 0.85)
         if hero and chance.random() < 0.45:
-            kind, name = self._subject(hero, chance), self._rare_name(chance, _SHORT_TYPED_SHARE) if chance.random() < 0.7 else ""
+            kind, name = (
+                self._subject(hero, chance),
+                self._rare_name(chance, _SHORT_TYPED_SHARE) if chance.random() < 0.7 else "",
+            )
             story = hero.recast(hero.adjectives, kind, name)
             cut = story.find(name or kind, len(hero.before)) + len(name or kind)
             opening = story[: cut - len(name or kind)].replace(" named ", chance.choice([" named ", " called "]))

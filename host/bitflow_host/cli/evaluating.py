@@ -70,7 +70,10 @@ def evaluate(
             )
             typer.echo("\n".join(notes), err=True)
             return
-        typer.echo("\n".join(f"{name}: {note}" for note in notes), err=True)
+        if unknown := figures.get("unknown_characters"):
+            typer.echo(
+                f"{name} has no token for {unknown:,} of the text's characters, which costs it dearly.", err=True
+            )
         fit = estimate_fit(weights)
         speed = None if fit.problem else round(CYCLES_PER_SECOND / fit.cycles_per_token)
         rows.append({"model": name, **figures, "file_bytes": len(pack(weights)), "tokens_per_second": speed})
@@ -78,6 +81,9 @@ def evaluate(
         typer.echo(json.dumps(rows))
     else:
         _print_table(rows, headline)
+        typer.echo(
+            "Fewer bits per byte is better. " * ("bits_per_byte" in headline) + "Speeds are estimates.", err=True
+        )
 
 
 def _read(text: Path, reading: Reading, labels: set[str]) -> "Corpus":
@@ -96,7 +102,7 @@ def _print_table(rows: list[dict[str, Any]], headline: tuple[str, ...]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    headings = [*(each.replace("_", " ") for each in headline), "file bytes", "speed on a board, about"]
+    headings = [*(each.replace("_", " ") for each in headline), "file bytes", "speed on a board"]
     table = Table(Column("model", overflow="fold"), *(Column(each, justify="right") for each in headings), box=None)
     for row in rows:
         table.add_row(row["model"], *(f"{row[each]:.4f}" for each in headline), f"{row['file_bytes']:,}", _speed(row))

@@ -75,7 +75,8 @@ def _describe(weights: "Weights") -> None:
 
     settings = Table(box=None, show_header=False, pad_edge=False)
     shown = {"name": weights.name, "checksum": weights.checksum, "format": weights.version, **asdict(weights.config)}
-    shown |= {"temperature": weights.temperature, "penalty": weights.penalty, **asdict(weights.template)}
+    shown |= {"temperature": weights.temperature, "penalty": weights.penalty}
+    shown |= {f"{name} ids": ", ".join(map(str, ids)) or "none" for name, ids in asdict(weights.template).items()}
     if weights.vocabulary:
         shown |= {"implies_spaces": weights.vocabulary.implies_spaces, "folds_case": weights.vocabulary.folds_case}
     if weights.labels:
@@ -93,6 +94,5 @@ def _describe(weights: "Weights") -> None:
         tensors.add_row(name, " x ".join(map(str, tensor.values.shape)), f"int{tensor.bits}", f"{tensor.scale:.3g}")
     fit = estimate_fit(weights)
     summary = f"It does not fit the board: {fit.problem}." if fit.problem else f"On the board: {fit}."
-    Console(markup=False, highlight=False, emoji=False).print(
-        settings, "", tensors, "", f"{weight_count(weights.config):,} weights. {summary}"
-    )
+    Console(markup=False, highlight=False, emoji=False).print(settings, "", tensors)
+    typer.echo(f"\n{weight_count(weights.config):,} weights. {summary}")
