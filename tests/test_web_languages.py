@@ -78,9 +78,9 @@ def test_the_page_follows_the_browser_and_then_the_menu(browser, exported):
         assert not changed & set(page.evaluate(WORDS_SHOWN))
         check_accessibility(page)
 
-        page.set_viewport_size(PHONE)
         page.select_option("#language", "fr")
         expect(page.locator("#run")).to_have_text("Lancer")
+        page.set_viewport_size(PHONE)
         assert page.evaluate("[document.documentElement.lang, document.documentElement.scrollWidth]") == ["fr", 360]
         worded = page.evaluate(
             """async () => {

@@ -1,5 +1,6 @@
 """What a browser keeps: one whole version of each site, and each site's own desks."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -104,7 +105,7 @@ def test_a_version_is_kept_whole_until_the_next_one_is(context):
             page.click("#update")
         assert page.evaluate(VERSIONS) == other.evaluate(VERSIONS) == ["two", "two", True]
         kept = page.evaluate("caches.open('bitflow offline /a/').then((cache) => cache.keys()).then((k) => k.length)")
-        assert kept == len(release("two")) - 1  # all but the service worker
+        assert kept == len([name for name in release("two") if not re.search(r"^offline\.js|dictionary-(?!en)", name)])
 
         # An export with no libraries has no Workbox, and must not stay hidden behind the copy.
         host.state, host.folders["/a/"] = "up", site_files({"bitflow-random.hex": STORY_MODEL}, {})

@@ -3,6 +3,7 @@
 `python -m bitflow_host.web.catalogue [LANGUAGE...]` updates every catalogue, and starts one for each language named.
 """
 
+import ast
 import re
 import sys
 from collections.abc import Iterator
@@ -10,7 +11,6 @@ from html.parser import HTMLParser
 
 import tree_sitter_javascript
 from babel.messages import Catalog, pofile
-from babel.messages.jslexer import unquote_string
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 from bitflow_host.web.board_facts import board_functions
@@ -44,7 +44,7 @@ def _sentences_in(name: str, source: bytes) -> Iterator[str | tuple[str, str]]:
             return literal(node.children[0]) + literal(node.children[2])
         if node.type != "string":
             raise ValueError(f"{name}, line {node.start_point.row + 1}: give the sentence in quotes, not {text}")
-        return unquote_string(text)
+        return str(ast.literal_eval(text))  # the two languages quote alike
 
     for _, found in QueryCursor(_CALLS).matches(Parser(_JAVASCRIPT).parse(source).root_node):
         given = found["call"][0].children[-1].named_children

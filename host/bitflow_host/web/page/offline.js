@@ -13,6 +13,8 @@ function precacheOf(files) {
   precache.addToCacheList(files);
   return precache;
 }
+/** @param {string} download */
+const withoutHash = (download) => download.replace(/\w+\.pack$/, "");
 const everything = precacheOf([...page, ...forTraining, ...onDemand]);
 
 /**
@@ -23,7 +25,8 @@ async function install(event) {
   const replacesRelease04 = await caches.has(CACHES_OF_RELEASE_0_4[0]);
   const kept = await (await caches.open(CACHE)).keys();
   const hadTrainer = replacesRelease04 || kept.some(({ url }) => url.includes(`${folder}downloads/`));
-  await precacheOf(hadTrainer ? [...page, ...forTraining] : page).install(event);
+  const wasKept = (/** @type {{url: string}} */ file) => kept.some(({ url }) => url.includes(withoutHash(file.url)));
+  await precacheOf([...page, ...(hadTrainer ? forTraining : []), ...onDemand.filter(wasKept)]).install(event);
   // That release's worker asks the host first, so the open page is already this version.
   if (replacesRelease04) await worker.skipWaiting();
 }

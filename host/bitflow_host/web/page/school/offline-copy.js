@@ -2,6 +2,7 @@
 
 import { site } from "../site.js";
 import { keepDownloads } from "../trainer/download.js";
+import { language } from "../words.js";
 
 // With a bridge, the page's host is this computer. A host on plain HTTP has no service workers.
 const workers = site.bridge || !site.hasLibraries ? undefined : navigator.serviceWorker;
@@ -36,7 +37,9 @@ export async function keepWhole() {
       await new Promise((resolve) => worker.addEventListener("statechange", resolve, { once: true }));
     }
     if (!workers?.controller) return false;
-    await keepDownloads({ ...site.trainer.downloads, ...site.trainer.keptOffline });
+    const { downloads, keptOffline, onDemand } = site.trainer;
+    const ownDictionary = Object.entries(onDemand).filter(([name]) => name.includes(`-${language}.`));
+    await keepDownloads({ ...downloads, ...keptOffline, ...Object.fromEntries(ownDictionary) });
     for (const { file } of site.models) await fetch(file); // the service worker checks and keeps each
     return document.body.toggleAttribute("data-works-offline", true);
   } catch {
