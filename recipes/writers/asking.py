@@ -2,10 +2,11 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from random import Random
 
-WORDS = {
+WORDS: dict[str, list[str]] = {
     kind: choices.replace("\n", "").split("|")
     for kind, choices in tomllib.loads(Path(__file__).with_name("requests.toml").read_text("utf-8")).items()
 }
@@ -18,6 +19,7 @@ _SLIPS = [
     (r"(?<=.)(.)(.)", r"\2\1"), (r"(?<=.)[^aeiou](?=[^aeiou])", ""),
     *((r"(?<=...)[aeiou]", vowel) for vowel in "aeiiou"), *((r"(?<=.)[aeiou]", vowel) for vowel in "aeiou"),
 ]  # fmt: skip
+_CASES: dict[Callable[[str], str], int] = {str.lower: 60, str.upper: 22, str.title: 6, str: 12}  # of children
 _PLURALS = {"mouse": "mice", "wolf": "wolves", "elf": "elves", "knife": "knives", "snowman": "snowmen"}
 
 
@@ -50,14 +52,14 @@ class Typist:
 
     def __init__(self, chance: Random, is_tidy: bool) -> None:
         self.chance, self.is_tidy = chance, is_tidy
-        self._case = str if is_tidy else chance.choices([str.lower, str.upper, str.title, str], [60, 22, 6, 12])[0]
+        self._case = str if is_tidy else chance.choices(list(_CASES), list(_CASES.values()))[0]
 
     def word(self, word: str, slips: float = 0.0) -> str:
         for share in (slips, slips / 2):
             if self.is_tidy or self.chance.random() >= share:
                 break
             word = misspelt(word, self.chance)
-        return str(self._case(word))
+        return self._case(word)
 
     def words(self, text: str) -> str:
         """Whatever is in braces is left for the caller to fill in."""

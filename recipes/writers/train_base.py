@@ -5,8 +5,9 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
+from casting import ACCENTS
 from gentle_text import EVERY_BYTE, gentle, reteller
-from retelling import ACCENTS, example_from
+from retelling import example_from
 
 from bitflow_exporter.reading import Corpus, Document
 from bitflow_exporter.recipe_command import data_of, run_recipe

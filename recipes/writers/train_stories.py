@@ -5,9 +5,10 @@ from pathlib import Path
 from random import Random
 
 from asking import WORDS
+from casting import COMMON_NAMES
 from gentle_text import gentle, reteller
 from phrases import Breaker, with_phrases, without_rarest
-from retelling import COMMON_NAMES, Reteller, example_from
+from retelling import Reteller, example_from
 
 from bitflow_exporter.reading import Corpus, Document
 from bitflow_exporter.recipe_command import data_of, run_recipe
