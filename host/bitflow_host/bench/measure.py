@@ -52,7 +52,7 @@ def measure_emulated(weights: Weights, *, quick: bool = False, long: bool = Fals
         if quick:
             sample = _sample(board, QUICK_TOKENS)
             return _identity(board) | _token_figures(sample) | _kernel_figures(weights, sample)
-        figures = {"reset_to_ready_seconds": _time_reset(machine)} | _identity(board)
+        figures = {"reset_to_ready_seconds": time_reset(machine)} | _identity(board)
         sample = _sample(board, TOKENS)
         figures |= _figures(board, sample) | _kernel_figures(weights, sample) | {"asleep_when_idle": _rest(machine)}
         figures |= guess_figures(board)
@@ -64,7 +64,7 @@ def _identity(board: Board) -> dict[str, Any]:
     return {"model": info.model, "source": board.time_source, "free_heap_bytes": info.free_bytes}
 
 
-def _time_reset(machine: Microbit) -> float:
+def time_reset(machine: Microbit) -> float:
     reset_at = machine.seconds
     machine.reset()
     # On a port of its own, or the client's short polls would each wait this long.
