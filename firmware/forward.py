@@ -41,7 +41,7 @@ class Forward(Schedule):
         at, config, emit, multiply = self.at, self.config, self.emit, self.multiply
         keys, values, heads = config.key_width, config.values, config.heads
 
-        emit(layer_norm, at.normed, at.x, block.attention_gain, block.attention_bias, config.width)  # (width,)
+        emit(layer_norm, at.normed, at.x, block.attention_gain, block.attention_bias)  # (width,)
         if config.token_shift:
             emit(token_shift, at.normed, kept.attention, block.attention_shift)
         multiply(at.query, block.query, at.normed)  # (keys,)
@@ -54,7 +54,7 @@ class Forward(Schedule):
         emit(narrow, at.narrowed, at.read, ONE_AT, blocks(values))
         multiply(at.x, block.output, at.narrowed, ACCUMULATE)  # (width,)
 
-        emit(layer_norm, at.normed, at.x, block.feed_gain, block.feed_bias, config.width)  # (width,)
+        emit(layer_norm, at.normed, at.x, block.feed_gain, block.feed_bias)  # (width,)
         if config.token_shift:
             emit(token_shift, at.normed, kept.feed, block.feed_shift)
         self.feed_forward(block.up, block.down, ONE_AT)
@@ -88,7 +88,7 @@ class Forward(Schedule):
                 self.layer(block, kept)
 
         if not config.mean_first:
-            emit(layer_norm, at.normed, at.x, model.final_gain, model.final_bias, config.width)  # (width,)
+            emit(layer_norm, at.normed, at.x, model.final_gain, model.final_bias)  # (width,)
         if config.labels:
             if not config.mean_first:
                 emit(widen, at.x, at.normed, config.width)
@@ -125,7 +125,7 @@ class Forward(Schedule):
     def label_scores(self) -> None:
         at, config, model, emit = self.at, self.config, self.model, self.emit
         if config.mean_first:
-            emit(layer_norm, at.normed, at.mean, model.final_gain, model.final_bias, config.width)
+            emit(layer_norm, at.normed, at.mean, model.final_gain, model.final_bias)
         else:
             emit(narrow, at.normed, at.mean, ONE_AT, blocks(config.width))
         self.multiply(at.logits, model.label, at.normed)  # (labels,)

@@ -66,9 +66,7 @@ INT4_BY_COLUMN = const(5)  # a word for each column of a block, for products tha
 INT4_FOR_GUESSES = const(6)  # the same, but its top rows too are stored plus half their range
 INT8_BY_ROW = const(9)  # for a few rows, which TENSOR_ROW_BLOCKS then counts one by one
 
-# A norm's gains follow a header with the scale of its output, which it works out this many bits finer.
-NORM_HEADER = const(8)
-NORM_FINE_BITS = const(6)
+NORM_FINE_BITS = const(6)  # a norm works out its output this many bits finer than it stores it
 
 # What a product does with its result.
 REPLACE = const(0)

@@ -1,7 +1,8 @@
 """Layer norm and token shift, which work in integers and leave their vector narrowed for the products.
 
 A norm's output is bounded by its own gains, biases and shifts, so its scale is fixed. build/arranging.py works it out,
-and stores it as a float in the NORM_HEADER bytes that come before the gains.
+and stores it and 1 / width as floats in the two words that come before the gains. The scales of the gains and
+the biases are relative to it, and times 2 ** (16 + NORM_FINE_BITS), as `smlawb` drops 16 bits.
 """
 
 from collections.abc import Sequence
@@ -9,21 +10,19 @@ from collections.abc import Sequence
 import micropython
 from assembler_types import Register
 
-from kernels.macros import FLOATS, each, load_float, move_from_floats, repeat, to_float
+from kernels.macros import FLOATS, each, load_float, move_from_floats, repeat
 from layout import (
     BLOCK,
     NARROW_SCALE,
     NARROW_SUM,
     NARROW_VALUES,
     NORM_FINE_BITS,
-    NORM_HEADER,
     TENSOR_COLUMN_BLOCKS,
     TENSOR_DATA,
     TENSOR_SCALE,
 )
 
 HALF_STEP = 1 << NORM_FINE_BITS - 1
-FINE_UNIT = 2.0 ** (16 + NORM_FINE_BITS)  # `smlawb` drops 16 bits
 
 
 def to_pairs(fine: Sequence[Register], total: Register) -> None:
@@ -45,23 +44,21 @@ def add_bytes_times(fine: Sequence[Register], factors: Sequence[Register], word:
 
 @micropython.asm_thumb
 def layer_norm(r0: int) -> None:
-    """Arguments: narrowed, x, gain tensor, bias tensor, width."""
-    out, x, gain, bias, width, word, left = r1, r2, r3, r4, r5, r5, r0
+    """Arguments: narrowed, x, gain tensor, bias tensor."""
+    out, x, gain, bias, word, left = r1, r2, r3, r4, r5, r0
     fine, bias_factor, total, half_step = (r8, r9, r10, r11), r12, lr, r6
     block, values = FLOATS[:BLOCK], FLOATS[:4]
-    mean, squares, share, factor, bias_scale, step, spare = FLOATS[16:23]
-    ldm(r0, {out, x, gain, bias, width})
+    mean, squares, step, share, factor, bias_scale, spare = FLOATS[16:23]
+    ldm(r0, {out, x, gain, bias})
     push({r0, out, lr})
     ldrb(r6, [gain, TENSOR_COLUMN_BLOCKS])
     vldr(factor, [gain, TENSOR_SCALE])
     vldr(bias_scale, [bias, TENSOR_SCALE])
     ldr(gain, [gain, TENSOR_DATA])
     ldr(bias, [bias, TENSOR_DATA])
-    vldr(step, [gain, 0])
-    add(gain, NORM_HEADER)
+    vldm(gain, [step, share])
     vstr(step, [out, NARROW_SCALE])
     add(out, NARROW_VALUES)
-    to_float(share, width)
 
     mov(left, 0)
     vmov_to_pair(mean, left, left)
@@ -74,20 +71,14 @@ def layer_norm(r0: int) -> None:
     add(left, 2)
     repeat(MEASURE, r6)
     sub_w(x, x, left, lsl=4)
-    vmov_w(spare, 1.0)
-    vdiv(share, spare, share)
-    load_float(s0, FINE_UNIT, r6)
     vmul(mean, mean, share)
     vmul(squares, squares, share)
     vmul(spare, mean, mean)
-    vdiv(step, s0, step)
+    load_float(step, 1e-5, r6)
     vsub(squares, squares, spare)
-    load_float(spare, 1e-5, r6)
     vabs(squares, squares)
-    vadd(squares, squares, spare)
-    vmul(factor, factor, step)
+    vadd(squares, squares, step)
     vsqrt(squares, squares)
-    vmul(bias_scale, bias_scale, step)
     vdiv(factor, factor, squares)
     vcvt_s32_f32(bias_scale, bias_scale)
     mov(half_step, HALF_STEP + 1)  # and one for the two products' dropped fractions
@@ -115,35 +106,36 @@ def layer_norm(r0: int) -> None:
 @micropython.asm_thumb
 def token_shift(r0: int) -> None:
     """x += share * previous, then previous = the x that came in. Arguments: narrowed x, previous, share tensor."""
-    x, previous, share, halves, word, half_step, per_step = r1, r2, r3, r0, r4, r7, lr
-    earlier, fine, total = (r5, r6), (r8, r9, r10, r11), r12
+    x, previous, share, halves, word, ones, per_step = r1, r2, r3, r0, r4, r7, lr
+    now, earlier, terms, total = (r5, r6), (r8, r9), (r10, r11), r12
     ldm(r0, {x, previous, share})
     push({r0, x, lr})
     vldr(s0, [share, TENSOR_SCALE])
     ldrb(halves, [share, TENSOR_COLUMN_BLOCKS])
     ldr(share, [share, TENSOR_DATA])
-    load_float(s1, FINE_UNIT, word)
+    load_float(s1, 2.0**32, word)
     vmul(s0, s0, s1)
-    ldr_w(total, [x, NARROW_SUM])
-    vcvtr(s0, s0)
     add(x, NARROW_VALUES)
+    vcvtr(s0, s0)
     lsl(halves, halves, 1)
-    mov(half_step, HALF_STEP)
+    mov_w(ones, 0x00010001)
+    mov_w(total, 0)
     vmov(per_step, s0)
     label(LOOP)
-    ldr(earlier[0], [previous, 0])
-    ldr(earlier[1], [previous, 4])
+    for pair in (0, 1):
+        ldr(now[pair], [x, 4 * pair])
+        ldr_w(earlier[pair], [previous, 4 * pair])
     ldr_w(word, [share], 4)
-    for index, value in enumerate(fine):
-        sbfx(value, word, 8 * index, 8)
-        mul_w(value, value, per_step)
-        (smlawt if index % 2 else smlawb)(value, value, earlier[index // 2], half_step)
-    to_pairs(fine, total)
-    ldr(earlier[0], [x, 0])
-    ldr(earlier[1], [x, 4])
-    stm(previous, set(earlier))
-    each(sadd16, earlier, earlier, fine[::2])
-    stm(x, set(earlier))
+    stm(previous, set(now))
+    for pair in (0, 1):
+        for half, term in enumerate(terms):
+            sbfx(term, word, 16 * pair + 8 * half, 8)
+            (smulbt if half else smulbb)(term, term, earlier[pair])
+            smmulr(term, term, per_step)
+        pkhbt(terms[0], *terms, lsl=16)
+        sadd16(now[pair], now[pair], terms[0])
+        smlad(total, now[pair], ones, total)
+    stm(x, set(now))
     repeat(LOOP, halves)
     pop({r0, x})
     str_w(total, [x, NARROW_SUM])

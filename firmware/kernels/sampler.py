@@ -31,7 +31,7 @@ _LOG_CURVE = (0.966078, 0.250255, 0.747106, 1.442178)
 cursor, random, token = r0, r1, r5  # the search keeps the first two between its steps
 mailbox = r1
 logit, penalised, value, noise, reach, bar, lowest, margin, penalty, per_doubling, won_value, won_logit = FLOATS[:12]
-kept_logits, kept_counts, kept_step, kept_end, kept_seed, kept_mailbox, chosen = FLOATS[12:19]
+kept_logits, kept_counts, kept_step, kept_end, kept_seed, kept_mailbox, chosen, floor = FLOATS[12:20]
 
 
 @micropython.asm_thumb
@@ -60,10 +60,10 @@ def next_contender(r0: int) -> None:
     multiplier, least, step, bound, end, four = r2, r3, r4, r5, r12, (r8, r9, r10, r11)
     hits = HIT_0, HIT_1, HIT_2, HIT_3
     push({lr})
-    vsub(reach, bar, margin)
+    vsub(floor, bar, margin)
     movwt(multiplier, MULTIPLIER)
     vmov_from_pair(step, end, kept_step)
-    vmov(least, reach)
+    vmov(least, floor)
     cmp(least, 0)
     it(lt)
     mov_w(least, 0x80000000)  # negative floats do not sort as integers
@@ -88,6 +88,7 @@ def next_contender(r0: int) -> None:
     label(hits[-1])
     cmp_w(cursor, end)
     bgt(NONE_LEFT)
+    vmov(reach, bound)
     vmov_from_pair(r6, r7, kept_logits)
     sub(token, cursor, r6)
     lsr(token, token, 2)
@@ -99,7 +100,10 @@ def next_contender(r0: int) -> None:
     vmov(r6, chosen)
     vmul(penalised, penalised, penalty)
     cmp(token, r6)
+    vsub(reach, reach, penalised)
     beq(SEARCH)
+    compare_floats(reach, floor)
+    blt(SEARCH)
     neg(r6, random)
     bl(minus_log)
     bl(minus_log)
@@ -114,10 +118,10 @@ def next_contender(r0: int) -> None:
     vmov(reach, r6)
     vadd(reach, reach, value)
     compare_floats(reach, lowest)
-    ble(SEARCH)
+    ble_w(SEARCH)
     vadd(reach, reach, noise)
     compare_floats(reach, bar)
-    ble(SEARCH)
+    ble_w(SEARCH)
     cmp(r6, 0)
     beq(FOUND)
     push({cursor, random, multiplier, least, step, token, end})

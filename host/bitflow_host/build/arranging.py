@@ -1,6 +1,7 @@
 """Each tensor's bytes, in the order that its kernel reads them. `firmware/kernels/products.py` describes the orders."""
 
 import math
+import struct
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -39,12 +40,16 @@ def arrange(weights: Weights) -> dict[str, Arranged]:
         if is_head or (role in (Role.READING_MATRIX, Role.ROUTER, Role.READOUT) and name != "router_down"):
             readers[name.split("_")[0] if name.startswith("block") else "final"].append(weights.tensors[name])
 
+    norms = [name.removesuffix("_gain") for name, (role, _) in declared.items() if role is Role.GAIN]
+    steps = {norm: _norm_step(weights, norm, readers[norm.split("_")[0]]) for norm in norms}
+
     for name, (role, shape) in declared.items():
-        tensor, rows = weights.tensors[name], 0
+        tensor, rows, scale = weights.tensors[name], 0, weights.tensors[name].scale
         values = np.pad(tensor.values, [(0, -length % at.BLOCK) for length in shape])
         if len(shape) == 1:
-            norm = name.removesuffix("_gain")
-            header = _norm_header(weights, norm, readers[norm.split("_")[0]]) if role is Role.GAIN else b""
+            step = steps.get(name.rpartition("_")[0]) if role in (Role.GAIN, Role.BIAS) else None
+            header = struct.pack("<2f", step, 1 / shape[0]) if role is Role.GAIN else b""
+            scale *= 2 ** (16 + at.NORM_FINE_BITS) / step if step else 1  # as `kernels/norms.py` wants it
             form, units = at.INT8, np.frombuffer(header + values.tobytes(), np.uint8)[None]
         elif role is Role.ROUTER and name != "router_up" and tensor.bits == 8 and shape[0] < at.BLOCK:
             form, rows = at.INT8_BY_ROW, shape[0]
@@ -52,7 +57,7 @@ def arrange(weights: Weights) -> dict[str, Arranged]:
         else:
             form = _four_bit_form(weights, name, role) if tensor.bits == 4 else at.INT8
             units = _row_blocks(tensor, values, form)
-        arranged[name] = Arranged(units, form, tensor.scale, blocks(shape[-1]), len(shape) == 1, rows)
+        arranged[name] = Arranged(units, form, scale, blocks(shape[-1]), len(shape) == 1, rows)
     return arranged
 
 
@@ -86,7 +91,7 @@ def _row_blocks(tensor: Quantised, values: NDArray[np.int8], form: int) -> NDArr
     return data
 
 
-def _norm_header(weights: Weights, norm: str, readers: list[Quantised]) -> bytes:
+def _norm_step(weights: Weights, norm: str, readers: list[Quantised]) -> float:
     """The scale of a norm's narrowed output: the finest at which no input can make it, or a product of it, overflow.
 
     Before its gains and biases, the output's length is at most the root of its width. Cauchy-Schwarz bounds both.
@@ -104,4 +109,4 @@ def _norm_header(weights: Weights, norm: str, readers: list[Quantised]) -> bytes
         max(root * abs(gain.scale), abs(bias.scale)) / 2 ** (14 - layout().NORM_FINE_BITS),  # the kernel's factors
         1e-30,
     )
-    return np.array(scale, "<f4").tobytes().ljust(layout().NORM_HEADER, b"\0")
+    return float(scale)

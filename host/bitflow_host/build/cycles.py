@@ -39,7 +39,7 @@ _PRICES: dict[str, Callable[..., float]] = {
     "gelu": lambda x, blocks: 70 + 122 * blocks,
     "group_columns": lambda groups, narrowed, blocks, room: 950 + 290 * blocks,
     "guess_logits": lambda out, head, groups: head.row_blocks * (55 + 73 * (head.column_blocks // 2)),
-    "layer_norm": lambda out, x, gain, bias, width: 220 + 18.5 * width,
+    "layer_norm": lambda out, x, gain, bias: 170 + 148 * gain.column_blocks,
     "look_up": lambda out, tensor, row: 130 + 110 * tensor.column_blocks,
     "multiply_if": lambda x, factors, blocks, word: 30 + 46 * blocks,
     "multiply_int4": _multiply,
@@ -62,7 +62,7 @@ _PRICES: dict[str, Callable[..., float]] = {
         3000 + 14 * tokens + _CONTENDERS * (350 + 45 * head.column_blocks)
     ),
     "stop_if_followed": lambda mailbox, most, zero: 20,
-    "token_shift": lambda x, previous, share: 60 + 80 * share.column_blocks,
+    "token_shift": lambda x, previous, share: 55 + 72 * share.column_blocks,
     "widen": lambda out, narrowed, width: 25 + 13 * width,
 }
 

@@ -13,7 +13,10 @@ from bitflow_host.build.text_tables import firmware_tables
 
 _SERVER_FILES = (
     "main.py",
-    *(f"bitflow_{name}.py" for name in ("answers", "lines", "requests", "server", "serving", "stream", "toy")),
+    *(
+        f"bitflow_{name}.py"
+        for name in ("answers", "damaged", "lines", "requests", "server", "serving", "stream", "toy")
+    ),
 )
 
 

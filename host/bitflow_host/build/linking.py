@@ -1,6 +1,7 @@
 """Giving the kernels that one model uses their places in flash."""
 
 import struct
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from bitflow_host.build.allowance import Allowance
@@ -33,7 +34,8 @@ class Linker:
         at = layout()
         self.allowance = Allowance(range(at.GAP_START, at.GAP_END), range(at.KERNELS_START, end or at.MODEL_START))
         self.spans: dict[str, range] = {}
-        for name in dict.fromkeys([*resident, *with_callees(scheduled, kernels)]):
+        calls = Counter(scheduled)  # the busiest lie together, so that they do not push each other out of the cache
+        for name in dict.fromkeys([*resident, *sorted(with_callees(calls, kernels), key=lambda name: -calls[name])]):
             # A packed schedule can only name low addresses.
             start = self.allowance.place(kernels[name], in_last=name not in resident)
             self.spans[name] = range(start, start + len(kernels[name]))

@@ -12,7 +12,8 @@ from bitflow_host.build.linking import USERS, Linker, with_callees
 from bitflow_host.build.packing import pack_source
 from bitflow_host.files import FIRMWARE_FOLDER
 
-_UNPACKED = ("main", "bitflow_flash", "bitflow_server", "bitflow_stored")  # they run with no kernel to trust
+# These run with no kernel to trust.
+_UNPACKED = ("main", "bitflow_damaged", "bitflow_flash", "bitflow_server", "bitflow_stored")
 # The rest are packed into their own files, but for these, for which the file system has no room to spare.
 _IN_FLASH = ("bitflow_guesses", "bitflow_labeller", "bitflow_numbers")
 # Each part of a module costs a collection of garbage. These are compiled at the start, when the heap has room.

@@ -142,6 +142,8 @@ ENCODERS: dict[str, Callable[..., Halfwords]] = {
     "mls": partial(_multiply, 0xFB00, 1),
     "smuad": partial(_multiply, 0xFB20, 0),
     "smlad": partial(_multiply, 0xFB20, 0),
+    "smulbb": partial(_multiply, 0xFB10, 0),
+    "smulbt": partial(_multiply, 0xFB10, 1),
     "smulwb": partial(_multiply, 0xFB30, 0),
     "smlawb": partial(_multiply, 0xFB30, 0),
     "smlawt": partial(_multiply, 0xFB30, 1),
