@@ -80,7 +80,8 @@ def forget() -> None:
 
 def predict(text: str = "", count: int = 5) -> "list[tuple[str, float]]":
     """The likeliest next pieces with their probabilities. The end of the text is an empty piece."""
-    engine.require_writer()
+    if engine.label_count:
+        labeller.refuse_writing()
     import bitflow_guesses
 
     return [(_readable(piece), chance) for _, piece, chance in bitflow_guesses.predict(_as_bytes(text), count)]

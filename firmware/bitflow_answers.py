@@ -43,7 +43,8 @@ def answer(verb: bytes, start: int, first: int, end: int) -> None:
             bitflow_stream.write(text, tokens, True, options)
             writer.conversation = bitflow_memory.remember()
     elif verb in (b"PREDICT:", b"GEN:"):
-        engine.require_writer()
+        if engine.label_count:
+            labeller.refuse_writing()
         import bitflow_guesses
 
         count = requests.options(start, end, 5)[0]

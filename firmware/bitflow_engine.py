@@ -32,11 +32,6 @@ def within(name: str, value: float, most: int, number_type: type = int, least: i
     return value
 
 
-def require_writer() -> None:
-    if label_count:
-        raise ValueError("this model chooses among labels: use choose or reply")
-
-
 def free() -> int:
     gc.collect()
     return gc.mem_free()  # type: ignore[attr-defined, no-any-return]  # MicroPython adds it
@@ -65,10 +60,13 @@ def append(place: int, ids: "bytes | bytearray") -> int:
     return place + len(ids) // 2
 
 
-def read(first: int, end: int) -> None:
-    """Move on through these ids of the context. The last one waits in the mailbox for the next token."""
+def read(first: int, end: int, length: int = 0) -> None:
+    """Move on through these ids of the context. The last one waits in the mailbox for the next token.
+
+    Give the whole `length` if more of the text is to be read, which lets the model skip what will be forgotten.
+    """
     if first < end:
-        struct.pack_into("II", mailbox_bytes, UNREAD, end - first, context + 2 * first)
+        struct.pack_into("III", mailbox_bytes, UNREAD, end - first, context + 2 * first, length and length - end)
         run_part(PROMPT_PART)
 
 

@@ -60,6 +60,10 @@ def choose(
     return choice if confidence >= _threshold and confidence > score(label_count) else None, confidence
 
 
+def refuse_writing() -> None:
+    raise ValueError("this model chooses among labels: use choose or reply")
+
+
 def label(number: int) -> bytes:
     return _string(LABEL_NAMES_AT, number)
 

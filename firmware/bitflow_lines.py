@@ -1,15 +1,18 @@
 """Sending the server's lines, and keeping the check on them."""
 
+from typing import TYPE_CHECKING
+
 from machine import mem16, mem32
 from microbit import uart
-from micropython import const
 
 from bitflow_engine import mailbox
 from bitflow_flash import call
 from kernels.text_lines import add_to_check, format_ids
-from text_layout import CHECK, LONGEST_TOKEN_LINE
+from text_layout import CHECK, IDS_A_WRITE, LONGEST_TOKEN_LINE
 
-_IDS_AT_ONCE = const(32)
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 buffer = bytearray(LONGEST_TOKEN_LINE)
 
 
@@ -28,10 +31,13 @@ def send(data: "bytes | bytearray", size: int = -1) -> None:
     uart.write(data, size)
 
 
-def send_ids(prefix: bytes, address: int, length: int) -> None:
+def send_ids(prefix: bytes, address: int, length: int, meanwhile: "Callable[[int], object]" = bool) -> None:
+    """`meanwhile` is given 1, 2 and so on between writes, while the UART sends the last one."""
     send(prefix)
-    for first in range(0, length, _IDS_AT_ONCE):
-        count = min(_IDS_AT_ONCE, length - first)
+    for first in range(0, length, IDS_A_WRITE):
+        if first:
+            meanwhile(first // IDS_A_WRITE)
+        count = min(IDS_A_WRITE, length - first)
         size = call(buffer, address + 2 * first, count, format_ids)
         send(buffer, size - (first + count == length))  # no comma after the last
     send(b"\r\n")

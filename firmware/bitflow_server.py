@@ -1,6 +1,6 @@
-"""What main.py calls. This file is not packed, so it can say what is wrong when the rest cannot be unpacked."""
+"""What main.py calls. This file is not packed, so it runs even when the rest cannot be unpacked."""
 
-from microbit import display, sleep, uart
+from microbit import uart
 
 
 def serve() -> None:
@@ -8,11 +8,5 @@ def serve() -> None:
     try:
         import bitflow_serving
     except (OSError, MemoryError) as error:
-        display.scroll(str(error), wait=False, loop=True)
-        while True:
-            print("ERR:%s" % error)
-            while (uart.read(1) or b"") <= b" ":  # until a request starts
-                sleep(1)
-            while uart.read(1) not in (b"\r", b"\n"):
-                pass
+        __import__("bitflow_damaged").complain(str(error))
     bitflow_serving.serve()

@@ -9,7 +9,7 @@ import bitflow_requests as requests
 from bitflow_flash import address_of, call, read_setting
 from kernels.text_lines import rest
 from layout import IDENTITY_AT
-from text_layout import KIND_IDS, LONGEST_REQUEST
+from text_layout import LONGEST_REQUEST
 
 _CHECK_SIZE = const(10)  # of the prefix, with its space
 # About 8 ms of the timers'. Each byte that arrives is one too, so the UART's 128 bytes cannot fill meanwhile.
@@ -22,19 +22,14 @@ else:
 
 
 def serve() -> None:
-    has_input, a_was_pressed, b_was_pressed = requests.has_input, button_a.was_pressed, button_b.was_pressed
     display.show(Image.HAPPY)
     print("READY\nfree=%d" % engine.free())
     while True:
-        if has_input():
+        if requests.has_input():
             if requests.gather():
                 _take(requests.line, requests.size)
-        elif (scroll := a_was_pressed()) or b_was_pressed():
-            if engine.kind != KIND_IDS:
-                import bitflow_toy
-
-                bitflow_toy.tell(not scroll)
-                display.show(Image.HAPPY)
+        elif (scroll := button_a.was_pressed()) or button_b.was_pressed():
+            __import__("bitflow_toy").tell(not scroll)
         else:
             call(1 if requests.gathered else _INTERRUPTS_A_REST, 0, 0, rest)  # a line's end may be about to come
 

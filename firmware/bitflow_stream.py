@@ -14,7 +14,7 @@ from bitflow_lines import buffer, send_ids
 from bitflow_requests import is_cancelled, line
 from kernels.text_rules import feed_ahead, write_tokens
 from kernels.text_token_line import format_token_line
-from text_layout import SENDS_TEXT, TOKENS_LEFT, WRITTEN
+from text_layout import IDS_A_WRITE, SENDS_TEXT, TOKENS_LEFT, WRITTEN
 
 if TYPE_CHECKING:
     from typing import Any
@@ -35,11 +35,11 @@ def write(prompt: memoryview, tokens: int, is_text: bool, options: "dict[str, An
     length = writer.start(*writer.prepare(prompt, tokens, is_text, **options))
     written_at = address_of(line)  # the request has been read, so the new ids take its place
     mem32[mailbox + SENDS_TEXT], mem32[mailbox + WRITTEN] = is_text, written_at
-    send_ids(b"S:", context, length)
-    for first in range(1, length, _READ_AT_ONCE):
-        if first > 1 and is_cancelled():
+    send_ids(b"S:", context, length, lambda place: read(place, place + 1, length))
+    for first in range((length - 1) // IDS_A_WRITE + 1, length, _READ_AT_ONCE):
+        if first > _READ_AT_ONCE and is_cancelled():
             break
-        read(first, min(first + _READ_AT_ONCE, length))
+        read(first, min(first + _READ_AT_ONCE, length), length)
     else:
         writer.owner = write
     _stop_if_cancelled()

@@ -1,14 +1,18 @@
 """What the buttons do: A scrolls a new story across the LEDs, and B speaks one. Labels stand in for stories."""
 
 from random import randrange
+from typing import TYPE_CHECKING
 
 import speech
-from microbit import button_a, button_b, display, sleep, uart
+from microbit import Image, button_a, button_b, display, sleep, uart
 from micropython import const
 from utime import ticks_add, ticks_diff, ticks_ms
 
 import bitflow
 from bitflow_engine import label_count
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 _COLUMN_MS = const(80)
 _LONGEST_WORD = const(20)  # text without spaces is told in parts, since speech refuses long input
@@ -17,9 +21,15 @@ _LONGEST_WORD = const(20)  # text without spaces is told in parts, since speech 
 def tell(aloud: bool) -> None:
     """Goes on until the story ends, a button is pressed, or a request arrives."""
     if label_count:
-        import bitflow_labeller
+        _tell_pieces([__import__("bitflow_labeller").label(randrange(label_count)).decode()], aloud)
+    elif bitflow.kind != "ids":
+        _tell_pieces(bitflow.generate(), aloud)
+    display.show(Image.HAPPY)
+
+
+def _tell_pieces(pieces: "Iterable[str]", aloud: bool) -> None:
     word = ""
-    for piece in [bitflow_labeller.label(randrange(label_count)).decode()] if label_count else bitflow.generate():
+    for piece in pieces:
         for character in piece:
             if character > " ":
                 word += character if character <= "~" else "?"  # the font and the voice have ASCII only
@@ -44,6 +54,5 @@ def _tell(word: str, aloud: bool) -> bool:
         if ticks_diff(end, ticks_ms()) <= 0:
             return True
         sleep(2)
-    display.scroll("", 0)  # clear() would leave the word scrolling
-    display.clear()
+    display.scroll("", 0)  # a picture alone would leave the word scrolling
     return False

@@ -5,6 +5,7 @@ from micropython import const
 from layout import MAILBOX_SIZE, TEXT_SETTINGS_AT
 
 LONGEST_REQUEST = const(2048)
+IDS_A_WRITE = const(4)  # the UART takes 19 bytes without a wait
 MOST_TOKENS = const(1024)
 MOST_GUESSES = const(64)
 MOST_OPTIONS = const(100)

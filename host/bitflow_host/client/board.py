@@ -143,7 +143,8 @@ class Board:
         self.close()
 
     def _stream(self, request: bytes, sampling: Sampling, tokens: int, *, is_text: bool, keep: bool) -> Reply:
-        tries = self._tries(request, Context | Token | Output, self._patience, is_repeatable=not keep)
+        wait = self._patience + SECONDS_A_PROMPT_TOKEN * len(request) / 4  # it reads so much while it lists the ids
+        tries = self._tries(request, Context | Token | Output, wait, is_repeatable=not keep)
         for exchange, info, line in tries:
             if isinstance(line, Context):
                 self.latest_reply = Reply(

@@ -23,7 +23,7 @@ class ReplyLost(BitFlowError):
 class Exchange:
     def __init__(self, link: Link, request: bytes, *, is_paced: bool) -> None:
         self.link = link
-        self._request = request
+        self._request, self.started = request, link.now()
         self._lines: list[bytes] = []
         self._line_ahead: bytes | None = None
         (link.write_paced if is_paced else link.write)(request)

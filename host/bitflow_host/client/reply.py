@@ -29,12 +29,11 @@ class Reply:
         self.seed = seed
         self.tokens: list[Token] = []  # those read so far
         self.written: tuple[int, ...] | None = None  # every id that the board wrote, once it has said so
-        self.seconds = 0.0  # board time from the start of the prompt's reading to the latest token
+        self.seconds = 0.0  # board time from the sending of the request to the latest token
         self._first_token_seconds = 0.0
         self._exchange, self._link, self._info = exchange, exchange.link, info
         self._most, self._is_text, self._patience = most, is_text, patience
         self._markers = Markers.of(info.vocabulary_size)
-        self._started = self._link.now()
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="ignore")
         self._is_open = True
 
@@ -83,7 +82,7 @@ class Reply:
         match self._exchange.next_line(wait):
             case Token() as token if self._is_expected(token):
                 self.tokens.append(replace(token, text=self._decoder.decode(token.piece or b"")))
-                self.seconds = self._link.now() - self._started
+                self.seconds = self._link.now() - self._exchange.started
                 self._first_token_seconds = self._first_token_seconds or self.seconds
                 return self.tokens[-1]
             case Output(ids) if self._is_all_of(ids) and self._exchange.is_whole():
