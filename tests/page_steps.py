@@ -1,38 +1,14 @@
-"""What a pupil does in Choose, Text, Train and Try, and one page for a file of tests to share."""
+"""What a pupil does in Choose, Text, Train and Try."""
 
 import json
 
-import pytest
 from playwright.sync_api import expect
 
 from bitflow_host.web.folders import PAGE_FOLDER
-from bitflow_host.web.libraries import library_files
-from bitflow_host.web.site import offered_models, site_files
-from web_browser import CHROMEBOOK, go_to
-from web_host import hosting
+from web_browser import go_to
 
 SLOW = 600_000  # milliseconds. Only a failing test waits this long
 STARTERS = {each["name"]: each for each in json.loads((PAGE_FOLDER / "trainer/starters/en.json").read_bytes())}
-
-
-@pytest.fixture(scope="session")
-def files():
-    return site_files(offered_models([]), library_files())
-
-
-@pytest.fixture(scope="module")
-def workshop(browser, files):
-    """A page that must have no fault, send nothing, and fetch nothing from elsewhere."""
-    with hosting({"/a-fork/": files}) as host, browser.new_context(viewport=CHROMEBOOK) as context:
-        page, faults, requests, address = context.new_page(), [], [], f"{host.origin}/a-fork/"
-        context.on("weberror", lambda fault: faults.append(fault.error))
-        context.on("request", lambda request: requests.append(request))
-        page.goto(address)
-        yield page
-    assert not faults
-    fetched = {request.url.partition("?")[0] for request in requests if not request.url.startswith("blob:")}
-    assert {url.removeprefix(address) or "index.html" for url in fetched} <= set(files)
-    assert {request.method for request in requests} == {"GET"}
 
 
 def make(page, kind):

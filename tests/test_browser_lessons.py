@@ -9,7 +9,7 @@ from bitflow_host.emulator import EmulatedSerial, Microbit
 from page_steps import SLOW, answer, bars, end_of_training, make, paste, train, type_in_try
 from web_browser import check_accessibility, go_to, put_in_box, saved
 
-pytest_plugins = ["web_fixtures", "page_steps"]
+pytest_plugins = ["web_fixtures", "page_fixtures"]
 LESSONS = (Path(__file__).parent.parent / "docs" / "lessons.md").read_text(encoding="utf-8")
 BUTTON_PROGRAM, ANSWERING_PROGRAM = re.findall(r"```python\n(.*?)```", LESSONS, re.DOTALL)
 
@@ -60,7 +60,7 @@ def test_lesson_1(workshop):
     assert bars(page, "The dog")[0][1] < 0.05
     page.fill("#try-temperature", "0")
     assert bars(page, "The dog")[0][1] == 1
-    assert len(write(page)) > 20 and write(page) == write(page)
+    assert len(text := write(page)) > 20 and write(page) == text
 
 
 def test_lesson_2(workshop):

@@ -17,7 +17,7 @@ from page_steps import SLOW, answer, bars, boxes, end_of_training, make, open_fi
 from web_browser import CHROMEBOOK, box_text, check_accessibility, go_to, saved
 from web_host import hosting
 
-pytest_plugins = ["web_fixtures", "page_steps"]
+pytest_plugins = ["web_fixtures", "page_fixtures"]
 OLD_PROJECT = (Path(__file__).parent / "fixtures" / "project-v1.bitflow").read_bytes()
 SPANISH = "El perro corrió hasta el río. Tenía una pelota roja y no quería perderla. " * 6
 

@@ -2,7 +2,7 @@
 
 import * as cm from "../libraries/codemirror.js";
 import { site } from "../site.js";
-import { t } from "../words.js";
+import { t, translated } from "../words.js";
 
 /**
  * @typedef {object} Editor
@@ -16,6 +16,7 @@ import { t } from "../words.js";
  * @typedef {(parent: HTMLElement, text: string, on: Listeners) => Editor} MakeEditor
  */
 
+const FUNCTIONS = site.functions.map((each) => ({ ...each, info: translated(each.info) }));
 const { tags } = cm;
 const colours = cm.HighlightStyle.define([
   { tag: tags.keyword, color: "#6d28d9", fontWeight: "600" },
@@ -40,7 +41,7 @@ const markedLine = cm.StateField.define({
 /** @type {import("@codemirror/autocomplete").CompletionSource} */
 function completeBitflow(context) {
   const member = context.matchBefore(/\bbitflow\.\w*/);
-  if (member) return { from: member.from + "bitflow.".length, options: site.functions, validFor: /^\w*$/ };
+  if (member) return { from: member.from + "bitflow.".length, options: FUNCTIONS, validFor: /^\w*$/ };
   // Not once it is whole, or Enter after `import bitflow` would start no new line.
   const start = context.matchBefore(/\bbitf(?:lo?)?/);
   return start && { from: start.from, options: [{ label: "bitflow" }] };
