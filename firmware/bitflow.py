@@ -66,8 +66,8 @@ def reply(
         return labeller.answer(_as_bytes(text)).decode()
     import bitflow_memory
 
-    keep = bitflow_memory.resume_conversation()
-    answer = "".join(_pieces((_as_bytes(text), tokens, keep, temperature, penalty, top_k, seed), LONGEST_RUN))
+    request = _as_bytes(text), tokens, bitflow_memory.resume_conversation(), temperature, penalty, top_k, seed
+    answer = "".join(_pieces(request, LONGEST_RUN))
     writer.conversation = bitflow_memory.remember()
     return answer
 
@@ -124,25 +124,32 @@ def _pieces(request: "tuple[Any, ...]", least: int) -> "Iterator[str]":
     """Each has `least` bytes or a few more.
 
     Pieces that a program keeps, as `join` does, must not be left strewn among garbage all over the heap, so that is
-    collected often. Nor is there room for a thousand of them, so once it is scarce the rest come in long runs.
+    collected often. Nor is there room for a thousand of them. Once it is scarce, the rest come in long runs, and a gap
+    is kept for the whole text.
     """
-    free = engine.free()
-    made, mailbox, left = 0, engine.mailbox_bytes, engine.mailbox + TOKENS_LEFT
+    tokens, mailbox, left_at = request[1], engine.mailbox_bytes, engine.mailbox + TOKENS_LEFT
     engine.read(1, writer.start(*_prepare(*request)))
+    scarce = min(engine.free() - _KEPT, 2 * _BETWEEN_COLLECTIONS + _TO_JOIN * tokens)
     writer.owner, this_start, shown = generate, writer.starts, memoryview(mailbox)[SHOWN:]
-    is_last, scarce = not mem32[left], min(free - _KEPT, 2 * _BETWEEN_COLLECTIONS + _TO_JOIN * mem32[left])
-    while not is_last:
+    left, length, made, gap = tokens, 0, 0, b""
+    while left:
         if writer.starts != this_start:
             raise RuntimeError("another call has used the model: finish one text before the next")
         call(mailbox, least, 0, write_tokens)
-        size, is_last = mailbox[SHOWN_SIZE], not mem32[left]
+        size, left = mailbox[SHOWN_SIZE], mem32[left_at]
         if size:
             yield str(shown[:size], "utf-8")
+        length += size
         made += size + _PIECE_OVERHEAD
         if made > _BETWEEN_COLLECTIONS:
             made = 0
-            if engine.free() < scarce:
+            if engine.free() < scarce and not gap:
                 least = LONGEST_RUN
+                try:
+                    gap = bytes(length * tokens // (tokens - left) * 9 // 8)
+                except MemoryError:
+                    pass  # the text may end early
+    gap = b""
 
 
 def _readable(piece: bytes) -> str:
