@@ -41,7 +41,7 @@ def save_picture(path: Path, progress: Progress, scored_on: str, unit: str) -> N
     loss.legend()
 
     shares = torch.tensor(kept["expert_shares"])
-    routers = [f"router {index}" for index in range(len(shares))]
+    routers = [f"layer {index}" for index in range(len(shares))]
     for expert, (share, end) in enumerate(zip(shares.T, shares.cumsum(1).T, strict=True)):
         load.barh(routers, share, left=end - share, label=f"expert {expert}")
     load.set(title="Experts' load in the kept model", xlabel=f"share of tokens, on {scored_on}", xlim=(0, 1))

@@ -22,6 +22,7 @@ _COMMON = 3  # a word is, if so many items have it
 _ANOTHER_JOINT, _BROKEN_RHYME = 0.2, 0.05  # the chance of each, in a line
 _EARLY = 0.25  # of an item. To go on from so early in it and stay to its end would teach a copy
 _RHYMING_SHARE = 0.3  # of the items. Many a rhyme is spelt in two ways
+_IN_A_SERIES = ("and", "or")
 _TRIES = 3
 _SENTENCES, _SPLICED_SENTENCES = (3, 7), 0.75  # in a passage
 _PARAGRAPH_ODDS = 6  # that a passage opens as a paragraph does, and not at some other sentence
@@ -120,7 +121,9 @@ class Splicer:
         for before, word in pairwise(_JOINT.finditer(item, start)):
             rest = item[word.end() :]
             line = rest.partition("\n")[0]
-            if before[0] != "\n" and (after := WORD.findall(line)) and after[0] != self._subjects[number]:
+            after = WORD.findall(line)
+            ends_a_series = word[0] in _IN_A_SERIES and len(after) < 3  # or "warm and still" becomes "warm and spoon"
+            if before[0] != "\n" and after and after[0] != self._subjects[number] and not ends_a_series:
                 common = next((each for each in after[1:] if self._items_with[each] >= _COMMON), "")
                 yield _Joint(number, word.end(), word[0], before[0], after[0], common, rest.count("\n"), len(line))
 

@@ -90,7 +90,7 @@ class WriterTask(Task):
         score = evaluate(Model.from_weights(model), corpus.documents, model.vocabulary, model.template)
         unknown = f"{score.unknown_characters:,} characters are new to the model, and cost 8 more bits a byte."
         experts = [
-            f"Experts' shares at router {router}: {', '.join(f'{share:.0%}' for share in shares)}"
-            for router, shares in enumerate(score.expert_shares)
+            f"Experts' shares in layer {layer}: {', '.join(f'{share:.0%}' for share in shares)}"
+            for layer, shares in enumerate(score.expert_shares)
         ]
         return Evaluation(asdict(score), ("bits_per_byte",), [unknown] * bool(score.unknown_characters) + experts)
