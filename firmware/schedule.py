@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Protocol
 
 from kernels.control import jump, route
-from kernels.products import multiply_int4, multiply_int8, multiply_int8_rows
+from kernels.products import multiply_int4, multiply_int8, multiply_int8_40_columns, multiply_int8_rows
 from layout import BLOCK, INT8, INT8_BY_ROW, REPLACE, STAND_INS_END, STAND_INS_START
 from text_layout import WHOLE_MAILBOX_SIZE
 
@@ -44,6 +44,7 @@ class Schedule:
     def __init__(self, config: Any, model: Tensors, blocks: list[Tensors]) -> None:
         self.config, self.model, self.blocks = config, model, blocks
         self.words: list[Word] = [0] * (WHOLE_MAILBOX_SIZE // 4)
+        self._is_all_int8 = all(tensor.form >= INT8 for group in (model, *blocks) for tensor in vars(group).values())
         self._scratch_bytes = 0
         self._others: list[range] = []
 
@@ -74,7 +75,10 @@ class Schedule:
 
     def multiply(self, out: int, matrix: Tensor, vector: int, how: int = REPLACE) -> None:
         """out = matrix @ vector, which is narrowed."""
-        self.emit(_INT8_PRODUCTS.get(matrix.form, multiply_int4), out, matrix, vector, how)
+        kernel = _INT8_PRODUCTS.get(matrix.form, multiply_int4)
+        if matrix.form == INT8 and matrix.column_blocks == blocks(40) and self._is_all_int8:
+            kernel = multiply_int8_40_columns
+        self.emit(kernel, out, matrix, vector, how)
 
     @contextmanager
     def part(self, offset: int) -> Iterator[int]:

@@ -54,10 +54,7 @@ INSTRUCTIONS = [
     ("vcvt_from_fixed", (s3, 0), {}, "vcvt.f32.s32 s3, s3"),
     ("vmov_to_pair", (s3, r1, r8), {}, "vmov s3, s4, r1, r8"),
     ("vmov_from_pair", (r1, r8, s3), {}, "vmov r1, r8, s3, s4"),
-    *(
-        (name, (r8, r1, r2), {}, f"{name} r8, r1, r2")
-        for name in ("smmul", "smmulr", "smulbb", "smulbt", "sxtah", "sadd16")
-    ),
+    *((name, (r8, r1, r2), {}, f"{name} r8, r1, r2") for name in ("smmul", "smmulr", "smulbb", "smulbt", "sadd16")),
     *((name, (r8, r1, r2, r3), {}, f"{name} r8, r1, r2, r3") for name in ("smlal", "smlawb", "smlawt")),
     ("blx", (r1,), {}, "blx r1"),
     ("mrs_psp", (r1,), {}, "mrs r1, psp"),

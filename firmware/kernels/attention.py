@@ -18,7 +18,7 @@ def attention_features(r0: int) -> None:
     Queries and keys go through elu + 1 first. Arguments: features, queries, the bytes from a query to its key and on
     to its gate, decay tensor, keys, last queries.
     """
-    features, queries, stride, decay, keys, last_queries = r1, r2, r3, r4, r0, lr
+    features, queries, stride, decay, keys, last_queries = r1, r2, r3, r4, lr, r0
     query, key, gate, last, power, share, kept, added, decay_scale, unit, negated_unit, one, tiny = FLOATS[:13]
     ldm(r0, {features, queries, stride, decay, r5, r6})
     push({r0, lr})
@@ -32,14 +32,12 @@ def attention_features(r0: int) -> None:
     load_float(tiny, 1e-30, r5)  # a fresh state's last query is zero, and its rows are too
     vmov_w(one, 1.0)
     label(KEY)
-    add(r5, queries, stride)
-    add(r6, r5, stride)
-    vldr(key, [r5, 0])
-    vldr(gate, [r6, 0])
-    vldm(queries, [query])
+    add_w(r5, queries, stride, lsl=1)
+    vldr(gate, [r5, 0])
     vmul(gate, gate, negated_unit)
-    for value, done in ((query, QUERY_DONE), (key, KEY_DONE)):
-        vmov(r5, value)
+    for value, done in ((key, KEY_DONE), (query, QUERY_DONE)):
+        ldr_w(r5, [queries, stride]) if value is key else ldm(queries, {r5})
+        vmov(value, r5)
         vmul(power, value, unit)
         vadd(value, value, one)
         cmp(r5, 0)
@@ -50,8 +48,7 @@ def attention_features(r0: int) -> None:
     vadd(gate, gate, one)
     ldrsb_w(r5, [decay], 1)
     to_float(share, r5)
-    mov(r5, last_queries)
-    vldr(last, [r5, 0])
+    vldr(last, [last_queries, 0])
     vmul(gate, gate, last)
     vmul(share, share, decay_scale)
     vadd(gate, gate, tiny)
@@ -60,7 +57,8 @@ def attention_features(r0: int) -> None:
     vdiv(kept, share, gate)
     vstm(last_queries, [query])
     vstm(features, [kept, added])
-    repeat(KEY, keys)
+    sub_w(keys, keys, 1, flags=True)
+    bgt(KEY)
     pop({r0, pc})
 
 

@@ -14,8 +14,8 @@ FLOATS = (
 
 # exp is 2 ** power, with the power as a fixed-point number whose whole part lies where a float's exponent does.
 POWER_PER_UNIT = 1.4426950408889634 * 2**23
-# 2 ** f - 1 - f as a polynomial in f - 0.5, highest term first. The result is within 6 parts in a million.
-_CURVE = (0.013520672, 0.079079224, 0.339764579, -0.019777584, -0.085787585)
+# 2 ** f - 1 - f as a polynomial in f, highest term first. With f in 15 bits, exp is within 15 parts in a million.
+_CURVE = (0.013515317, 0.052017260, 0.241464081, -0.307008294, 0.000003853)
 _CURVE_REGISTERS = (r8, r9, r10, r11, r12)
 
 LINES = 64  # in a table that stands for a curve
@@ -66,7 +66,7 @@ def repeat(loop: Label, count: Register, step: int = 1, is_far: bool = False) ->
 
 def prepare_exp() -> None:
     """Load r8-r12, which `exp` reads."""
-    *higher, constant = (round(term * 2**23) for term in _CURVE)
+    *higher, constant = (round(term * 2 ** (27 - place)) for place, term in enumerate(_CURVE))  # `smlawb` halves
     for register, term in zip(_CURVE_REGISTERS, [*higher, constant + float_bits(1.0)], strict=True):
         movwt(register, term)
 
@@ -77,12 +77,10 @@ def exp(target: Register, power: Register) -> None:
     vcvt_s32_f32(target, power)  # saturates, and makes 0 of a NaN
     vmov(fixed, target)
     ssat(fixed, 30, fixed)
-    lsl(fraction, fixed, 9)
-    eor_w(fraction, fraction, 0x80000000)
-    smmla(curve, fraction, r8, r9)
-    smmla(curve, fraction, curve, r10)
-    smmla(curve, fraction, curve, r11)
-    smmla(curve, fraction, curve, r12)
+    ubfx(fraction, fixed, 8, 15)
+    smlawb(curve, r8, fraction, r9)
+    for term in (r10, r11, r12):
+        smlawb(curve, curve, fraction, term)
     add(fixed, fixed, curve)
     vmov(target, fixed)
 

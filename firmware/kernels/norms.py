@@ -26,12 +26,12 @@ HALF_STEP = 1 << NORM_FINE_BITS - 1
 
 
 def to_pairs(fine: Sequence[Register], total: Register) -> None:
-    """Four fine values become two pairs of halfwords, in the first and third registers, and join the total."""
+    """Four fine values become two pairs of halfwords, in the first and third registers, and join the total. Uses r7."""
+    mov_w(r7, 0x00010001)
     for low, high in (fine[:2], fine[2:]):
         mov_w(low, low, asr=NORM_FINE_BITS)
         pkhbt(low, low, high, lsl=16 - NORM_FINE_BITS)
-        sxtah(total, total, low)
-        add_w(total, total, low, asr=16)
+        smlad(total, low, r7, total)
 
 
 def add_bytes_times(fine: Sequence[Register], factors: Sequence[Register], word: Register, *start: Register) -> None:

@@ -47,16 +47,17 @@ form, block_bytes, found, ROW_SCALE = s25, s26, s27, s23
 COLUMN_SHIFT = 23  # a listed positive has its column from this bit up, and below it the value, in steps of `scale` / 8
 
 
-def begin_product(offsets: Sequence[int], gain: int = 1) -> None:
+def begin_product(offsets: Sequence[int], gain: int = 1, can_list: bool = False) -> None:
     """Leaves the number of column blocks in r2, and the record in r4."""
     target, tensor, narrowed, how, total = r3, r4, r5, r6, r6
     ldm(r0, {target, tensor, narrowed, how})
     push({r0, lr})
     vmov(mode, how)
-    vmov(found, target)
     cmp(how, AS_LOGITS)
-    it(gt)
-    mov(target, 0)  # for a list, `out` only counts the rows
+    if can_list:
+        vmov(found, target)
+        it(gt)
+        mov(target, 0)  # for a list, `out` only counts the rows
     bne(RECORD)
     movwt(r2, float_bits(LOGIT_OFFSET))
     move_to_floats(ADDENDS, [r2] * BLOCK)
@@ -117,11 +118,12 @@ def end_of_rows(extra_bits: Sequence[int]) -> None:
     pop({r0, pc})
 
 
-def add_two_rows(pair: Register, word: Register, index: int) -> None:
+def add_two_rows(pair: Register, word: Register, index: int, start: Register | None = None) -> None:
+    """With `start`, the two sums begin from that."""
     low, high = SUMS[2 * index : 2 * index + 2]
-    smlad(high, word, pair, high)
+    smlad(high, word, pair, start or high)
     uxtb16(word, word)
-    smlad(low, word, pair, low)
+    smlad(low, word, pair, start or low)
 
 
 def load(register: Register, pointer: Register, word: int, words: int) -> None:
@@ -132,12 +134,31 @@ def load(register: Register, pointer: Register, word: int, words: int) -> None:
         ldr_w(register, [pointer], 4 * words)
 
 
-def add_words(pair: Register, last_word: int, *words: Register) -> None:
+def add_words(pair: Register, last_word: int, *words: Register, start: Register | None = None) -> None:
     """Load some words of weights, one straight after another so that each takes a cycle, and add them in."""
     for back, word in enumerate(words):
         load(word, weights, last_word - back, 16)
     for back, word in enumerate(words):
-        add_two_rows(pair, word, (last_word - back) % 4)
+        add_two_rows(pair, word, (last_word - back) % 4, start)
+
+
+def add_int8_block(is_first: bool = False) -> None:
+    """For the first block of columns, only the first sum need hold the offset."""
+    for pair in (3, 1):  # two column pairs take ten loads, which four registers allow in three runs
+        start = SUMS[0] if is_first and pair == 3 else None
+        load(r2, inputs, pair, 4)
+        add_words(r2, 4 * pair + 3, r3, r4, r5, start=start)
+        load(r3, inputs, pair - 1, 4)
+        load(r4, weights, 4 * pair - 1, 16)
+        add_words(r2, 4 * pair, r5, start=start)
+        add_two_rows(r3, r4, 3)
+        add_words(r3, 4 * pair - 2, r2, r4, r5)
+
+
+def end_of_int8_rows() -> None:
+    each(sub_w, SUMS[1::2], SUMS[1::2], SUMS[::2])
+    vmov_from_pair(r4, r5, out)
+    end_of_rows(extra_bits=(0, 8) * 4)
 
 
 @micropython.asm_thumb
@@ -146,23 +167,24 @@ def multiply_int8(r0: int) -> None:
     label(BLOCKS)
     vmov(inputs, inputs_start)
     each(vmov, SUMS, OFFSETS[0])
-
     label(COLUMNS)
-    for pair in (3, 1):  # two column pairs take ten loads, which four registers allow in three runs
-        load(r2, inputs, pair, 4)
-        add_words(r2, 4 * pair + 3, r3, r4, r5)
-        load(r3, inputs, pair - 1, 4)
-        load(r4, weights, 4 * pair - 1, 16)
-        add_words(r2, 4 * pair, r5)
-        add_two_rows(r3, r4, 3)
-        add_words(r3, 4 * pair - 2, r2, r4, r5)
+    add_int8_block()
     vmov(r2, inputs_end)
     cmp(inputs, r2)
     bne_w(COLUMNS)
+    end_of_int8_rows()
 
-    each(sub_w, SUMS[1::2], SUMS[1::2], SUMS[::2])
-    vmov_from_pair(r4, r5, out)
-    end_of_rows(extra_bits=(0, 8) * 4)
+
+@micropython.asm_thumb
+def multiply_int8_40_columns(r0: int) -> None:
+    """Quicker for the original's width. It is large, so only a model with no 4-bit kernel has room for it."""
+    begin_product(offsets=(0x80,))
+    label(BLOCKS)
+    vmov(inputs, inputs_start)
+    vmov(SUMS[0], OFFSETS[0])
+    for block in range(40 // BLOCK):
+        add_int8_block(is_first=not block)
+    end_of_int8_rows()
 
 
 def add_four_rows(pair: Register, word: Register, index: int) -> None:
@@ -228,7 +250,7 @@ def list_positives() -> None:
 @micropython.asm_thumb
 def multiply_int4(r0: int) -> None:
     """For every 4-bit form. INT4_BY_COLUMN takes the list that `multiply_squared_relu` makes."""
-    begin_product(offsets=(0x8, 0x88, 0x888), gain=0x100)
+    begin_product(offsets=(0x8, 0x88, 0x888), gain=0x100, can_list=True)
     ldrb(r3, [r4, TENSOR_FORM])
     sub(r3, INT4)
     it(eq)
@@ -375,33 +397,33 @@ def look_up(r0: int) -> None:
     ldr(r3, [r3, 0])
     bl(find_row)
     pop({r0, r1})
-    target, halves, at, bits, blocks, place, flip, mask, half, apart = r1, (r2, r3), r4, r5, r6, r7, r8, r9, r10, r11
+    target, halves, at, bits, blocks, place, flip, stride, apart = r1, (r2, r3), r4, r5, r6, r7, r8, r9, r10
     # The halfwords of a pair of columns are 2 bytes `apart` and the next rows' are 4 on, or the other way round.
     cmp(bits, INT4_FOR_GUESSES)
     mov_w(apart, 2)
-    mov_w(flip, 0x8000)  # which makes the top rows offset like the others
-    ittt(eq)
+    itt(eq)
     mov(bits, INT4)
     mov_w(apart, 4)
-    mov_w(flip, 0)
     mul(place, bits)
     lsr(r2, place, 4)
     rsb_w(r3, apart, 6)
     mla(at, r2, r3, at)
+    mov_w(stride, bits, lsl=1)
     and_w(place, place, 15)  # the row's lowest bit within its halfword
-    mov(r2, 1)
-    lsl(r2, bits)
-    sub_w(mask, r2, 1)
-    mov_w(half, r2, lsr=1)
+    rsb_w(bits, bits, 32)
+    sub(place, bits, place)  # now how far that is from where a word's top row would be
+    mov_w(flip, 0x80000000)
+    cmp_w(place, apart, lsl=3)
+    it(eq)
+    mov_w(flip, 0)  # the row is a signed one: at the top of its halfword, with `apart` 2
     lsl(blocks, blocks, 2)
     label(PAIR)
     ldrh(halves[0], [at, 0])
     ldrh_w(halves[1], [at, apart])
-    add_w(at, at, bits, lsl=1)
+    add_w(at, at, stride)
+    each(lsl, halves, place)
     each(eor_w, halves, halves, flip)
-    each(lsr, halves, place)
-    each(and_w, halves, halves, mask)
-    each(sub_w, halves, halves, half)
+    each(asr, halves, bits)
     move_to_floats(ROWS[:2], halves)
     each(vcvt_f32_s32, ROWS[:2], ROWS[:2])
     each(vmul, ROWS[:2], ROWS[:2], ROW_SCALE)

@@ -31,7 +31,7 @@ _LOG_CURVE = (0.966078, 0.250255, 0.747106, 1.442178)
 cursor, random, token = r0, r1, r5  # the search keeps the first two between its steps
 mailbox = r1
 logit, penalised, value, noise, reach, bar, lowest, margin, penalty, per_doubling, won_value, won_logit = FLOATS[:12]
-kept_logits, kept_counts, kept_step, kept_end, kept_seed, kept_mailbox, chosen, floor = FLOATS[12:20]
+kept_logits, kept_counts, kept_step, kept_end, kept_seed, kept_mailbox, chosen, kept_penalty = FLOATS[12:20]
 
 
 @micropython.asm_thumb
@@ -60,10 +60,10 @@ def next_contender(r0: int) -> None:
     multiplier, least, step, bound, end, four = r2, r3, r4, r5, r12, (r8, r9, r10, r11)
     hits = HIT_0, HIT_1, HIT_2, HIT_3
     push({lr})
-    vsub(floor, bar, margin)
+    vsub(reach, bar, margin)
     movwt(multiplier, MULTIPLIER)
     vmov_from_pair(step, end, kept_step)
-    vmov(least, floor)
+    vmov(least, reach)
     cmp(least, 0)
     it(lt)
     mov_w(least, 0x80000000)  # negative floats do not sort as integers
@@ -88,22 +88,24 @@ def next_contender(r0: int) -> None:
     label(hits[-1])
     cmp_w(cursor, end)
     bgt(NONE_LEFT)
-    vmov(reach, bound)
-    vmov_from_pair(r6, r7, kept_logits)
-    sub(token, cursor, r6)
-    lsr(token, token, 2)
-    sub(token, 1)
-    ldr_w(r6, [r6, token], lsl=2)
-    ldrh_w(r7, [r7, token], lsl=1)
-    vmov_to_pair(logit, r6, r7)
+    count, offset = r7, r8
+    vmov_from_pair(r6, count, kept_logits)
+    sub_w(offset, cursor, r6)
+    sub_w(offset, offset, 4)
+    mov_w(r9, offset, lsr=1)
+    ldrh_w(count, [count, r9])
+    vmov(r9, kept_penalty)
+    mls(bound, count, r9, bound)
+    cmp(bound, least)
+    blt(SEARCH)
+    ldr_w(r6, [r6, offset])
+    mov_w(token, offset, lsr=2)
+    vmov_to_pair(logit, r6, count)
     vcvt_f32_s32(penalised, penalised)
     vmov(r6, chosen)
     vmul(penalised, penalised, penalty)
     cmp(token, r6)
-    vsub(reach, reach, penalised)
     beq(SEARCH)
-    compare_floats(reach, floor)
-    blt(SEARCH)
     neg(r6, random)
     bl(minus_log)
     bl(minus_log)
@@ -229,6 +231,12 @@ def begin_draw(r0: int) -> None:
     vmov(kept_end, r4)
     vldr(penalty, [mailbox, PENALTY])
     vldr(per_doubling, [mailbox, TEMPERATURE])
+    load_float(reach, 2**LOGIT_BITS, r5)
+    vmul(reach, reach, penalty)
+    vcvt_s32_f32(reach, reach)
+    vmov(r5, reach)
+    usat(r5, 19, r5)  # so that no count makes it overflow. Too little only rules fewer out
+    vmov(kept_penalty, r5)
     load_float(margin, 0.0, r5)
     load_float(lowest, -math.inf, r5)
     vmov_w(bar, lowest)

@@ -100,9 +100,10 @@ def add_bias(r0: int) -> None:
     to_float(addition, byte)
     vldr(value, [x, 0])
     vmul(addition, addition, scale)
+    sub(count, 1)
     vadd(value, value, addition)
     vstm(x, [value])
-    repeat(LOOP, count)
+    bgt(LOOP)
 
 
 @micropython.asm_thumb

@@ -44,6 +44,7 @@ _PRICES: dict[str, Callable[..., float]] = {
     "multiply_if": lambda x, factors, blocks, word: 30 + 46 * blocks,
     "multiply_int4": _multiply,
     "multiply_int8": _multiply,
+    "multiply_int8_40_columns": _multiply,
     "multiply_int8_rows": _multiply,
     "multiply_squared_relu": lambda room, matrix, x, how, out, gain: (
         _multiply(room, matrix, x, how) + 200 + 60 * matrix.row_blocks

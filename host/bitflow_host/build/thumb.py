@@ -153,7 +153,6 @@ ENCODERS: dict[str, Callable[..., Halfwords]] = {
     "smmla": partial(_multiply, 0xFB50, 0),
     "uxtb16": lambda rd, rm: (0xFA3F, 0xF080 | rd << 8 | rm),
     "sxtb16": lambda rd, rm, rotation: (0xFA2F, 0xF080 | rd << 8 | rotation << 1 | rm),
-    "sxtah": lambda rd, rn, rm: (0xFA00 | rn, 0xF080 | rd << 8 | rm),
     "sadd16": lambda rd, rn, rm: (0xFA90 | rn, 0xF000 | rd << 8 | rm),
     "usat": lambda rd, bits, rn: (0xF380 | rn, rd << 8 | bits),
     "ssat": lambda rd, bits, rn: (0xF300 | rn, rd << 8 | bits - 1),
