@@ -90,7 +90,8 @@ def ask_the_prompt(port, expression):
 def test_the_emulated_board_has_a_face_and_cannot_be_locked(page, tmp_path):
     with Board(FaultyPort(MARKUP_MODEL)) as board:
         candidates = (board.ask("a|%", 40, Sampling(5, seed=seed)).read() for seed in range(100))
-        expected = next(reply for reply in candidates if "é" in reply.text and MARKUP.decode() in reply.text)
+        varied = (reply for reply in candidates if len({token.expert for token in reply.tokens if token.text}) > 1)
+        expected = next(reply for reply in varied if "é" in reply.text and MARKUP.decode() in reply.text)
     (tmp_path / "model.bin").write_bytes(pack(MARKUP_MODEL))
 
     with bitflow_web("--emulator", "--model", tmp_path / "model.bin") as (server, address):

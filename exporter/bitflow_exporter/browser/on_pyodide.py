@@ -1,5 +1,6 @@
 """Joining `requests` to the page's worker, and the graphs to onnxruntime-web. This imports only under Pyodide."""
 
+import asyncio
 import json
 from collections.abc import Callable
 from typing import Any
@@ -30,11 +31,15 @@ def start(open_graph: Callable[[Any], Any], download: Callable[[str], Any], send
 class _WebGraph:
     def __init__(self, session: Any) -> None:
         self._session = session
+        self._turn = asyncio.Lock()  # a run frees the last one's results, and two requests can share a graph
 
     def zeros(self) -> Arrays:
         return {each.name: np.zeros(tuple(each.shape), each.type) for each in self._session.inputs}
 
     async def run(self, inputs: Arrays) -> Arrays:
         raw = [[name, array.dtype.name, list(array.shape), array.tobytes()] for name, array in inputs.items()]
-        results = await self._session.run(to_js(raw, create_pyproxies=False))
-        return {name: np.frombuffer(data.to_bytes(), kind).reshape(tuple(shape)) for name, kind, shape, data in results}
+        async with self._turn:
+            results = await self._session.run(to_js(raw, create_pyproxies=False))
+            return {
+                name: np.frombuffer(data.to_bytes(), kind).reshape(tuple(shape)) for name, kind, shape, data in results
+            }
