@@ -21,7 +21,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
-from playwright.sync_api import BrowserContext, Page, sync_playwright
+from playwright.sync_api import BrowserContext, Page, expect, sync_playwright
 from typer.testing import CliRunner
 
 from bitflow_exporter.reading import read_corpus
@@ -83,7 +83,7 @@ def train(page: Page, kind: str, text: Path, button: str, name: str) -> Path:
     page.click("nav a[href='#choose']")
     page.click(f"#make-{kind}")
     page.set_input_files("#text-view input[type=file]", text)
-    page.wait_for_function("document.querySelector('#boxes textarea')?.value")
+    expect(page.locator("#boxes textarea").first).not_to_have_value("", timeout=600_000)
     page.click("nav a[href='#train']")
     with timed(name):
         page.click("#train")

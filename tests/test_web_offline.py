@@ -151,7 +151,8 @@ def test_check_this_computer_tries_each_thing_and_names_what_is_wrong(context, e
     page.goto(exported)
     page.click("#check")
     page.click("#check-board button")
-    expect(page.locator("#check-dialog [data-outcome=good]")).to_have_count(4, timeout=SLOW)
+    expect(page.locator("#check-dialog [data-outcome=good]")).to_have_count(3, timeout=SLOW)
+    expect(page.locator("#check-storage[data-outcome=caution]")).to_contain_text("may delete it")
     expect(page.locator("#check-board")).to_contain_text("with one click")
     check_accessibility(page)
 

@@ -82,7 +82,8 @@ export async function downloadHex({ hex, name }, status, why = "") {
  */
 
 /** @type {Flash} */
-async function flashEmulated(connection, link, { hex }) {
+async function flashEmulated(connection, link, { hex }, status) {
+  tell(status, t("Getting the model ready…"));
   link.control(await hex());
   return connection.greet(link);
 }

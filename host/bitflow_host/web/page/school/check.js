@@ -4,11 +4,14 @@ import { Blocked } from "../board/chooser.js";
 import { canReachBoard, hasUsb, UNREACHABLE } from "../board/transports.js";
 import { element, tell } from "../dom.js";
 import { Problem } from "../problems.js";
-import { site } from "../site.js";
+import { isEmulated, site } from "../site.js";
 import { askToPersist, tryStorage } from "../storage.js";
 import { TrainerLink } from "../trainer/trainer-link.js";
 import { t } from "../words.js";
 import { keepWhole } from "./offline-copy.js";
+
+/** It works, but the teacher should know something. */
+class Caution extends Problem {}
 
 async function checkStorage() {
   await tryStorage().catch(() => {
@@ -22,9 +25,9 @@ async function checkStorage() {
   });
   // Firefox asks the user, who need not answer.
   const isKept = await Promise.race([askToPersist(), new Promise((resolve) => setTimeout(resolve, 5000))]);
-  return isKept
-    ? t("The browser keeps pupils' work.")
-    : t("The browser keeps pupils' work, but may delete it. Have them save their projects.");
+  if (!isKept)
+    throw new Caution(t("The browser keeps pupils' work, but may delete it. Have them save their projects."));
+  return t("The browser keeps pupils' work.");
 }
 
 async function checkTrainer() {
@@ -60,7 +63,9 @@ async function checkBoard(connection) {
   const second = failure && (await greet());
   if (second) throw second;
   if (connection.link?.canFlash) return t("The page can talk to the board, and put a model on it with one click.");
-  return `${t("The page can talk to the board.")} ${failure?.message ?? ""}`;
+  if (failure) throw new Caution(`${t("The page can talk to the board.")} ${failure.message}`);
+  if (isEmulated) return t("This computer is imitating a micro:bit, so there is nothing to plug in.");
+  return t("The page can talk to the board.");
 }
 
 /** @param {import("../board/connection.js").Connection} connection */
@@ -76,8 +81,8 @@ export function checkComputer(connection) {
         tell(status, await check());
         row.dataset.outcome = "good";
       } catch (error) {
-        tell(status, /** @type {Error} */ (error).message || t("Stopped."), true);
-        row.dataset.outcome = "bad";
+        tell(status, /** @type {Error} */ (error).message || t("Stopped."), !(error instanceof Caution));
+        row.dataset.outcome = error instanceof Caution ? "caution" : "bad";
       }
     }
     return { row, run };
@@ -87,9 +92,9 @@ export function checkComputer(connection) {
   const offline = step("offline", t("With no network"), checkOffline);
   const board = step("board", t("The board"), () => checkBoard(connection));
   // The browser lists boards only straight after a click.
-  board.row.append(
-    element("button", { type: "button", onclick: board.run }, t("Plug in a micro:bit, then press here")),
-  );
+  const tryBoard = element("button", { type: "button", onclick: board.run }, t("Plug in a micro:bit, then press here"));
+  if (isEmulated) board.run();
+  else board.row.append(tryBoard);
 
   const dialog = element("dialog", { id: "check-dialog", ariaLabel: t("Check this computer") });
   const close = element("button", { type: "button", onclick: () => dialog.close() }, t("Close"));
