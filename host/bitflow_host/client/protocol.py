@@ -90,7 +90,7 @@ class Info:
 @dataclass(frozen=True)
 class Token:
     id: int
-    milliseconds: int  # by the board's own clock, without the time on the wire
+    milliseconds: int  # since the token before, by the board's own clock
     expert: int  # the first layer's
     piece: bytes | None = None  # None in a reply to ids; it may hold part of a character
     text: str = ""  # the characters that this token completes
