@@ -14,7 +14,7 @@ from bitflow_lines import buffer, send_ids
 from bitflow_requests import is_cancelled, line
 from kernels.text_rules import feed_ahead, write_tokens
 from kernels.text_token_line import format_token_line
-from text_layout import IDS_A_WRITE, SENDS_TEXT, TOKENS_LEFT, WRITTEN
+from text_layout import CLOCK, IDS_A_WRITE, SENDS_TEXT, TOKENS_LEFT, WRITTEN
 
 if TYPE_CHECKING:
     from typing import Any
@@ -50,21 +50,19 @@ def write(prompt: memoryview, tokens: int, is_text: bool, options: "dict[str, An
 def _write_tokens(mailbox: int) -> None:
     # Looked up once: this loop is the only Python that runs for each token, and it allocates nothing.
     kernel, now, put, has_input, text, at = call, ticks_ms, uart.write, uart.any, buffer, address_of(buffer)
-    started = now()
+    mem32[mailbox + CLOCK] = now()
     while kernel(mailbox, 0, 0, write_tokens):
-        size = kernel(at, mailbox, now() - started, format_token_line)
+        size = kernel(at, mailbox, now(), format_token_line)
         # One test and not two, since at every 64th jump MicroPython has CODAL do 0.5 ms of housekeeping.
         if (size > _SEND_BUFFER) | has_input():
             # Writing to a full buffer would wait until it is empty, so the rest waits for half of the next token.
             sent = put(text, min(size, _SEND_BUFFER))
             if has_input():
                 _stop_if_cancelled()
-            started = now()
             kernel(mailbox, 0, 0, feed_ahead)
             put(text, sent, size - sent)
         else:
             put(text, size)
-            started = now()
 
 
 def _stop_if_cancelled() -> None:

@@ -45,8 +45,9 @@ IS_FED = const(TOKENS_LEFT + 4)  # TOKEN has been through the trunk already
 CHECK = const(IS_FED + 4)  # the CRC-32 of the request and the reply so far
 WRITTEN = const(CHECK + 4)  # the address at which the server notes the next token
 SENDS_TEXT = const(WRITTEN + 4)
+CLOCK = const(SENDS_TEXT + 4)  # its reading when the last token was written
 # Of the token that was last judged: the place that it would lead to, and the bytes that it would add.
-NEXT_PLACE = const(SENDS_TEXT + 4)
+NEXT_PLACE = const(CLOCK + 4)
 PIECE_SIZE = const(NEXT_PLACE + 8)
 PIECE = const(PIECE_SIZE + 4)
 

@@ -5,7 +5,7 @@ import micropython
 from kernels.text_lines import add_to_check, escape, write_decimal, write_text
 from kernels.text_macros import out
 from layout import EXPERT, TOKEN
-from text_layout import SENDS_TEXT, SHOWN, SHOWN_SIZE, WRITTEN
+from text_layout import CLOCK, SENDS_TEXT, SHOWN, SHOWN_SIZE, WRITTEN
 
 USED_BY = "writers"
 
@@ -14,7 +14,7 @@ USED_BY = "writers"
 def format_token_line(r0: int, r1: int, r2: int) -> None:
     """Write the T: line of the mailbox at r1 into r0, and note it for the reply's end. Returns the length.
 
-    r2 is the difference of two readings of the clock, which counts milliseconds in 30 bits.
+    r2 is a reading of the clock, which counts milliseconds in 30 bits. The line gives the time since the last.
     """
     mailbox = r3
     push({out, lr})
@@ -26,7 +26,10 @@ def format_token_line(r0: int, r1: int, r2: int) -> None:
     str_w(r5, [mailbox, WRITTEN])
     bl(write_decimal)
     write_text(b" ")
-    ubfx(r4, r2, 0, 30)
+    ldr_w(r4, [mailbox, CLOCK])
+    str_w(r2, [mailbox, CLOCK])
+    sub(r4, r2, r4)
+    ubfx(r4, r4, 0, 30)
     bl(write_decimal)
     write_text(b"ms E")
     ldr(r4, [mailbox, EXPERT])
