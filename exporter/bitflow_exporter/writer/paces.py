@@ -16,7 +16,6 @@ class Pace(NamedTuple):
     rate: float  # a share of the full learning rate
     dropout: float = 0.0
     pull: float = 0.0  # back to the model that training starts from
-    pulled_bytes: float = 25_000  # more text than this deserves more say, so it has less pull
     temperature: float = 0.7
     penalty: float = (
         0.0  # against loops. It counts each use of a token, so it would garble text that is spelt in letters
@@ -32,7 +31,7 @@ BY_HEART = Pace(readings=36, fewest_steps=110, rate=1.0, dropout=0.05, temperatu
 KNOWN = Pace(readings=10, fewest_steps=45, rate=0.35, dropout=0.1, pull=0.03, penalty=0.7)
 HALF_KNOWN = Pace(readings=13, fewest_steps=60, rate=0.5, dropout=0.08, pull=0.03, temperature=0.6, penalty=0.5)
 # Names, or a language that the model has not met: the spelling itself is new.
-LETTERS = Pace(readings=24, fewest_steps=70, rate=0.7, dropout=0.14, pull=0.05, pulled_bytes=2_000)
+LETTERS = Pace(readings=24, fewest_steps=70, rate=0.6, dropout=0.19, pull=0.02)
 
 
 def for_fine_tuning(trained: Trained, profile: Profile) -> Pace:

@@ -23,6 +23,7 @@ LEAST_TEXT = 300  # bytes
 _CALIBRATION_BYTES = 50_000
 # Below this size a model starts to learn its text by heart, so a run stops after so many readings of it.
 _SMALL_TEXT = 4_000_000
+_PULLED_BYTES = 25_000  # more text than this deserves more say, against the model that it starts from
 _FEW_OPENINGS = 25  # documents
 _SMALL_BATCH_TEXT = 600_000
 _LONG_RUN_MINUTES, _LONG_RUN_STEPS = 20, 15_000
@@ -81,7 +82,7 @@ def plan_writer(options: Options, profile: Profile) -> Prepared:
         and start != SCRATCH
         and not aim.splices
         and len(profile.training) < _FEW_OPENINGS,
-        pull=pace.pull * min(pace.pulled_bytes / size, 1),
+        pull=pace.pull * min(_PULLED_BYTES / size, 1),
         splices=aim.splices,
         has_rounds=aim.firmness > 0 and not options.steps,
         holds_out_by_content=True,
