@@ -33,7 +33,7 @@ def project(page):
 
 
 def wait_for_boxes(page, expected):
-    expect(page.locator("#text-status")).not_to_have_text(re.compile("^(Reading…)?$"), timeout=SLOW)
+    expect(page.locator("#text-status")).not_to_have_text(re.compile("^(Putting it.*)?$"), timeout=SLOW)
     assert boxes(page) == expected
 
 
@@ -66,7 +66,7 @@ def test_a_model_is_never_lost_to_a_stop_or_to_other_work(workshop):
     finished = project(page)
     go_to(page, "try")
     assert bars(page, "Tenía una pelota")
-    expect(page.locator("#try-base")).to_contain_text("base-multilingual, before it read your text")
+    expect(page.locator("#try-base")).to_contain_text("Before it read your text (base-multilingual)")
     piece, _ = LanguageModel("base-multilingual").start("Tenía una pelota").likeliest(1)[0]
     expect(page.locator("#try-base [data-piece]").first).to_have_attribute("data-piece", piece)
 
@@ -86,9 +86,19 @@ def test_a_model_is_never_lost_to_a_stop_or_to_other_work(workshop):
     assert project(page)["model"]["weights"] != finished["model"]["weights"]
 
     other = finished | {"name": "other", "source": {"kind": "prose", "rows": [["Another text."]]}}
+    page.fill("#boxes textarea", SPANISH + "Fin.")
     begin_a_run()
     open_file(page, "other.bitflow", json.dumps(other).encode())
-    end_of_training(page)
+    page.evaluate(
+        """async () => {  // until the run has given its model to the work that it began on
+            const { readEverywhere } = await import("./storage.js");
+            const learnt = async () => (await readEverywhere("trainer.earlier"))[0].at(-1).model.source.rows[0][0];
+            for (let look = 0; !(await learnt()).endsWith("Fin."); look++) {
+                if (look === 3000) throw new Error("The run's model went elsewhere.");
+                await new Promise((wake) => setTimeout(wake, 100));
+            }
+        }"""
+    )
     assert project(page) == other
 
 
@@ -171,7 +181,7 @@ def test_a_desk_of_release_0_4_0_opens_whole_and_outlives_a_trainer_that_fails(b
         assert page.text_content("#unread") == old["source"]["text"]
 
         files[pack], runtimes = whole, files["trainer/runtimes.js"]
-        no_memory = b"WebAssembly.instantiateStreaming = async () => { throw new RangeError('Out of memory') };"
+        no_memory = b"WebAssembly.instantiate = async () => { throw new RangeError('Out of memory') };"
         files["trainer/runtimes.js"] += no_memory
         page.reload()
         expect(page.locator("#text-status")).to_contain_text("ran out of memory")

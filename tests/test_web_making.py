@@ -86,6 +86,12 @@ def test_whatever_replaces_a_text_can_be_undone(page):
         page.get_by_role("button", name="Undo").click()
         assert boxes(page) == mine
 
+    page.get_by_role("button", name="Remove number 1").click()
+    page.get_by_label("Answer 1").fill("So there.")
+    page.get_by_role("button", name="Undo").click()
+    assert boxes(page) == [*mine[:3], "So there."]
+    page.get_by_label("Answer 2").fill("So.")
+
     page.select_option("#kind", "conversations")
     assert boxes(page) == mine
     page.select_option("#starter", "jokes")
@@ -112,6 +118,7 @@ def test_a_project_comes_back_whole_and_a_damaged_one_changes_nothing(page):
     page.check("#with-program")
     go_to(page, "text")
     record = project(page)
+    assert record["name"] == "Desk-1-Answers-to-questions"
     type_in(page, "prose", "Mine.")
     odd_rows = record | {"source": {"kind": "pairs", "rows": [["Who?"]]}}
     for content, complaint in (

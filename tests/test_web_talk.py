@@ -159,6 +159,11 @@ def test_a_model_of_labels_chooses(page, exported):
         ANSWER.strip(),
     ]
 
+    go_to(page, "code")  # whose first program is for a model that writes
+    page.click("#use-asking-program")
+    expect(page.locator("#editor")).to_contain_text("bitflow.reply")
+    expect(page.locator("#example-offer")).to_be_hidden()
+
 
 @pytest.mark.parametrize("size", [CHROMEBOOK, PHONE])
 def test_the_newest_answer_and_the_status_are_on_screen(page, exported, size):

@@ -33,8 +33,8 @@ connection.onModel = (info) => {
 connection.onFlashed = (info) => {
   talk.letGo();
   code.flashed(info);
-  // The emulated board can be seen only in these two views.
-  if (isEmulated && byId("code-view").hidden) show(info ? "talk" : "code");
+  // The emulated board can be seen only in Talk and Code. A pupil who has gone elsewhere meanwhile stays there.
+  if (isEmulated && ["#setup", "#carry"].includes(location.hash)) show(info ? "talk" : "code");
   if (isEmulated && !info) code.reset();
 };
 connection.onBusy = (area) => {

@@ -19,8 +19,15 @@ for piece in bitflow.generate(start, tokens=30):
     print(piece, end="")
 `;
 
+const ASKING_PROGRAM = `import bitflow
+
+while True:
+    print(bitflow.reply(input("You: ")))
+`;
+
 /** @type {Record<string, string>} */
 const TITLES = {
+  ask: t("Ask it something"),
   first: t("First story"),
   lamp: t("Lamp"),
   name_inventor: t("Name inventor"),
@@ -33,7 +40,11 @@ const TITLES = {
 };
 
 /** @type {(Example & {name: string})[]} */
-export const EXAMPLES = [{ id: "first", text: FIRST_PROGRAM, model: "stories" }, ...site.examples].map((example) => ({
+export const EXAMPLES = [
+  { id: "first", text: FIRST_PROGRAM, model: "stories" },
+  { id: "ask", text: ASKING_PROGRAM, model: "chat" },
+  ...site.examples,
+].map((example) => ({
   ...example,
   name: TITLES[example.id] ?? example.id,
 }));

@@ -5,7 +5,7 @@ import { byId, tell } from "../dom.js";
 import { site } from "../site.js";
 import { forTrainer, picks, rowsOf } from "../trainer/source.js";
 import { t } from "../words.js";
-import { exampleIn } from "./examples.js";
+import { EXAMPLES, exampleIn } from "./examples.js";
 
 /**
  * @typedef {import("./examples.js").Example} Example
@@ -35,11 +35,12 @@ export class ModelRow {
 
   /**
    * @param {import("../board/connection.js").Connection} connection
-   * @param {() => import("../site.js").Program} program
+   * @param {import("./box.js").ProgramBox} box
    */
-  constructor(connection, program) {
+  constructor(connection, box) {
     this.#connection = connection;
-    this.#program = program;
+    this.#program = () => box.program;
+    byId("use-asking-program").onclick = () => box.replace(EXAMPLES.find(({ id }) => id === "ask") ?? box.program);
     byId("use-example-model").onclick = () => this.#useExamples();
     byId("use-own-model").onclick = () => this.#useOwn();
     byId("open-example-text").onclick = () => this.#openText();
@@ -67,7 +68,7 @@ export class ModelRow {
     const [example, { info }] = [exampleIn(this.#program()), this];
     if (!example || !info) return false;
     const { learns } = example;
-    if (!learns) return info.kind !== (shippedFor(example)?.kind ?? info.kind);
+    if (!learns) return (info.kind === "text") !== (example.model !== "chat"); // any model that replies will do for chat
     const kind = picks(learns.kind) ? "labels" : learns.kind === "conversations" ? "chat" : "text";
     return info.kind !== kind || site.models.some(({ checksum, isShipped }) => isShipped && checksum === info.checksum);
   }
@@ -79,9 +80,12 @@ export class ModelRow {
       ? t("The board has the model {model}.", { model: info.model })
       : t("Connect, to see which model the board has.");
     const canHave = example && (example.learns ? this.#workshop : shippedFor(example));
-    // The program that the box starts with needs no offer until the board is known to differ.
-    const isOffered = canHave && (info ? info.model !== example.model : program.name);
-    byId("example-offer").hidden = !isOffered;
+    // The program that the box starts with gives way to the board's model, and not the other way round.
+    const [isFirst, isWrong] = [example?.id === "first" && !program.name, this.isWrongForExample];
+    const isOffered = isFirst || (info && example?.id === "ask") ? isWrong : info?.model !== example?.model;
+    byId("example-offer").hidden = !canHave || !isOffered;
+    byId("use-example-model").hidden = isFirst;
+    byId("use-asking-program").hidden = example?.id !== "first" || !isWrong;
     byId("open-example-text").hidden = !example?.learns || !this.#workshop;
     byId("use-own-model").hidden = !this.#workshop?.project.model;
     byId("example-needs").textContent = example?.learns

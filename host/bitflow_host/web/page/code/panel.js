@@ -44,7 +44,7 @@ export class CodePanel {
       },
       problem: (message) => this.#say(message, true),
     });
-    this.models = new ModelRow(connection, () => this.box.program);
+    this.models = new ModelRow(connection, this.box);
     byId("run").onclick = () => this.#run();
     byId("restore").onclick = () => connection.perform("program", (link) => this.#restore(link));
     if (isEmulated) showFace(connection, () => this.reset());
@@ -104,7 +104,7 @@ export class CodePanel {
       if (this.models.isWrongForExample && this.#warnedOf !== text) {
         this.#warnedOf = text;
         return this.#say(
-          t("This example needs another model. Press “Put its model on the board”, and then Run."),
+          t("This example needs another model. Choose from the yellow line above the box, and then press Run."),
           true,
         );
       }

@@ -9,7 +9,7 @@ import { exchangesOf, isBlank, linesOf } from "./source.js";
  * @typedef {import("./source.js").Kind} Kind
  * @typedef {object} Listeners
  * @property {(rows: string[][]) => void} typed
- * @property {(rows: string[][]) => void} removed
+ * @property {(row: number) => void} removed One that had something in it.
  * @property {(text: string) => void} pasted Several things at once.
  */
 
@@ -227,9 +227,8 @@ export class Boxes {
 
   /** @param {number} row */
   #remove(row) {
-    const wasBlank = isBlank(this.#rows[row]);
-    this.#rows = this.#rows.length > 1 ? this.#rows.toSpliced(row, 1) : [SHAPES[this.#kind].blank];
-    (wasBlank ? this.#on.typed : this.#on.removed)(this.#rows);
+    if (!isBlank(this.#rows[row])) this.#on.removed(row);
+    else if (this.#rows.length > 1) this.#set(this.#rows.toSpliced(row, 1));
     this.focus(Math.min(row, this.#rows.length - 1));
   }
 

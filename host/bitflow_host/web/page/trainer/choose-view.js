@@ -4,7 +4,7 @@ import { element } from "../dom.js";
 import { t } from "../words.js";
 import { MAKES } from "./makes.js";
 import { button, loadingNotice, small } from "./parts.js";
-import { isExample, UNNAMED } from "./project.js";
+import { isExample } from "./project.js";
 import { earlierWorkButton, takeFiles } from "./project-tools.js";
 import { hasText } from "./source.js";
 import { STARTERS, startFrom } from "./starters.js";
@@ -29,7 +29,7 @@ export function mountChoose(view, workshop) {
   function card(kind) {
     const [{ title, line }, own] = [MAKES[kind], ownWork(kind)];
     const choose = () => {
-      if (!own || own.id !== project.work.id) intake.replace(own ?? { name: UNNAMED, source: { kind, rows: [] } });
+      if (!own || own.id !== project.work.id) intake.replace(own ?? { name: "", source: { kind, rows: [] } });
       show("text");
     };
     const starter = /** @type {import("./starters.js").Starter} */ (

@@ -79,6 +79,7 @@ export class Guesses {
 
   /** @param {boolean} isCopied Of what it has just written. */
   mark(isCopied) {
+    if (!this.#written.querySelector(".token")) return;
     const mark = isCopied ? copiedMark() : element("span", { className: "badge" }, t("new"));
     keepingEndInView(this.#written, () => this.#written.append(mark));
   }

@@ -6,10 +6,9 @@ import { Problem } from "../problems.js";
 import { t } from "../words.js";
 import { MAKES } from "./makes.js";
 import { button, reporting, statusLine } from "./parts.js";
-import { UNNAMED } from "./project.js";
 import { isProject, parseProject } from "./project-file.js";
 import { worded } from "./remarks.js";
-import { asText, documentsOf, hasText, isPlain, isSame, linesOf, rowsOf, withDocuments } from "./source.js";
+import { asText, changed, documentsOf, hasText, isPlain, isSame, linesOf, rowsOf, withDocuments } from "./source.js";
 
 /**
  * @typedef {import("./source.js").Kind} Kind
@@ -47,6 +46,7 @@ export class Intake {
   #project;
   #trainer;
   #setProgram;
+  #outlastsTyping = false; // most offers to undo would lose what has been typed since
   /** @type {Promise<void> | undefined} */
   #readingOld;
 
@@ -59,11 +59,13 @@ export class Intake {
     this.#project = project;
     this.#trainer = trainer;
     this.#setProgram = setProgram;
-    project.addEventListener("source", () => this.say("")); // an Undo would now lose what has been typed since
+    project.addEventListener("source", () => this.#outlastsTyping || this.say(""));
+    project.addEventListener("work", () => this.say(""));
   }
 
   /** @type {(message: string, offers?: Offer[], isProblem?: boolean) => void} */
   say(message, offers = [], isProblem = false) {
+    this.#outlastsTyping = false;
     const hadFocus = this.#offers.contains(document.activeElement);
     tell(this.#status, message, isProblem);
     const buttons = offers.map(([label, act], at) => button(`text-offer-${at}`, label, () => this.#doing(act)));
@@ -85,14 +87,16 @@ export class Intake {
     this.say(`${message} ${kept}`, [...offers, [t("Undo"), () => this.#project.replace(last, !wasEarlier)]]);
   }
 
-  /**
-   * Changes the text in place, and offers the way back.
-   * @type {(source: import("./source.js").Source, message: string, offers?: Offer[]) => void}
-   */
-  change(source, message, offers = []) {
-    const before = this.#project.source;
-    this.#project.source = source;
-    this.say(message, [...offers, [t("Undo"), () => this.#project.change({ source: before })]]);
+  /** @param {number} at */
+  removeRow(at) {
+    const before = /** @type {import("./source.js").Source} */ (this.#project.source);
+    this.#project.source = changed(before, { rows: before.rows.toSpliced(at, 1) });
+    const putBack = () => {
+      const now = /** @type {typeof before} */ (this.#project.source);
+      this.#project.source = changed(now, { rows: now.rows.toSpliced(at, 0, before.rows[at]) });
+    };
+    this.say(t("Removed."), [[t("Undo"), putBack]]);
+    this.#outlastsTyping = true;
   }
 
   /**
@@ -126,15 +130,17 @@ export class Intake {
     const { id } = this.#project.work;
     const given = pasted(text);
     /** @type {(documents: string[][], message: string, offers?: Offer[]) => void} */
-    const add = (documents, message, offers) => {
+    const add = (documents, message, offers = []) => {
       const now = this.#project.source;
-      if (id === this.#project.work.id && now.kind) this.change(withDocuments(now, documents), message, offers);
+      if (id !== this.#project.work.id || !now.kind) return;
+      this.#project.source = withDocuments(now, documents);
+      this.say(message, [...offers, [t("Undo"), () => this.#project.change({ source: now })]]);
     };
     /** @param {Found} found */
-    const use = (found) => add(found.documents, checkIt(found), this.#rivalOffers(found.rival, given, UNNAMED));
+    const use = (found) => add(found.documents, checkIt(found), this.#rivalOffers(found.rival, given, ""));
     /** @param {string} why */
     const lineByLine = (why) => add(eachLine(text), `${t("It is pasted line by line.")} ${why}`);
-    return this.#doing(() => (kind ? this.#read(given, { kind }, use, lineByLine) : this.#readInPlace(given, UNNAMED)));
+    return this.#doing(() => (kind ? this.#read(given, { kind }, use, lineByLine) : this.#readInPlace(given, "")));
   }
 
   /**
@@ -226,7 +232,7 @@ export class Intake {
    * @param {(why: string, code?: string) => void} fail
    */
   async #read(files, options, use, fail) {
-    this.say(t("Reading…"));
+    this.say(t("Putting it into the boxes. Wait a moment…"));
     let found;
     try {
       found = await this.#trainer.ask("read", { files, options });

@@ -31,6 +31,7 @@ export class Picked {
   #workshop;
   #line = "";
   #answer = element("p", { id: "try-answer", role: "status" });
+  #learnt = element("p", { id: "try-learnt", className: "small", role: "status" });
   #rule = small("");
   #bars = element("ol", { className: "bars" });
   #words = element("p", { id: "try-words" });
@@ -47,7 +48,7 @@ export class Picked {
   #fresh = element("input", { id: "teach-new", className: "grow", ariaLabel: t("A new one"), autocomplete: "off" });
   #teachButton = element("button", { id: "teach", type: "submit" }, t("Add it and learn"));
   cards = [
-    card("try-picked", t("It picks"), this.#answer, this.#bars, this.#rule),
+    card("try-picked", t("It picks"), this.#answer, this.#learnt, this.#bars, this.#rule),
     card("try-why", t("Why?"), this.#why),
   ];
   form = element(
@@ -77,6 +78,7 @@ export class Picked {
 
   /** @type {(line: string, choice: Choice) => void} */
   show(line, { answer, otherwise, threshold, guesses, nearest, words }) {
+    if (this.#line !== linesOf(line).join(" ")) this.#learnt.textContent = "";
     this.#line = linesOf(line).join(" ");
     const { source } = this.#workshop.project;
     const labels = source.kind && picks(source.kind) ? [...new Set(documentsOf(source).map(([, label]) => label))] : [];
@@ -101,7 +103,9 @@ export class Picked {
       );
       item.dataset.label = label ?? "";
       const lesson = label ?? otherwise;
-      if (lesson === (answer ?? otherwise) || !labels.includes(lesson)) return item;
+      const isKnown =
+        label === null ? answer === null : nearest.some((row) => row.label === label && row.line === this.#line);
+      if (isKnown || !labels.includes(lesson)) return item;
       const teach = button("", t("This is right"), () => this.#teach(lesson), "quiet");
       item.append(Object.assign(teach, { ariaLabel: `${teach.textContent}: ${short}` }));
       return item;
@@ -133,7 +137,7 @@ export class Picked {
    * Adds the line to the text, in place of the same line under any other label, and learns it.
    * @param {string} label
    */
-  #teach(label) {
+  async #teach(label) {
     const { project, training } = this.#workshop;
     const { source } = project;
     if (!source.kind) return;
@@ -143,7 +147,12 @@ export class Picked {
     project.source = withDocuments(changed(source, { rows }), [[this.#line, label]]);
     this.#fresh.value = "";
     this.cards[0].focus(); // the bars are about to be replaced
-    training.start();
+    const line = this.#line;
+    this.#answer.textContent = t("Added to your text. Learning it…");
+    this.#answer.classList.add("none");
+    await training.start();
+    if (project.isUpToDate)
+      this.#learnt.textContent = t("It has learnt “{line}”. Now try saying that in another way.", { line });
   }
 }
 

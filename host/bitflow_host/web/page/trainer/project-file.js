@@ -1,11 +1,9 @@
 // A project as one JSON file, to take to the next lesson or another computer. It opens without the trainer.
 
 import { download } from "../dom.js";
-import { fileStem } from "../names.js";
 import { Problem } from "../problems.js";
 import { t } from "../words.js";
 import { MAKES } from "./makes.js";
-import { UNNAMED } from "./project.js";
 import { isPlain, picks } from "./source.js";
 
 /** @typedef {import("./project.js").Work} Work */
@@ -17,9 +15,10 @@ const VERSION = 2; // version 1 differs in having only `Unread` sources
  * @param {import("./main.js").Workshop} workshop
  * @param {Work} work
  */
-export function saveProject({ project, currentProgram }, { name, source, model, withProgram } = project.work) {
+export function saveProject({ project, currentProgram }, work = project.work) {
+  const [name, { source, model, withProgram = false }] = [project.nameOf(work), work];
   const record = { bitflowProject: VERSION, name, source, model, withProgram, program: currentProgram() };
-  download((fileStem(name) || UNNAMED) + SUFFIX, JSON.stringify(record));
+  download(project.stemOf(work) + SUFFIX, JSON.stringify(record));
 }
 
 /**

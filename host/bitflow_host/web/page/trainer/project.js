@@ -1,6 +1,7 @@
 // One pupil's text and model, and those that they had before. All are on the desk from the moment that they change.
 
 import { fileStem } from "../names.js";
+import { MAKES } from "./makes.js";
 import { hasText, isSame } from "./source.js";
 
 /**
@@ -19,18 +20,19 @@ import { hasText, isSame } from "./source.js";
  * @property {Source} source what it learnt from
  *
  * @typedef {object} Work
- * @property {string} name
+ * @property {string} name empty until the pupil gives one
  * @property {Source} source
  * @property {Trained} [model]
  * @property {Trained} [otherModel] the one before, or a run that was stopped
  * @property {boolean} [withProgram] whether its hex has the pupil's program
+ * @property {string} [prompt] what is typed under Try
  * @property {number} [id] by which a run finds the work that it began on
  *
  * @typedef {Work & { time: number }} Earlier
  */
 
-export const UNNAMED = "my-model";
-const PARTS = /** @type {const} */ (["id", "name", "source", "model", "otherModel", "withProgram"]);
+const LONGEST_NAME = 32;
+const PARTS = /** @type {const} */ (["id", "name", "source", "model", "otherModel", "withProgram", "prompt"]);
 
 /** @param {Trained} model */
 export const wasStopped = (model) => model.losses.length < model.steps;
@@ -62,7 +64,7 @@ export class Project extends EventTarget {
   /** @returns {Work} */
   get work() {
     const kept = Object.fromEntries(PARTS.map((part) => [part, this.#desk.get(`trainer.${part}`)]));
-    return { ...kept, id: kept.id ?? 0, name: kept.name ?? UNNAMED, source: kept.source ?? { text: "", split: "" } };
+    return { ...kept, id: kept.id ?? 0, name: kept.name ?? "", source: kept.source ?? { text: "", split: "" } };
   }
 
   get source() {
@@ -78,7 +80,7 @@ export class Project extends EventTarget {
   }
 
   get name() {
-    return this.work.name;
+    return this.nameOf(this.work);
   }
 
   set name(name) {
@@ -93,9 +95,25 @@ export class Project extends EventTarget {
     this.change({ withProgram });
   }
 
-  /** The name, safe to start a file's. */
   get fileStem() {
-    return fileStem(this.name) || UNNAMED;
+    return this.stemOf(this.work);
+  }
+
+  /**
+   * Until it has its own, it is named after the desk, so that a class's files differ.
+   * @param {Work} work
+   */
+  nameOf({ name, source }) {
+    const byDesk = fileStem(`${this.#desk.name} ${source.kind ? MAKES[source.kind].title : ""}`);
+    return name || [...byDesk].slice(0, LONGEST_NAME).join("");
+  }
+
+  /**
+   * Its name, safe to start a file's.
+   * @param {Work} work
+   */
+  stemOf(work) {
+    return fileStem(this.nameOf(work)) || "my-model";
   }
 
   get isUpToDate() {

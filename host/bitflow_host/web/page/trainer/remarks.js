@@ -3,7 +3,7 @@
 
 import { Problem } from "../problems.js";
 import { site } from "../site.js";
-import { plural, t } from "../words.js";
+import { language, plural, t } from "../words.js";
 import { tooMuchText } from "./makes.js";
 import { NOT_DOWNLOADED } from "./trainer-link.js";
 
@@ -15,7 +15,7 @@ export const WORDS = {
   no_text: () => t("There is no text in it."),
   other_format: ({ save_as }) =>
     t("The page cannot read this kind of file. Copy its text and paste it here, or save it as {kinds}.", {
-      kinds: save_as,
+      kinds: new Intl.ListFormat(language, { type: "disjunction" }).format(save_as.split(", ")),
     }),
   not_utf8: () => t("The page cannot read its letters. Copy its text and paste it here, or save it again as UTF-8."),
   damaged_file: () => t("It is damaged. Save it again, or copy its text and paste it here."),

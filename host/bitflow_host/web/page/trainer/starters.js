@@ -21,8 +21,7 @@ export const STARTERS = await fetchIn(language).catch(() => fetchIn("en"));
  * @param {Starter} starter
  * @param {import("./main.js").Workshop} workshop
  */
-export function startFrom({ name, ask, source }, { desk, intake }) {
-  desk.set("trainer.prompt", ask);
+export function startFrom({ name, ask, source }, { intake }) {
   const message = t("A large language model wrote this example. Change it as you like.");
-  intake.replace({ name, source: { ...source, isExample: true } }, message);
+  intake.replace({ name, prompt: ask, source: { ...source, isExample: true } }, message);
 }

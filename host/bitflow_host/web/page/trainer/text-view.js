@@ -5,7 +5,6 @@ import { t } from "../words.js";
 import { Boxes } from "./boxes.js";
 import { MAKES, obstacleIn, planFor } from "./makes.js";
 import { button, labelled, loadingNotice, small } from "./parts.js";
-import { UNNAMED } from "./project.js";
 import { saveProject } from "./project-file.js";
 import { earlierWorkButton, takeFiles } from "./project-tools.js";
 import { asText, changed, firstGap, hasText } from "./source.js";
@@ -27,7 +26,7 @@ export function mountText(view, workshop) {
 
   const boxes = new Boxes({
     typed: (rows) => project.change({ source: changed(current(), { rows }) }),
-    removed: (rows) => intake.change(changed(current(), { rows }), t("Removed.")),
+    removed: (row) => intake.removeRow(row),
     pasted: (text) => intake.paste(text, current().kind),
   });
   const unread = element("pre", { id: "unread", className: "card", tabIndex: 0 });
@@ -56,7 +55,7 @@ export function mountText(view, workshop) {
   const otherwiseRow = labelled(t("When no answer fits, it says"), otherwise);
 
   const startEmpty = button("start-empty", t("Start empty"), () => {
-    intake.replace({ name: UNNAMED, source: { kind: current().kind, rows: [] } });
+    intake.replace({ name: "", source: { kind: current().kind, rows: [] } });
   });
   const tokens = tokensCard(workshop);
   const next = button("to-train", t("Next: train"), goOn, "primary");

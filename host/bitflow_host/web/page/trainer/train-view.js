@@ -8,7 +8,7 @@ import { planFor } from "./makes.js";
 import { button, copiedMark, loadingNotice, small, statusLine, trainingBar } from "./parts.js";
 import { wasStopped } from "./project.js";
 import { worded } from "./remarks.js";
-import { documentsOf, hasText } from "./source.js";
+import { documentsOf, hasText, picks } from "./source.js";
 
 const [PREVIEWED, PREVIEW_LETTERS] = [6, 300];
 
@@ -52,6 +52,13 @@ export function mountTrain(view, { project, trainer, training, show }) {
   const [title, samples] = [element("h3", { id: "samples-title" }), element("ol", { id: "samples" })];
   const card = element("div", { className: "card stack scrolls", tabIndex: 0, role: "group" }, title, samples);
   card.setAttribute("aria-labelledby", title.id);
+  const curveCard = element(
+    "div",
+    { className: "card stack" },
+    element("h3", {}, t("How surprised it is")),
+    curve,
+    small(t("The line goes down as its guesses get better. The numbers are bits for each guess.")),
+  );
   const start = button("train", "", () => training.start(), "primary");
   const stop = button("train-stop", t("Stop"), () => training.stop());
   const swap = button("other-model", "", () => project.swapModels(), "quiet");
@@ -86,9 +93,11 @@ export function mountTrain(view, { project, trainer, training, show }) {
     const { model, otherModel, source } = project.work;
     const isNew = !model || (source.kind && hasText(source) && (training.run || !project.isUpToDate));
     plan.textContent = source.kind && isNew ? planFor(source) : "";
+    curveCard.hidden = picks(source.kind); // it starts from a dictionary, so it has little surprise to lose
     drawCurve(curve, training.run ?? model ?? { steps: 100, losses: [] });
     if (model && !isNew) {
-      const remarks = (model.remarks ?? []).map((remark) => element("li", {}, worded(remark)));
+      const said = model.remarks?.length || model.samples.length ? model.remarks : [{ code: "cannot_know", facts: {} }];
+      const remarks = (said ?? []).map((remark) => element("li", {}, worded(remark)));
       list(!model.samples.length ? t("How it did") : t("What it writes"), [
         ...remarks,
         ...model.samples.map(sampleItem),
@@ -135,17 +144,6 @@ export function mountTrain(view, { project, trainer, training, show }) {
     plan,
     element("div", { className: "row" }, start, stop, swap, trainingBar(training), loadingNotice(trainer), next),
     status,
-    element(
-      "div",
-      { className: "split fill" },
-      element(
-        "div",
-        { className: "card stack" },
-        element("h3", {}, t("How surprised it is")),
-        curve,
-        small(t("This is the loss, in bits for each guess. Lower means better guesses.")),
-      ),
-      card,
-    ),
+    element("div", { className: "split fill" }, curveCard, card),
   );
 }

@@ -35,7 +35,10 @@ export class Training extends EventTarget {
     this.#project = project;
     this.#trainer = trainer;
     this.#readOldText = readOldText;
-    project.addEventListener("work", () => this.stop());
+    project.addEventListener("work", () => {
+      this.stop();
+      this.#end(); // the run takes a moment to stop, and its model goes to the work that it began on
+    });
     project.addEventListener("source", () => {
       this.problem = "";
     });
@@ -65,7 +68,7 @@ export class Training extends EventTarget {
       run.steps = steps;
       if (loss !== undefined) run.losses.push(loss);
       if (sample) run.glimpses.push({ ...sample, step });
-      this.dispatchEvent(new Event("change"));
+      if (this.run) this.dispatchEvent(new Event("change"));
     };
     const { id } = this.#project.work;
     [this.run, this.problem] = [run, ""];
@@ -88,8 +91,12 @@ export class Training extends EventTarget {
       if (!(error instanceof Problem)) throw error;
       if (id === this.#project.work.id) this.problem = error.message;
     } finally {
-      this.run = undefined;
-      this.dispatchEvent(new Event("change"));
+      this.#end();
     }
+  }
+
+  #end() {
+    this.run = undefined;
+    this.dispatchEvent(new Event("change"));
   }
 }

@@ -23,7 +23,7 @@ const PLACEHOLDERS = {
  * @param {import("./main.js").Workshop} workshop
  */
 export function mountTry(view, workshop) {
-  const { project, trainer, training, desk } = workshop;
+  const { project, trainer, training } = workshop;
   const status = statusLine("try-status");
   const warning = element("p", { className: "note", hidden: true }, CHAT_WARNING);
   const choice = element("select", { id: "try-model" });
@@ -129,7 +129,7 @@ export function mountTry(view, workshop) {
 
   function promptChanged() {
     writing?.abort();
-    if (prompt.value !== (desk.get("trainer.prompt") ?? "")) desk.set("trainer.prompt", prompt.value);
+    if (prompt.value !== (project.work.prompt ?? "")) project.change({ prompt: prompt.value });
     prompt.dir = directionOf(prompt.value);
     for (const column of columns) {
       column.reply = "";
@@ -167,7 +167,7 @@ export function mountTry(view, workshop) {
   function modelChosen() {
     const base = startOfChosen();
     columns[0].title = choice.value || t("Your model");
-    columns[1].title = choice.value === OWN ? t("{model}, before it read your text", { model: base }) : base;
+    columns[1].title = choice.value === OWN ? t("Before it read your text ({model})", { model: base }) : base;
     isOwnTemperature = true;
     for (const column of columns) column.clear();
     fitControls({ kind: choice.value === OWN && picks(project.model?.source.kind) ? "labels" : "text" });
@@ -177,7 +177,7 @@ export function mountTry(view, workshop) {
   function listModels() {
     const names = [...(project.model ? [OWN] : []), ...trainer.site.models.toReversed()];
     choice.replaceChildren(...names.map((value) => element("option", { value }, value || t("Your model"))));
-    prompt.value = desk.get("trainer.prompt") ?? "";
+    prompt.value = project.work.prompt ?? "";
     modelChosen();
   }
 
