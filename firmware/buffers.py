@@ -39,7 +39,7 @@ class Kept(NamedTuple):
     query: int
     state: int
     choice: int  # of expert
-    reach: int  # not an address: the layer's output is of no use once more tokens of a prompt than this follow
+    is_last: bool
 
 
 class Buffers:
@@ -71,7 +71,10 @@ class Buffers:
         self.match_length, self.followed = scratch(WORD), scratch(WORD)  # side by side
         unreported = scratch(WORD)
         self.recalled = self.x  # the trunk is done with all from there on
-        scratch(max(self.recalled + WORD + 2 * WORD * window * is_writer - scratch(0), 0))
+        beyond = max(self.recalled + WORD + 2 * WORD * window * is_writer - scratch(0), 0)
+        scratch(beyond)
+        # Stored models were sized for one word a slot, so the second comes out of the firmware's share of the heap.
+        schedule.uncharged = min(beyond, WORD * window)
         self.read = scratch(floats(config.values + BLOCK))  # its padding is read, so it must hold no stray numbers
 
         self.slots = 0
@@ -80,9 +83,8 @@ class Buffers:
         for index in range(config.layers):
             start = state(2 * shift + WORD * keys + heads)
             addresses = accumulate((start, shift, shift, WORD * keys))
-            # The last layer's output serves only recall's keys, and the next token's shift.
-            reach = max(window, 1) if is_writer and index == config.layers - 1 else LONGEST_CONTEXT
-            self.layers.append(Kept._make((*addresses, unreported if index else MAILBOX + EXPERT, reach)))
+            choice = unreported if index else MAILBOX + EXPERT
+            self.layers.append(Kept._make((*addresses, choice, index == config.layers - 1)))
         self.position = state(WORD if config.positions else 0)
         self.router_sums = state(WORD + floats(width) if config.router_width else 0)  # after a count of tokens
         self.label_sums = state(WORD + floats(width) if config.labels else 0)

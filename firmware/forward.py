@@ -50,7 +50,8 @@ class Forward(Schedule):
         multiply(at.value, block.value, at.normed)  # (values,)
         emit(attention_features, at.features, at.query, at.key - at.query, block.decay, keys, kept.query)  # (keys, 2)
         emit(attend, at.read, at.value, at.features, kept.state, keys // heads, values // heads, heads)  # (values,)
-        emit(stop_if_followed, at.mailbox, kept.reach, 0)
+        if kept.is_last and not config.labels:  # in a prompt, the rest serves only recall's keys and the next shift
+            emit(stop_if_followed, at.mailbox, max(config.recall_window, 1), 0)
         emit(narrow, at.narrowed, at.read, ONE_AT, blocks(values))
         multiply(at.x, block.output, at.narrowed, ACCUMULATE)  # (width,)
 

@@ -17,7 +17,7 @@ VECTOR_TABLE_SIZE = const(256)  # one stands in for the SoftDevice's, and one fo
 # Stored models were sized to theirs, so neither start may ever move up.
 KERNELS_START = const(0x01220)
 MODEL_START = const(0x04C00)
-MEAN_FIRST_START = const(0x04000)  # such a model chooses labels, and has the flash that writing would take
+MEAN_FIRST_START = const(0x03800)  # such a model chooses labels, and has the flash that writing would take
 INTACT = const(0x1B17F10E)  # the checksum of all four regions, which the word at BALANCE_AT is chosen to give
 BALANCE_AT = const(0x01100)
 

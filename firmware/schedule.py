@@ -45,6 +45,7 @@ class Schedule:
         self.config, self.model, self.blocks = config, model, blocks
         self.words: list[Word] = [0] * (WHOLE_MAILBOX_SIZE // 4)
         self._is_all_int8 = all(tensor.form >= INT8 for group in (model, *blocks) for tensor in vars(group).values())
+        self.uncharged = 0  # bytes of the buffers that do not count against the model's share of the heap
         self._scratch_bytes = 0
         self._others: list[range] = []
 

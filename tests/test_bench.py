@@ -65,7 +65,7 @@ def test_choosing_a_label_is_timed_with_its_bytes_on_the_wire():
     shape = label_shape(SHAPE)
     result = measure_emulated(shape)
     assert len(LINE.encode()) == 50 and len(shape.labels) == 150
-    weights_read = len(shape.vocabulary.encode(LINE)) * 3 * SHAPE.width**2
+    weights_read = len(shape.vocabulary.encode(LINE)) * SHAPE.width * (5 * SHAPE.key_width + SHAPE.dense_width)
     assert result["choose_label_ms"] > 1000 * (50 / WIRE_BYTES_A_SECOND + weights_read / CYCLES_PER_SECOND)
     assert "tokens_per_second" not in result
 

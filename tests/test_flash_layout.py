@@ -27,20 +27,30 @@ from raw_board import TINY, RawBoard, ids_in
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
-@pytest.mark.parametrize("version", range(1, VERSION))
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
 def test_a_model_that_filled_both_allowances_still_runs(version):
     """Each has random weights. Make one for a new format when it is released, and never change one."""
     weights = load_model(FIXTURES / f"brim-full-v{version}.bin")
     fit, board = estimate_fit(weights), RawBoard(weights)
     assert weights.version == version and fit.problem is None
-    assert len(ids_in(board.request("GEN:1,2|3|temp=0.5|seed=1")[-1])) == 3
-    assert 0 <= board.free_heap() - fit.heap_free < 1500
-    assert version == 1 or board.free_heap() >= 20_000
+    if weights.labels:
+        assert board.request("CHOOSE:abc de")[0].startswith(b"C:0.")
+    else:
+        assert len(ids_in(board.request("GEN:1,2|3|temp=0.5|seed=1")[-1])) == 3
+    free = int(RawBoard(weights, b"import bitflow, gc\ngc.collect()\nprint(gc.mem_free())").line())
+    assert 0 <= free - fit.heap_free < 2000 and free >= 20_000
 
 
-def test_the_shape_that_grew_most_since_the_first_release_still_fits():
-    config = Config(512, 4, 7, 1, 63, 16, 1, router_width=32, recall_window=256, tied_head=True)
-    assert estimate_fit(blank_model(config)).problem is None
+@pytest.mark.parametrize(
+    "config, heap",
+    [
+        (Config(512, 4, 7, 1, 63, 16, 1, router_width=32, recall_window=256, tied_head=True), 34_036),
+        (Config(512, 1, 1, 1, 4, 16, 3, expert_width=1, recall_window=1024, tied_head=True), 31_800),
+        (Config(512, 16, 16, 1, 4, 1, 3, router_width=32, tied_head=True), 25_992),
+    ],
+)
+def test_no_shape_is_charged_more_heap_than_release_0_4_0_charged_it(config, heap):
+    assert estimate_fit(blank_model(config)).heap_used <= heap
 
 
 @settings(max_examples=20)

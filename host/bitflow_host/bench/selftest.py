@@ -115,6 +115,6 @@ def _difference(reply: Reply, expected: Reply) -> str | None:
 
 
 def _speed(replies: list[Reply]) -> str:
-    computing = fmean(token.milliseconds for reply in replies for token in reply.tokens)
+    each = fmean(token.milliseconds for reply in replies for token in reply.tokens)
     rate = max(replies, key=lambda reply: len(reply.tokens)).tokens_per_second
-    return (f"{rate:.0f} tokens a second on the wire, " if rate else "") + f"{computing:.1f} ms a token to compute"
+    return (f"{rate:.0f} tokens a second on the wire, " if rate else "") + f"{each:.1f} ms a token on the board"

@@ -64,13 +64,12 @@ _PRICES: dict[str, Callable[..., float]] = {
     ),
     "stop_if_followed": lambda mailbox, most, zero: 20,
     "token_shift": lambda x, previous, share: 55 + 72 * share.column_blocks,
-    "widen": lambda out, narrowed, width: 25 + 13 * width,
 }
 
 
 def cycles_per_token(planned: Planned) -> int:
-    parts = map(planned.part, (layout().TRUNK_PART, layout().DRAW_PART))  # a labeller draws nothing
-    return int(max(_OUTSIDE_KERNELS + sum(_cycles_from(planned, part) for part in parts if part), _A_LINE_ON_THE_WIRE))
+    parts = map(planned.part, (layout().TRUNK_PART, layout().DRAW_PART))
+    return int(max(_OUTSIDE_KERNELS + sum(_cycles_from(planned, part) for part in parts), _A_LINE_ON_THE_WIRE))
 
 
 def _cycles_from(planned: Planned, at: int) -> float:

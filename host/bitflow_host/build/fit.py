@@ -13,7 +13,7 @@ from bitflow_host.model.weights import Weights
 # As with flash, a model's share of the heap is fixed, so that the firmware's growth cannot lock out a stored model.
 # It leaves 20 KB for the user's program. Format 1's is larger, to hold every shape that release 0.2.0 accepted.
 _MODEL_HEAP_BY_FORMAT = {1: 35_000, 2: 30_500, 3: 30_500}
-_FIRMWARE_HEAP = 13_900
+_FIRMWARE_HEAP = 9_400  # once a program has imported `bitflow` with a writer. A labeller takes less
 _HEAP_BLOCK = 16
 
 
@@ -23,7 +23,7 @@ class Fit:
     planned: Planned
     heap_used: int
     heap_capacity: int
-    cycles_per_token: int
+    cycles_per_token: int | None  # a labeller writes none
 
     @property
     def flash_spare(self) -> int:
@@ -32,7 +32,7 @@ class Fit:
 
     @property
     def heap_free(self) -> int:
-        return HEAP_BYTES - _FIRMWARE_HEAP - self.heap_used
+        return HEAP_BYTES - _FIRMWARE_HEAP - self.heap_used - self.planned.uncharged
 
     @property
     def problem(self) -> str | None:
@@ -44,10 +44,11 @@ class Fit:
 
     def __str__(self) -> str:
         share = self.image.used / self.image.capacity
+        cycles = self.cycles_per_token
+        speed = f", about {CYCLES_PER_SECOND / cycles:.0f} tokens a second" if cycles else ""
         return (
             f"flash {self.image.used:,} of {self.image.capacity:,} bytes ({share:.1%}), "
-            f"about {max(self.heap_free, 0) // 1000} KB of heap left, "
-            f"about {CYCLES_PER_SECOND / self.cycles_per_token:.0f} tokens a second"
+            f"about {max(self.heap_free, 0) // 1000} KB of heap left{speed}"
         )
 
 
@@ -55,7 +56,7 @@ def estimate_fit(weights: Weights) -> Fit:
     image = Image(weights)
     planned = plan(weights.config, image)
     heap = _heap_used(planned), _MODEL_HEAP_BY_FORMAT[weights.version]
-    return Fit(image, planned, *heap, cycles_per_token(planned))
+    return Fit(image, planned, *heap, None if weights.labels else cycles_per_token(planned))
 
 
 def require_fit(weights: Weights) -> Fit:
@@ -72,4 +73,4 @@ def _heap_used(planned: Planned) -> int:
     """Each buffer takes whole blocks of the heap, one more for its object, and a word in a list."""
     schedule, *others = map(len, planned.buffers)
     sizes = schedule - int(layout().WHOLE_MAILBOX_SIZE), *others  # the mailbox is the firmware's
-    return sum(size + -size % _HEAP_BLOCK + _HEAP_BLOCK + 4 for size in sizes)
+    return sum(size + -size % _HEAP_BLOCK + _HEAP_BLOCK + 4 for size in sizes) - planned.uncharged

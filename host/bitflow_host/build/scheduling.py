@@ -19,6 +19,7 @@ _SHORTEST_RUN = 3  # words. Extrapolating takes the room of two
 class Planned:
     words: list[int | str]  # the mailbox, then the schedule. A kernel appears as its name
     buffers: list[range]  # stand-ins for addresses in RAM. The first holds the words
+    uncharged: int  # of their bytes, which the firmware's share of the heap pays for
 
     def word(self, address: int) -> int | str:
         return self.words[(address - self.buffers[0].start) // 4]
@@ -31,7 +32,7 @@ class Planned:
 def plan(config: Config, image: Image) -> Planned:
     forward = _import("forward").Forward(config, image.model, image.blocks)
     forward.plan()
-    return Planned(forward.words, forward.buffers)
+    return Planned(forward.words, forward.buffers, forward.uncharged)
 
 
 def buffer_table(planned: Planned) -> bytes:
