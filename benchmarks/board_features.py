@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from bitflow_host.client import Board, Sampling, open_board
+from bitflow_host.client import Board, open_board
 from bitflow_host.hardware import WIRE_BYTES_A_SECOND
 from bitflow_host.model.shipped import load_model
 
-SHORT, LONG, TOKENS = 50, 1500, 40
+SHORT, LONG = 50, 1500
 OPTIONS = [
     "kite", "the river", "a sandwich", "Grandma", "tomorrow", "blue", "a football", "nothing",
     "my school", "seven", "an octopus", "snow", "her friend", "the moon", "a bicycle", "dinner",
@@ -56,9 +56,6 @@ def figures(model: str, text: str) -> dict[str, str]:
             reading = sum(len(vocabulary.encode(each)) for each in texts) * (many - one) / 100
             seconds, least = timed(board, call), reading + len("".join(texts).encode()) / WIRE_BYTES_A_SECOND
             found[f"ms for {name}"] = f"{1000 * seconds:,.0f} ({1000 * least:,.0f})"
-        for temperature in (0, 0.7, 1.2):
-            reply = board.generate([1], TOKENS, Sampling(temperature=temperature, seed=1)).read()
-            found[f"tokens a second at temperature {temperature}"] = f"{len(reply.tokens) / reply.seconds:.0f}"
     return found
 
 

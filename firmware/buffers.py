@@ -31,7 +31,7 @@ def halfwords(count: int) -> int:
     return 2 * BLOCK * blocks(count)
 
 
-class Kept(NamedTuple):
+class Memory(NamedTuple):
     """What a layer keeps from one token to the next."""
 
     attention: int  # the last token's input to each half of the layer, for the token shift
@@ -78,13 +78,13 @@ class Buffers:
         self.read = scratch(floats(config.values + BLOCK))  # its padding is read, so it must hold no stray numbers
 
         self.slots = 0
-        self.layers = []
+        self.memories = []
         shift, heads = halfwords(width) * config.token_shift, keys * (WORD + floats(config.values // config.heads))
         for index in range(config.layers):
             start = state(2 * shift + WORD * keys + heads)
             addresses = accumulate((start, shift, shift, WORD * keys))
             choice = unreported if index else MAILBOX + EXPERT
-            self.layers.append(Kept._make((*addresses, choice, index == config.layers - 1)))
+            self.memories.append(Memory._make((*addresses, choice, index == config.layers - 1)))
         self.position = state(WORD if config.positions else 0)
         self.router_sums = state(WORD + floats(width) if config.router_width else 0)  # after a count of tokens
         self.label_sums = state(WORD + floats(width) if config.labels else 0)

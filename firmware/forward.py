@@ -1,12 +1,12 @@
-"""The forward pass. Its twin in torch is in bitflow_exporter/network/, in the same order and with the same names.
+"""The forward pass. Its twin in torch is bitflow_exporter/network/forward.py, with the same functions.
 
 One step of MicroPython costs as much as 250 multiply-adds, so the board does not run this file. The hex step does,
 once, and each `emit` writes a kernel's call into the schedule that the board runs for every token.
-A kernel's first argument is where its result goes.
+A kernel's first argument is where its result goes, and `at` holds the buffers' addresses.
 """
 
-from buffers import Buffers, Kept
-from forward_original import route_whole_blocks
+from buffers import Buffers, Memory
+from forward_original import through_chosen_block
 from kernels.attention import attend, attention_features
 from kernels.control import perform, stop_if_followed, take_prompt_token
 from kernels.narrowing import multiply_squared_relu, narrow, widen
@@ -36,32 +36,32 @@ from schedule import Schedule, Tensor, Tensors, blocks
 class Forward(Schedule):
     at: Buffers
 
-    def layer(self, block: Tensors, kept: Kept) -> None:
+    def layer(self, block: Tensors, memory: Memory) -> None:
         """Gated linear attention, then a dense feed-forward block and one expert. Each adds to x."""
         at, config, emit, multiply = self.at, self.config, self.emit, self.multiply
         keys, values, heads = config.key_width, config.values, config.heads
 
         emit(layer_norm, at.normed, at.x, block.attention_gain, block.attention_bias)  # (width,)
         if config.token_shift:
-            emit(token_shift, at.normed, kept.attention, block.attention_shift)
+            emit(token_shift, at.normed, memory.attention, block.attention_shift)
         multiply(at.query, block.query, at.normed)  # (keys,)
         multiply(at.key, block.key, at.normed)  # (keys,)
         multiply(at.gate, block.gate, at.normed)  # (keys,)
         multiply(at.value, block.value, at.normed)  # (values,)
-        emit(attention_features, at.features, at.query, at.key - at.query, block.decay, keys, kept.query)  # (keys, 2)
-        emit(attend, at.read, at.value, at.features, kept.state, keys // heads, values // heads, heads)  # (values,)
-        if kept.is_last and not config.labels:  # in a prompt, the rest serves only recall's keys and the next shift
+        emit(attention_features, at.features, at.query, at.key - at.query, block.decay, keys, memory.query)
+        emit(attend, at.read, at.value, at.features, memory.state, keys // heads, values // heads, heads)  # (values,)
+        if memory.is_last and not config.labels:  # in a prompt, the rest serves only recall's keys and the next shift
             emit(stop_if_followed, at.mailbox, max(config.recall_window, 1), 0)
         emit(narrow, at.narrowed, at.read, ONE_AT, blocks(values))
         multiply(at.x, block.output, at.narrowed, ACCUMULATE)  # (width,)
 
         emit(layer_norm, at.normed, at.x, block.feed_gain, block.feed_bias)  # (width,)
         if config.token_shift:
-            emit(token_shift, at.normed, kept.feed, block.feed_shift)
+            emit(token_shift, at.normed, memory.feed, block.feed_shift)
         self.feed_forward(block.up, block.down, ONE_AT)
         if config.expert_width:
             multiply(at.scores, block.router, at.normed)  # (experts,)
-            for expert in self.each_expert(at.scores, kept.choice, at.confidence):
+            for expert in self.each_expert(at.scores, memory.choice, at.confidence):
                 self.feed_forward(getattr(block, f"up{expert}"), getattr(block, f"down{expert}"), at.confidence)
 
     def feed_forward(self, up: Tensor, down: Tensor, gain: int) -> None:
@@ -83,14 +83,14 @@ class Forward(Schedule):
         at, config, model, emit = self.at, self.config, self.model, self.emit
         self.embed()
         if config.router_width:
-            route_whole_blocks(self, at, self.layer)
+            through_chosen_block(self, at, self.layer)
         else:
-            for block, kept in zip(self.blocks, at.layers, strict=True):
-                self.layer(block, kept)
+            for block, memory in zip(self.blocks, at.memories, strict=True):
+                self.layer(block, memory)
 
         if not config.mean_first:
             emit(layer_norm, at.normed, at.x, model.final_gain, model.final_bias)  # (width,)
-        if config.labels:
+        if config.labels:  # their mean is part of the state
             if not config.mean_first:
                 emit(widen, at.x, at.normed, config.width)
             emit(running_mean, at.mean, at.x, at.label_sums, blocks(config.width))  # (width,)
@@ -163,13 +163,5 @@ class Forward(Schedule):
         emit(group_columns, at.groups, at.normed, head.column_blocks, at.logits)
         emit(guess_logits, at.logits, head, at.groups)  # (tokens,)
         self.recall()
-        emit(
-            sample_from_guesses,
-            at.mailbox,
-            self.config.vocabulary_size,
-            at.groups,
-            head,
-            at.normed,
-            at.slots,
-            at.recalled,
-        )
+        tokens = self.config.vocabulary_size
+        emit(sample_from_guesses, at.mailbox, tokens, at.groups, head, at.normed, at.slots, at.recalled)
