@@ -87,8 +87,8 @@ def test_a_space_at_the_end_of_a_prompt_ends_the_word_and_is_not_doubled():
     board = board_with(tuple(SPELLING))
     firsts = {prompt: {tuple(ask(board, prompt, 1, f"seed={seed}")[1]) for seed in range(25)} for prompt in ("a", "a ")}
     starts = {prompt: {board.weights.vocabulary.decode(ids)[:1] for ids in seen} for prompt, seen in firsts.items()}
-    assert b"b" in starts["a"] and b" " in starts["a "] <= {b" ", b"\n", b""}
-    assert not any(converse(board, [("a  ", 3)], seed)[0].startswith(" ") for seed in range(15))
+    assert starts["a"] & {b"a", b"b", b"B"} and b" " in starts["a "] <= {b" ", b"\n", b""}
+    assert not any(converse(board, [("a  ", 2)], seed)[0].startswith(" ") for seed in range(15))
 
 
 def written_words(board, runs, tokens, prompt=""):

@@ -1,6 +1,7 @@
 """The examples that come with their own training text, trained briefly and run on the emulator."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,11 +9,18 @@ from typer.testing import CliRunner
 
 from bitflow_host.build.program import read_program
 from bitflow_host.cli import app
+from bitflow_host.emulator import Microbit
 from bitflow_host.model.shipped import load_model
 from faulty_port import LABELS_MODEL, STORY_MODEL
 from raw_board import RawBoard
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+@pytest.fixture(autouse=True)
+def seeded_board(monkeypatch):
+    """An example gives no seed, so it takes one from the board."""
+    monkeypatch.setattr("bitflow_host.emulator.Microbit", partial(Microbit, seed=1))
 
 
 def bitflow(*arguments, typed=None):
