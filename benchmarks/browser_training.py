@@ -56,9 +56,12 @@ def timed(name: str) -> Iterator[None]:
     yield
     wall = time.monotonic() - started
     processor = sum(seconds - before.get(pid, 0) for pid, seconds in processor_times().items())
-    statuses = "".join(Path(f"/proc/{each.pid}/status").read_text() for each in renderers())
-    peak = max(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) * 1024e-6
-    print(f"{name}: {wall:.1f} s ({processor:.1f} s of the page's processor time; peak so far {peak:.0f} MB)")
+    statuses = [Path(f"/proc/{each.pid}/status").read_text() for each in renderers()]
+    peak, shared = max(
+        [int(size) * 1024e-6 for size in re.findall(r"(?:VmHWM|RssFile):\s*(\d+)", it)] for it in statuses
+    )
+    print(f"{name}: {wall:.1f} s, with {processor:.1f} s of the page's processor time")
+    print(f"  Peak memory so far: {peak:.0f} MB, of which up to {shared:.0f} are Chromium's own shared code")
 
 
 def settle(page: Page, selector: str) -> None:

@@ -1,5 +1,6 @@
 // The page's side of offline.js: having a copy kept, and changing to a new version.
 
+import { ownName } from "../own-name.js";
 import { site } from "../site.js";
 import { keepDownloads } from "../trainer/download.js";
 import { language } from "../words.js";
@@ -7,6 +8,7 @@ import { language } from "../words.js";
 // With a bridge, the page's host is this computer. A host on plain HTTP has no service workers.
 const workers = site.bridge || !site.hasLibraries ? undefined : navigator.serviceWorker;
 const registering = workers?.register(new URL("../offline.js", import.meta.url)).catch(() => undefined);
+if (site.bridge) globalThis.caches?.delete(ownName("trainer")).catch(() => {}); // release 0.4.0 kept one even so
 
 /** @param {(swap: () => void) => void} offer Is called when a new version is whole, and waiting. */
 export async function watchForNewVersion(offer) {
@@ -31,12 +33,10 @@ export async function watchForNewVersion(offer) {
 export async function keepWhole() {
   try {
     const registration = await registering;
-    const worker = registration?.installing ?? registration?.active;
-    if (!worker) return false;
-    while (!["activated", "redundant"].includes(worker.state)) {
-      await new Promise((resolve) => worker.addEventListener("statechange", resolve, { once: true }));
-    }
-    if (!workers?.controller) return false;
+    await leaves(registration?.installing, "installing");
+    if (!workers || !(registration?.active || registration?.waiting)) return false;
+    await leaves((await workers.ready).active, "activating");
+    if (!workers.controller) return false;
     const { downloads, keptOffline, onDemand } = site.trainer;
     const ownDictionary = Object.entries(onDemand).filter(([name]) => name.includes(`-${language}.`));
     await keepDownloads({ ...downloads, ...keptOffline, ...Object.fromEntries(ownDictionary) });
@@ -46,3 +46,7 @@ export async function keepWhole() {
     return false;
   }
 }
+
+/** @type {(worker: ServiceWorker | null | undefined, state: string) => Promise<unknown> | false} */
+const leaves = (worker, state) =>
+  worker?.state === state && new Promise((resolve) => worker.addEventListener("statechange", resolve, { once: true }));
