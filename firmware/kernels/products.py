@@ -6,6 +6,7 @@ its rows at once, each times its place value; masking off the top row and repeat
 of two such sums is exactly one row's. No weight is ever unpacked.
 
 A block of eight rows holds its words column pair by column pair, then, at 4 bits, a scale byte for each row.
+The forms that are read by column have a word for each column instead, with all eight rows.
 
 Every product takes the arguments: out, tensor, narrowed, and what to do with the result, such as ACCUMULATE.
 """

@@ -7,7 +7,7 @@ from bitflow_host.client.protocol import PRICED_TOKENS, Token
 
 
 class Speedometer:
-    """Pricing slows an emulator to a quarter, so there it times only the first few tokens. Later ones vary a little."""
+    """Pricing makes an emulator several times slower, so there it times only the first few tokens."""
 
     def __init__(self, board: Board) -> None:
         self._board = board

@@ -64,11 +64,16 @@ def _sources() -> dict[str, str]:
 @cache
 def resident_kernels(user: str) -> list[str]:
     """Those that Python calls on such a board. Files hold their addresses, so those that all boards have go first."""
-    kernels, sources = assemble_kernels(), map(ast.parse, _sources().values())
-    imports = [node for tree in sources for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
-    called = [alias.name for node in imports if _is_of_kernels(node) for alias in node.names]
+    kernels, called = assemble_kernels(), _imported_kernels()
     shared, own = ([name for name in called if kernels[name].used_by == wanted] for wanted in (None, user))
     return list(dict.fromkeys(with_callees(shared, kernel_code()) + with_callees(own, kernel_code())))
+
+
+@cache
+def _imported_kernels() -> list[str]:
+    statements = (node for text in _sources().values() for node in ast.parse(text).body)
+    imports = (node for node in statements if isinstance(node, ast.ImportFrom) and _is_of_kernels(node))
+    return [alias.name for node in imports for alias in node.names]
 
 
 @cache
