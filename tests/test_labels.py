@@ -1,6 +1,7 @@
 """Models of labels and answers: the table, the dictionary, what they understand and refuse, and the commands."""
 
 import json
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -364,3 +365,12 @@ def test_train_export_and_eval(tmp_path):
 
     bitflow("export", run, "-o", model, "--threshold", 1)
     assert bitflow("eval", table, "--model", model).stdout == "accuracy 0.6667\nrejected 1.0000\n"
+
+
+def test_a_version_2_run_of_labels_exports_as_it_did_and_resumes(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/fixtures/labels-run-v2", tmp_path / "stored")
+    then, now = load_model(folder / "model.bin"), export_run(folder / "run").weights
+    assert (now.checksum, now.threshold) == (then.checksum, then.threshold) and 0.2 < then.threshold < 0.25
+    assert bitflow("train", "--resume", "-o", folder / "run").exit_code == 0
+    for model in (then, export_run(folder / "run").weights):
+        assert answers(model, "turn the fan on", "turn the pump off") == ["on", "off"]

@@ -180,10 +180,11 @@ def _begun(folder: Path, options: Options, recipe: Recipe, worker: Worker, displ
     start_digest = digest_of_model(model_path(plan.options.start_from or "")) if plan.is_fine_tuning else None
     plan = replace(plan, options=plan.options.with_paths(os.path.realpath), start_digest=start_digest)
     config = plan.exported_config
+    origin = "what its words mean" if arrays and not plan.is_fine_tuning else plan.options.start_from
     display.say(
         f"The model has {weight_count(config):,} weights of {plan.bits} bits: width {config.width}, "
         f"{config.layers} layers, {config.heads} heads, {config.experts} experts, {config.vocabulary_size:,} tokens. "
-        f"It starts from {plan.options.start_from}, and fits the board: {fit}."
+        f"It starts from {origin}, and fits the board: {fit}."
     )
     torch.manual_seed(options.seed or 0)
     tensors = dict(Model(config, {name: torch.from_numpy(each) for name, each in (arrays or {}).items()}).tensors)

@@ -45,7 +45,8 @@ class Dictionary:
         file = np.load(io.BytesIO(data))
         words, unrelated = (file[name].tobytes().decode().split("\n") for name in ("words", "unrelated"))
         both_halves = (np.arange(256)[:, None] >> np.array([0, 4]) & 15).astype(np.float32) - 7.5
-        vectors = both_halves.take(file["levels"], 0).reshape(len(words), -1) * file["steps"].astype(np.float32)
+        vectors = both_halves.take(file["levels"], 0).reshape(len(words), -1)
+        vectors *= file["steps"].astype(np.float32)
         return cls(words, vectors, np.exp(file["log_frequencies"].astype(np.float32)), unrelated)
 
 

@@ -88,7 +88,7 @@ class LabellerTask(Task):
 
     async def report(self, runner: Runner, plan: Plan, corpus: Corpus, model: Weights) -> Report:
         scores = await _scores(runner, model, [line for line, _ in plan.held_out])
-        if plan.holds_out:
+        if Table.of(corpus).split()[1].rows:
             return Report(remarks=report.on_held_out_lines(scores, plan.held_out, model))
         meanings = meanings_of(corpus)
         return Report(
