@@ -92,7 +92,8 @@ def test_whatever_replaces_a_text_can_be_undone(page):
     assert boxes(page) == [*mine[:3], "So there."]
     page.get_by_label("Answer 2").fill("So.")
 
-    page.select_option("#kind", "conversations")
+    for kind in ("prose", "list", "conversations"):
+        page.select_option("#kind", kind)
     assert boxes(page) == mine
     page.select_option("#starter", "jokes")
     page.select_option("#starter", "parrot")  # an example that was not changed is not worth keeping

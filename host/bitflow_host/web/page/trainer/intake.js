@@ -46,6 +46,8 @@ export class Intake {
   #project;
   #trainer;
   #setProgram;
+  /** @type {{from: import("./project.js").Work, to: unknown} | undefined} */
+  #converted;
   #outlastsTyping = false; // most offers to undo would lose what has been typed since
   /** @type {Promise<void> | undefined} */
   #readingOld;
@@ -148,12 +150,17 @@ export class Intake {
    * @param {Kind} kind
    */
   changeKind(kind) {
-    const { name, source } = this.#project.work;
+    // The arrow keys pass through the kinds in between, so each change starts again from the text as it was.
+    const isStepping = this.#converted?.to === this.#project.source && !this.#project.model;
+    const from = (isStepping && this.#converted?.from) || this.#project.work;
+    const { name, source } = from;
     if (!source.kind) return;
+    if (source.kind === kind) return void this.#project.replace(from, true);
     const documents = source.kind === "prose" ? eachLine(asText(source)) : documentsOf(source);
-    const last = this.#project.replace({ name, source: { kind, rows: rowsOf(kind, documents) } });
+    this.#project.replace({ name, source: { kind, rows: rowsOf(kind, documents) } }, isStepping);
+    this.#converted = { from, to: this.#project.source };
     /** @type {Offer[]} */
-    const offers = last ? [[t("Undo"), () => this.#project.replace(last, true)]] : [];
+    const offers = [[t("Undo"), () => this.#project.replace(from, true)]];
     if (hasText(source) && isPlain(source.kind) && !isPlain(kind)) {
       offers.unshift([t("Look for pairs in my text"), () => this.#readInPlace(pasted(asText(source)), name, kind)]);
     }
