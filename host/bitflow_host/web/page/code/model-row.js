@@ -83,7 +83,7 @@ export class ModelRow {
     // The program that the box starts with gives way to the board's model, and not the other way round.
     const [isFirst, isWrong] = [example?.id === "first" && !program.name, this.isWrongForExample];
     const isOffered = isFirst || (info && example?.id === "ask") ? isWrong : info?.model !== example?.model;
-    byId("example-offer").hidden = !canHave || !isOffered;
+    byId("example-offer").hidden = !isOffered || !(canHave || isFirst);
     byId("use-example-model").hidden = isFirst;
     byId("use-asking-program").hidden = example?.id !== "first" || !isWrong;
     byId("open-example-text").hidden = !example?.learns || !this.#workshop;
