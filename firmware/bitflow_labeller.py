@@ -82,7 +82,7 @@ def _meanings(options: "set[bytes]") -> "dict[int, bytes]":
             if option and name.startswith(option) and name[len(option) :] < b"0":  # whole words
                 is_found, meanings[number] = True, meanings.get(number, option)
         if not is_found:
-            raise ValueError("options must be among this model's labels")
+            raise ValueError("options must be among this model's labels, and %r is not" % option.decode()[:40])
     return meanings
 
 

@@ -19,7 +19,7 @@ _COUNTING = (
     b"eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"
 )
 _SCALES = {b"dozen": 12, b"hundred": 100, b"thousand": 1000, b"million": 1000000}
-_OTHERS = {b"nought": 0, b"once": (1,), b"twice": (2,), b"half": (0.5,), b"negative": b"minus"}
+_OTHERS = {b"nought": 0, b"fourty": 40, b"once": (1,), b"twice": (2,), b"half": (0.5,), b"negative": b"minus"}
 _NOT_NUMBERS = b",no one,the one,this one,that one,which one,other one,each one,any one,at once,"
 
 
@@ -99,6 +99,10 @@ def _phrases(text: str) -> "Iterator[list[Any]]":
             if word in counting:
                 place = counting.index(word)
                 token = max(place, 10 * place - 180)
+        if token is None and line.startswith(b" and a half", at):  # a unit, as in "an hour and a half"
+            if len(tokens) > 1:
+                continue
+            token = 1
         before = word
         tokens.append(token)
         if token is None:

@@ -53,7 +53,7 @@ def test_an_answer_that_is_less_likely_than_none_is_not_given():
 def test_an_option_may_be_the_first_words_of_answers(sure):
     total = 2 * np.exp(1) + np.exp(1.5) + 1
     assert sure.choose("why", ["Nothing", "No"]) == ("No", pytest.approx(2 * np.exp(1) / total, abs=0.01))
-    with pytest.raises(Refused, match="among this model's labels"):
+    with pytest.raises(Refused, match="among this model's labels, and 'Noth' is not"):
         sure.choose("why", ["Noth"])
 
 

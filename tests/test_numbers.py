@@ -20,6 +20,7 @@ LINES = {
     "twice, once, half, two and a half, a dozen, half a dozen": [2, 1, 0.5, 2.5, 12, 6.0],
     "1,000 or 1,2,3 or 12,345.5 or .5 or -.25 or 5. 007 3:30": [1000, 1, 2, 3, 12_345.5, 0.5, -0.25, 5, 7, 3, 30],
     "“five”…zero! a hundred 3 times 12345678901234567890": [5, 0, 100, 3, 12345678901234567890],
+    "2 hours and a half, an hour and a half, fourty-two": [2.5, 1.5, 42],
     "": [],
     "- . , minus and point a": [],
     "hundred": [100],
