@@ -1,11 +1,12 @@
 """One click to the board: the Foundation's own library, a stand-in for the USB chip, and the emulator behind that."""
 
+import json
 import re
 
 from playwright.sync_api import expect
 
-from bitflow_host.client import Board, Sampling
 from faulty_port import CHAT_MODEL, STORY_MODEL, FaultyPort, hex_of
+from record_replies import PATH
 from web_browser import (
     WebUsbStandIn,
     check_accessibility,
@@ -63,14 +64,12 @@ def test_one_click_saves_what_it_can_asks_about_the_rest_and_checks_the_model(pa
     assert chip.flashed[-1] == hex_of(STORY_MODEL)
     check_accessibility(page)
 
-    # This model writes halves of characters, which the library would spoil.
-    with Board(FaultyPort()) as board:
-        candidates = (board.ask("é" * 40, 30, Sampling(seed=seed)).read() for seed in range(100))
-        expected = next(reply for reply in candidates if "é" in reply.text)
+    # The library by itself would spoil each half.
+    (entry,) = [each for each in json.loads(PATH.read_text()) if each["name"] == "a character in two tokens"]
     go_to(page, "talk")
-    set_sampling(page, seed=expected.seed, tokens=30)
-    say(page, "é" * 40)
-    assert replies(page) == [re.sub("[\x07\x1b\ufffd]", "", expected.text)]
+    set_sampling(page, seed=entry["arguments"]["seed"], tokens=entry["arguments"]["tokens"])
+    say(page, entry["arguments"]["text"])
+    assert replies(page) == [re.sub("[\x07\x1b]", "", entry["result"])]
     go_to(page, "code")
     assert list(kept_programs(page).values()) == [LOGGER]
 
