@@ -65,11 +65,11 @@ class Typist:
         """Whatever is in braces is left for the caller to fill in."""
         return re.sub(r"{\w+}|[A-Za-z']+", lambda word: word[0] if word[0][0] == "{" else self.word(word[0], 0.1), text)
 
-    def request(self, subject: str, bare: str = "") -> str:
+    def request(self, subject: str, bare: str = "", ask: str = "") -> str:
         """For a story about `subject`. `bare` is the subject as it would stand before "story", if it can."""
         chance, kind = self.chance, self.chance.random()
-        ask = one_of("asks", chance) if chance.random() < 0.8 else ""
-        if bare and kind < (0.06 if self.is_tidy else 0.2):
+        ask = ask or (one_of("asks", chance) if chance.random() < 0.8 else "")
+        if bare and kind < (0.06 if self.is_tidy else 0.22):
             request = f"{ask} a {bare} story" if ask and chance.random() < 0.5 else f"{bare} story"
         elif kind > 0.93:
             request = f"{one_of('likes', chance)} {subject}"

@@ -34,11 +34,14 @@ class Cast:
             noun for noun, count in nouns.items() if count > max(self.uses[noun] / 10, 1)
         } - _NO_SUBJECTS
         self._rare_nouns = sorted(noun for noun in self.nouns if not noun.endswith("s"))
+        self._words = sorted(word for word, uses in self.uses.items() if uses > 1 and word not in _NO_SUBJECTS)
         self._rare_names = [name.capitalize() for name in names]
         self.names_in, self.hero_of = cache(self._find_names), cache(hero_of)
 
     def subject(self, hero: Hero, chance: Random) -> str:
         kind, noun = chance.random(), chance.choice(self._rare_nouns)
+        if kind < 0.2:
+            return suiting(hero, WORDS["favourites"], chance)
         if kind < 0.55:
             return suiting(hero, WORDS["subjects"], chance)
         if kind < 0.6:
@@ -48,6 +51,10 @@ class Cast:
                 [self.rare_name(chance).lower(), misspelt(noun, chance), noun + chance.choice(self._rare_nouns)]
             )
         return noun
+
+    def any_words(self, chance: Random, most: int) -> str:
+        """So that a request with a word that is new to the model is not taken for a grim one."""
+        return " ".join(chance.choices(self._words, k=chance.randint(1, most)))
 
     def _find_names(self, story: str) -> list[str]:
         return [name for name in dict.fromkeys(_CAPITALISED.findall(story)) if name in self._known_names]

@@ -17,7 +17,7 @@ def with_new_hero(cast: Cast, hero: Hero, typist: Typist) -> tuple[str, str]:
     chance, is_child = typist.chance, hero.kind in CHILDREN
     by_name_alone = is_child and chance.random() < 0.22
     stays = by_name_alone or chance.random() < (0.04 if is_child else 0.6)
-    kind, typed_kind = _as_typed(cast, hero.kind if stays else cast.subject(hero, chance), WORDS["subjects"], typist)
+    kind, typed_kind = _as_typed(cast, hero.kind if stays else cast.subject(hero, chance), WORDS["favourites"], typist)
     name = typed_name = ""
     if by_name_alone or chance.random() < 0.25:
         known = COMMON_NAMES + WORDS["names"]
@@ -43,16 +43,22 @@ def with_new_hero(cast: Cast, hero: Hero, typist: Typist) -> tuple[str, str]:
     if more:
         subject, bare = f"{subject} {more}", ""
     kinds = plural(typed_kind.lower())
-    request = typist.request(subject, bare).format(kind=typed_kind, kinds=typist.word(kinds), name=typed_name)
+    odd = cast.any_words(chance, 2)
+    ask = chance.choices(["", odd, f"{one_of('asks', chance)} {chance.choice(['', 'my '])}{odd}"], [84, 8, 8])[0]
+    request = typist.request(subject, bare, ask).format(kind=typed_kind, kinds=typist.word(kinds), name=typed_name)
     return request, hero.recast(adjectives, kind, name)
 
 
 def _more_about(cast: Cast, hero: Hero, chance: Random) -> tuple[str, Hero]:
     """What else a request says, if anything, and the story to suit."""
     draw = chance.random()
-    if draw < 0.12:
+    if draw < 0.08:
         return one_of("asides", chance), hero
-    if draw < 0.2 and (deed := _DEED.search(hero.after[:200])):
+    if draw < 0.18:
+        verb = plural(cast.any_words(chance, 1))
+        rest = chance.choice(["", " a ", " his ", " the ", " to "])
+        return f"{chance.choice(['who', 'that'])} {verb}{rest and rest + cast.any_words(chance, 2)}", hero
+    if draw < 0.24 and (deed := _DEED.search(hero.after[:200])):
         return f"{chance.choice(['who', 'that'])} {deed[1]}", hero
     met = re.findall(r"\b(?:an?|her|his) (?:[a-z]+,? )??([a-z]+)(?=[.,]| named)", hero.after[:300])
     met = [noun for noun in met if noun in cast.nouns and noun != hero.kind and hero.after.count(noun) > 3]

@@ -33,10 +33,10 @@ _WAYS = {
     (Reteller.requested, _WHOLE): 24,
     (Reteller.begun, _WHOLE): 5,
     (Reteller.declined, _WHOLE): 1,
-    (Reteller.requested, 12): 100,
-    (Reteller.begun, 6): 45,
-    (Reteller.declined, 3): 40,
-    (Reteller.declined, 24): 6,
+    (Reteller.requested, 10): 190,
+    (Reteller.begun, 5): 50,
+    (Reteller.declined, 3): 28,
+    (Reteller.declined, 22): 14,
 }
 
 
