@@ -72,6 +72,12 @@ def test_a_sound_sample_has_the_texts_words_and_form_and_no_loop(written, has_en
     assert Likeness(Profile(corpus_of("rules"))).is_sound(Sample("", written, has_ended, False)) == is_sound
 
 
+def test_a_scripts_sound_reply_is_the_one_to_that_prompt():
+    likeness = Likeness(Profile(Corpus([("How do I pay?", "Pay online."), ("Can I take photos?", "Yes.")], "")))
+    replies = [likeness.is_sound(Sample("How do I pay?", reply, True, True)) for reply in ("Pay online.", "Yes.")]
+    assert replies == [True, False]
+
+
 def test_closeness_runs_from_other_words_through_splices_to_copies():
     (items, splices), likeness = splices_of("fortunes"), Likeness(Profile(corpus_of("fortunes")))
     assert likeness.closeness(corpus_of("rules").texts()) == 0 < likeness.closeness(splices) < 0.8

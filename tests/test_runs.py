@@ -21,6 +21,14 @@ from bitflow_host.errors import BitFlowError
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TINY = ("--width", 8, "--layers", 1, "--steps", 1)
+WALKS = list(
+    zip(
+        ["Ann", "Bob", "Cy", "Di", "Ed", "Flo", "Gus", "Hal", "Ivy", "Jo", "Kit", "Lee"],
+        ["sea", "zoo", "park", "moon", "shop", "farm", "fair", "town", "pond", "hill", "wood", "city"],
+        ["cat", "dog", "hen", "fox", "owl", "pig", "rat", "bee", "cow", "ant", "elk", "yak"],
+        strict=True,
+    )
+)
 
 
 def bitflow(*arguments):
@@ -88,6 +96,19 @@ def test_a_plan_that_cannot_be_used_says_why(tmp_path, changes, cause):
 
 def test_a_version_1_run_exports_a_model_that_may_write_any_word():
     assert [export_run(FIXTURES / f"run-v{version}").weights.allowed_words for version in (1, 2)] == [None, ("damn",)]
+
+
+def test_a_version_3_run_exports_and_resumes_in_its_second_round(tmp_path):
+    run = shutil.copytree(FIXTURES / "run-v3", tmp_path / "run")
+    weights, plan, checkpoint = export_run(run)
+    assert (weights.checksum, checkpoint.progress.steps, checkpoint.progress.round_start) == ("edd87977", 151, 109)
+    (tmp_path / "text.txt").write_text(
+        "\n".join(f"{name} went to the {place} with a {pet}." for name, place, pet in WALKS)
+    )
+    bitflow("train", "--resume", "-o", run)
+    finished = load_run(run)[1].progress
+    assert plan.splices and 163 in [check["steps"] for check in finished.history]
+    assert finished.best_bits_per_byte < checkpoint.progress.best_bits_per_byte
 
 
 def test_loaded_tensors_do_not_map_the_file(here):

@@ -49,7 +49,10 @@ def aim_for(closeness: float | None, profile: Profile) -> Aim:
     if closeness is None:
         return Aim(1.0, 1.0)
     of_splices = min(max(Likeness(profile).closeness(spliced), 0.1), 0.9)
-    return Aim(min(closeness / of_splices, 1), min((1 - closeness) / (1 - of_splices), 1) * (closeness > 0))
+    firmness = (
+        min(closeness / of_splices, 1) ** 2
+    )  # on the low side: more rounds can add closeness, and none take it off
+    return Aim(firmness, min((1 - closeness) / (1 - of_splices), 1) * (closeness > 0))
 
 
 class Likeness:
@@ -69,9 +72,11 @@ class Likeness:
         return fmean(stretch in whole for stretch in stretches)
 
     def is_sound(self, sample: Sample) -> bool:
-        """A script's reply must be one of its own. Other samples need only the text's words and form, and no loop."""
+        """A script's reply must be the one that it gives. Other samples need only the text's words and form, and no loop."""
         if self._profile.is_script:
-            return sample.is_copied
+            documents = self._profile.corpus.documents
+            replies = (reply for prompt, reply, *_ in documents if prompt.startswith(sample.prompt))
+            return sample.is_copied and any(reply.startswith(sample.text) for reply in replies)
         return self.has_its_words(sample.text) and self.has_its_form(sample) and not self.loops(sample.text)
 
     def has_its_words(self, written: str) -> bool:

@@ -27,6 +27,8 @@ class Pace(NamedTuple):
 
 PLENTY = Pace(readings=16, fewest_steps=100, rate=1.0)  # also any text from scratch
 BY_HEART = Pace(readings=36, fewest_steps=110, rate=1.0, dropout=0.05, temperature=0.9)
+# Whoever writes a few conversations wants to get those very replies.
+SCRIPT = BY_HEART._replace(fewest_steps=200, temperature=0.3)
 # The model knows the language already, and more readings would only wear that away.
 KNOWN = Pace(readings=10, fewest_steps=45, rate=0.35, dropout=0.1, pull=0.03, penalty=0.7)
 HALF_KNOWN = Pace(readings=13, fewest_steps=60, rate=0.5, dropout=0.08, pull=0.03, temperature=0.6, penalty=0.5)

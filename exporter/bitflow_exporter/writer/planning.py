@@ -28,7 +28,6 @@ _FEW_OPENINGS = 25  # documents
 _SMALL_BATCH_TEXT = 600_000
 _LONG_RUN_MINUTES, _LONG_RUN_STEPS = 20, 15_000
 _LONG_RUN_RATE = 0.6
-_SCRIPT_TEMPERATURE = 0.3
 _PROSE_PENALTY_KEPT = 0.25  # even by heart, prose has no form to keep it from going round in a circle
 
 
@@ -59,7 +58,8 @@ def plan_writer(options: Options, profile: Profile) -> Prepared:
     start, config, vocabulary, tensors, gentle, remarks = (
         _from_scratch(profile, preset, changes) if asked == SCRATCH else _from_trained(profile, asked)
     )
-    rows, time, pace = _batching(options, size, start, gentle.towards(paces.BY_HEART, aim.firmness))
+    firm = paces.SCRIPT if is_script else paces.BY_HEART
+    rows, time, pace = _batching(options, size, start, gentle.towards(firm, aim.firmness))
     least_penalty = _PROSE_PENALTY_KEPT * gentle.penalty * (profile.is_prose and aim.firmness > 0)
     plan = Plan(
         options=replace(options, start_from=start),
@@ -67,7 +67,7 @@ def plan_writer(options: Options, profile: Profile) -> Prepared:
         config=config,
         vocabulary=vocabulary,
         template=_template(config, vocabulary, corpus),
-        temperature=_SCRIPT_TEMPERATURE if is_script else preset.temperature if preset.config else pace.temperature,
+        temperature=preset.temperature if preset.config and not is_script else pace.temperature,
         penalty=preset.penalty if preset.config else max(pace.penalty, least_penalty),
         bits=8,
         rows=rows,

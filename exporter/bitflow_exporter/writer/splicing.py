@@ -154,10 +154,11 @@ class ProseSplicer(Splicer):
     def document(self, like: str, chance: Random) -> str:
         """A few sentences that follow each other, most of them spliced. It need not be like any one document."""
         (start,) = chance.choices(range(len(self._sentences)), cum_weights=self._odds)
-        passage = ""
-        for count, (sentence, gap) in enumerate(self._sentences[start : start + chance.randint(*_SENTENCES)], 1):
+        passage, (fewest, most) = "", _SENTENCES
+        wanted = chance.randint(fewest, most)
+        for count, (sentence, gap) in enumerate(self._sentences[start : start + 2 * most], 1):
             passage += ((chance.random() < _SPLICED_SENTENCES and self._spliced(sentence, chance)) or sentence) + gap
-            if "\n" in gap and count >= _SENTENCES[0]:
+            if count >= (fewest if "\n" in gap else wanted) and not sentence.endswith((",", ":", ";")):
                 break
         return passage.rstrip()
 
