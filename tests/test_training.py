@@ -97,7 +97,9 @@ def test_the_original_preset_keeps_the_originals_layout_and_marker(text, tmp_pat
 def test_conversations_become_a_model_that_answers(tmp_path):
     others = "".join(f"question {number},answer {number}\n" for number in range(20))
     (tmp_path / "chat.csv").write_text("question,answer\n" + "hello,Hi there!\nwho are you,A tiny bot.\n" + others)
-    trained = bitflow("train", tmp_path, "--width", 32, "--layers", 1, "--steps", 120, "-o", tmp_path / "run")
+    trained = bitflow(
+        "train", tmp_path, "--no-labels", "--width", 32, "--layers", 1, "--steps", 120, "-o", tmp_path / "run"
+    )
     exported = bitflow("export", tmp_path / "run", "-o", tmp_path / "weights.bin")
     assert all("byte on training text" in result.stderr for result in (trained, exported))  # none was held out
     with pytest.raises(BitFlowError, match="overwritten"):

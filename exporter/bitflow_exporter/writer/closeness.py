@@ -72,7 +72,7 @@ class Likeness:
         return fmean(stretch in whole for stretch in stretches)
 
     def is_sound(self, sample: Sample) -> bool:
-        """A script's reply must be the one that it gives. Other samples need only the text's words and form, and no loop."""
+        """A script's reply must be the very one. Other samples need the text's words and form, and no loop."""
         if self._profile.is_script:
             documents = self._profile.corpus.documents
             replies = (reply for prompt, reply, *_ in documents if prompt.startswith(sample.prompt))
