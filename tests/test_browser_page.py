@@ -172,6 +172,7 @@ def test_a_desk_of_release_0_4_0_opens_whole_and_outlives_a_trainer_that_fails(b
     with hosting({"/": files}) as host, browser.new_context(viewport=CHROMEBOOK, service_workers="block") as context:
         page = context.new_page()
         page.goto(host.origin)
+        expect(page.locator("#app")).to_be_visible()
         store = "async things => (await import('./storage.js')).writeDesk('1-2', Object.entries(things))"
         page.evaluate(store, things)
         page.click("#next-pupil")
