@@ -182,7 +182,9 @@ def test_a_desk_of_release_0_4_0_opens_whole_and_outlives_a_trainer_that_fails(b
         assert page.text_content("#unread") == old["source"]["text"]
 
         files[pack], runtimes = whole, files["trainer/runtimes.js"]
-        no_memory = b"WebAssembly.instantiate = async () => { throw new RangeError('Out of memory') };"
+        no_memory = b"""const instantiate = WebAssembly.instantiate;  // the tiny modules that import nothing still fit
+            WebAssembly.instantiate = async (module, imports) =>
+                imports ? Promise.reject(new RangeError("Out of memory")) : instantiate(module);"""
         files["trainer/runtimes.js"] += no_memory
         page.reload()
         expect(page.locator("#text-status")).to_contain_text("ran out of memory")
