@@ -38,12 +38,12 @@ def splices_of(name):
     return items, [splicer.document(item, chance) for item in items * 8]
 
 
-def test_spliced_verses_are_new_and_keep_their_lines_and_most_rhymes():
+def test_spliced_verses_are_new_and_keep_their_lines_and_rhymes():
     items, splices = splices_of("quatrains")
     rhymes = {tuple(re.findall(r"(\w+)\W*$", item, re.MULTILINE)[at : at + 2]) for item in items for at in (1, 3)}
     kept = [tuple(re.findall(r"(\w+)\W*$", new, re.MULTILINE)[1:3]) in rhymes for new in splices]
     assert all(new.count("\n") == 4 and new not in items for new in splices)
-    assert sum(kept) > 0.85 * len(kept)
+    assert all(kept)
 
 
 def test_a_spliced_chant_cheers_for_one_team():
@@ -70,6 +70,12 @@ def test_any_texts_splice_to_one_of_their_own_lines_and_characters(texts):
 )
 def test_a_sound_sample_has_the_texts_words_and_form_and_no_loop(written, has_ended, is_sound):
     assert Likeness(Profile(corpus_of("rules"))).is_sound(Sample("", written, has_ended, False)) == is_sound
+
+
+def test_a_verse_that_loses_its_rhyme_is_not_sound():
+    likeness, (_, (verse, *_)) = Likeness(Profile(corpus_of("quatrains"))), splices_of("quatrains")
+    unrhymed = verse.rpartition(" ")[0] + " pancakes."
+    assert [likeness.is_sound(Sample("", each, True, False)) for each in (verse, unrhymed)] == [True, False]
 
 
 def test_a_scripts_sound_reply_is_the_one_to_that_prompt():

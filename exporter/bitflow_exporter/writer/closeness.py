@@ -83,13 +83,14 @@ class Likeness:
         return self._words.issuperset(WORD.findall(written.lower()))
 
     def has_its_form(self, sample: Sample) -> bool:
-        """As many lines as some item of the list, and about their length."""
+        """As many lines as some item of the list, about their length, and their rhymes."""
         if not self._profile.corpus.is_list:
             return True
-        return sample.has_ended and any(
+        has_its_shape = any(
             text.count("\n") == sample.text.count("\n") and 0.6 < len(sample.text) / len(text) < 1.5
             for text in self._texts
         )
+        return sample.has_ended and has_its_shape and self._profile.splicer.keeps_rhymes(sample.text)
 
     def loops(self, written: str) -> bool:
         """Whether it says three times something that the text itself never repeats so."""

@@ -17,9 +17,9 @@ WORD = re.compile(r"\w+(?:['’-]\w+)*")
 _JOINT = re.compile(rf"{WORD.pattern}|\n|[^\w\s](?!\n|$)")
 _LEEWAY = 0.4  # how much a line's length may change, as a share of it
 _PARTNERS = 60  # tried for one joint, so that a long list costs no more for each item than a short one
-_SAME_NEIGHBOUR = 4  # times as likely: the more that two places have in common, the better sense they make
+_SAME_BEFORE, _SAME_AFTER = 12, 4  # times as likely: the more that two places have in common, the better the sense
 _COMMON = 3  # a word is, if so many items have it
-_ANOTHER_JOINT, _BROKEN_RHYME = 0.2, 0.05  # the chance of each, in a line
+_ANOTHER_JOINT = 0.2  # its chance, in the same line
 _EARLY = 0.25  # of an item. To go on from so early in it and stay to its end would teach a copy
 _RHYMING_SHARE = 0.3  # of the items. Many a rhyme is spelt in two ways
 _IN_A_SERIES = ("and", "or")
@@ -53,6 +53,7 @@ class Splicer:
         self._subjects = self._find_subjects(counts)
         rhymes = Counter(line for item in self._items for line in _within_a_rhyme(item))
         self._rhyming_lines = {line for line, count in rhymes.items() if count > _RHYMING_SHARE * len(self._items)}
+        self._rhymes = set().union(*map(self._rhymes_of, self._items))
         self._joints = [list(self._find_joints(number)) for number in range(len(self._items))]
         places = Counter(each for joints in self._joints for each in {joint.words for joint in joints})
         self._alike: dict[tuple[str, int], list[_Joint]] = defaultdict(list)
@@ -71,13 +72,21 @@ class Splicer:
                 return new
         return like
 
+    def keeps_rhymes(self, written: str) -> bool:
+        """Whether its lines end in the text's own pairs of words, wherever the text rhymes."""
+        return self._rhymes_of(written) <= self._rhymes
+
+    def _rhymes_of(self, item: str) -> set[tuple[str, str]]:
+        pairs = enumerate(pairwise(_last_words(item)))
+        return {pair for lines_left, pair in pairs if lines_left in self._rhyming_lines}
+
     def _spliced(self, item: str, chance: Random) -> str | None:
         """A new item that begins as this one does, or None if what came of it was not new."""
         first = number = self._numbers[item]
         start, text = 0, ""
         for lines_left in reversed(range(item.count("\n") + 1)):
             is_last_chance = not lines_left and not text
-            if lines_left in self._rhyming_lines and not is_last_chance and chance.random() > _BROKEN_RHYME:
+            if lines_left in self._rhyming_lines and not is_last_chance:
                 continue
             while joint := self._way_out(number, start, lines_left, chance):
                 text += self._about(first, number, self._items[number][start : joint.end])
@@ -104,8 +113,8 @@ class Splicer:
             alike = self._alike[joint.word, joint.lines_left]
             leeway = _LEEWAY * len(self._items[joint.item].split("\n")[-1 - joint.lines_left])
             self._known_partners[joint] = {
-                other: _SAME_NEIGHBOUR
-                ** ((other.word_before == joint.word_before) + (other.next_common_word == joint.next_common_word))
+                other: _SAME_BEFORE ** (other.word_before == joint.word_before)
+                * _SAME_AFTER ** (other.next_common_word == joint.next_common_word)
                 for other in Random(joint.item).sample(alike, min(len(alike), _PARTNERS))
                 if other.item != joint.item
                 and other.word_after != joint.word_after
@@ -165,5 +174,10 @@ class ProseSplicer(Splicer):
 
 def _within_a_rhyme(item: str) -> set[int]:
     """The lines, counted from the last, in which a joint would part two lines that end in the same letters."""
-    endings = ["".join(WORD.findall(line))[-2:] for line in reversed(item.split("\n"))]
+    endings = [word[-2:] for word in _last_words(item)]
     return {line for line in range(len(endings)) if set(endings[: line + 1]) & set(endings[line + 1 :]) - {""}}
+
+
+def _last_words(item: str) -> list[str]:
+    """Of each line, from the last."""
+    return [["", *WORD.findall(line)][-1] for line in reversed(item.split("\n"))]
