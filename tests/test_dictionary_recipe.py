@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from bitflow_exporter.labeller.dictionary import Dictionary
-from bitflow_exporter.labeller.meanings import unit
+from bitflow_exporter.labeller.dictionary import Dictionary, unit
 from bitflow_host.model.credits import sources
 
 MEANINGS = {"dog": "dog", "puppy": "dog", "hound": "dog", "bus": "bus", "coach": "bus", "cake": "cake", "hat": "hat"}

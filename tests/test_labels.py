@@ -18,10 +18,10 @@ from typer.testing import CliRunner
 
 from bitflow_exporter.export.exporting import export_run
 from bitflow_exporter.labeller.batches import scoring_batches
-from bitflow_exporter.labeller.dictionary import Dictionary
+from bitflow_exporter.labeller.dictionary import Dictionary, unit
 from bitflow_exporter.labeller.languages import LANGUAGES, language_of
 from bitflow_exporter.labeller.marks import best_labels, mark
-from bitflow_exporter.labeller.meanings import Meanings, unit
+from bitflow_exporter.labeller.meanings import Meanings
 from bitflow_exporter.labeller.scoring import label_scores
 from bitflow_exporter.labeller.table import Table
 from bitflow_exporter.labeller.task import LabellerTask
@@ -260,6 +260,7 @@ def test_the_lamp_knows_words_that_its_table_lacks_and_all_its_own_lines(lamp):
         "please dont make it brighter",
         "the lamp should not be on",
         "could you not switch the big lamp in the corner off when I leave the room",
+        "stop flashing",
         "who invented the light bulb",
         "what is on the television",
     ],
@@ -364,7 +365,9 @@ def test_train_export_and_eval(tmp_path):
     assert "such as 'other'" in result.stderr
 
     bitflow("export", run, "-o", model, "--threshold", 1)
-    assert bitflow("eval", table, "--model", model).stdout == "accuracy 0.6667\nrejected 1.0000\n"
+    result = bitflow("eval", table, "--model", model)
+    assert result.stdout == "accuracy 0.6667\nrejected 1.0000\n"
+    assert "'turn the pump off.' gets None" in result.stderr and "ceiling' gets" not in result.stderr
 
 
 def test_a_version_2_run_of_labels_exports_as_it_did_and_resumes(tmp_path):
@@ -374,3 +377,9 @@ def test_a_version_2_run_of_labels_exports_as_it_did_and_resumes(tmp_path):
     assert bitflow("train", "--resume", "-o", folder / "run").exit_code == 0
     for model in (then, export_run(folder / "run").weights):
         assert answers(model, "turn the fan on", "turn the pump off") == ["on", "off"]
+
+
+def test_the_opposite_of_a_request_gets_no_label_if_the_table_has_none_for_it(tmp_path):
+    rows = grouped(off="turn it off|switch the fan off|stop the fan", left="turn left|go left|swing to the left")
+    asked = ("turn the fan on", "start the fan", "stop turning left", "switch this one off", "now turn left")
+    assert answers(trained(tmp_path, rows), *asked) == [None, None, None, "off", "left"]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from bitflow_host.files import WEIGHTS_FOLDER
 
 Floats = NDArray[np.float32]
+_COMPARED_WORDS, _COMPARED_COLUMNS, _NEAREST, _NEAR = 8000, 96, 5, 0.65
 _STEP_PER_RMS = 0.335  # of 16 levels that lie evenly about zero, the step that best fits a bell curve
 
 
@@ -24,6 +25,17 @@ class Dictionary:
     @cached_property
     def rows(self) -> dict[str, int]:
         return {word: row for row, word in enumerate(self.words)}
+
+    def nearest(self, word: str) -> list[str]:
+        """A few common words that mean much the same, the word itself among them."""
+        if word not in self.rows:
+            return []
+        cosines = self._common_directions @ unit(self.vectors[self.rows[word], :_COMPARED_COLUMNS])
+        return [self.words[row] for row in np.argpartition(-cosines, _NEAREST)[:_NEAREST] if cosines[row] > _NEAR]
+
+    @cached_property
+    def _common_directions(self) -> Floats:
+        return unit(self.vectors[:_COMPARED_WORDS, :_COMPARED_COLUMNS])
 
     def to_bytes(self) -> bytes:
         """Four bits for each number, at a scale for each word."""
@@ -51,6 +63,10 @@ class Dictionary:
 
 
 NO_DICTIONARY = Dictionary([], np.zeros((0, 0), np.float32), np.zeros(0, np.float32), [])
+
+
+def unit(vectors: Floats) -> Floats:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
 def dictionary_path(language: str) -> Path:

@@ -12,7 +12,7 @@ from bitflow_exporter.reading import Document, comparable, quoted
 from bitflow_host.errors import Remark, remark
 from bitflow_host.model.weights import Weights
 
-_MOST_CONFUSIONS = 5
+_MOST_CONFUSIONS, _MOST_WRONG = 5, 15
 Confusion = tuple[str, str, int]  # the right label, the one given, and how often
 
 
@@ -59,3 +59,15 @@ def confusion_remarks(confusions: Iterable[Confusion]) -> list[Remark]:
         )
         for right, given, count in confusions
     ]
+
+
+def wrong_answers(scores: Floats, rows: Sequence[Document], model: Weights) -> list[str]:
+    """The first lines that the board would not answer rightly, each with what it would say."""
+    best, is_accepted = best_labels(scores, model.threshold)
+    given = (model.labels[label] if accepted else None for label, accepted in zip(best, is_accepted, strict=True))
+    known = set(map(comparable, model.labels))
+    return [
+        f"  {quoted(line)} gets {quoted(answer) if answer else None}"
+        for (line, right), answer in zip(rows, given, strict=True)
+        if (comparable(answer) != comparable(right) if answer else comparable(right) in known)
+    ][:_MOST_WRONG]

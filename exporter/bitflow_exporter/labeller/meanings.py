@@ -11,7 +11,7 @@ from random import Random
 
 import numpy as np
 
-from bitflow_exporter.labeller.dictionary import Floats
+from bitflow_exporter.labeller.dictionary import Floats, unit
 from bitflow_exporter.labeller.languages import language_of, phrases
 from bitflow_exporter.labeller.negation import Negation
 from bitflow_exporter.labeller.table import Table
@@ -35,7 +35,7 @@ class Meanings:
         self.table, self.lines = table, [line for line, _ in table.rows]
         self.numbers = np.repeat(np.arange(len(table.lines)), list(map(len, table.lines.values())))  # of their labels
         self.language, self.dictionary = language_of(self.lines)
-        self.negation = Negation(table, self.language)
+        self.negation = Negation(table, self.language, self.dictionary)
         of_labels = [dict.fromkeys(word for line in own for word in words_of(line)) for own in table.lines.values()]
         self._labels_with_word = Counter(word for words in of_labels for word in words)
         self._evidence = _evidence(table)
@@ -170,10 +170,6 @@ class Meanings:
         else:
             inverse = np.linalg.inv(lines.T @ lines + _RIDGE * np.eye(self.width, dtype=np.float32)) @ lines.T
         return inverse @ targets, (inverse.T * lines).sum(1)
-
-
-def unit(vectors: Floats) -> Floats:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
 def _evidence(table: Table) -> dict[str, float]:

@@ -5,7 +5,7 @@ from random import Random
 from typing import NamedTuple
 
 from bitflow_exporter.labeller.batches import ROWS, TIME
-from bitflow_exporter.labeller.meanings import Meanings
+from bitflow_exporter.labeller.meanings import LARGE_TABLE, Meanings
 from bitflow_exporter.labeller.pieces import STYLE, Pieces, needed_pieces, wanted_pieces
 from bitflow_exporter.labeller.start import first_tensors
 from bitflow_exporter.labeller.table import Table
@@ -24,7 +24,8 @@ SHAPE = Config(
     token_shift=True, tied_head=True, value_width=16, squared_relu=True, labels=32, mean_first=True,
 )  # fmt: skip
 _LEAST_WIDTH = 8
-_ROWS_FROM_LINES = {0: ROWS, 1000: 8, 4000: 24}
+_THOUSANDS = 4000  # lines
+_ROWS_FROM_LINES = {0: ROWS, LARGE_TABLE: 8, _THOUSANDS: 24}
 _MOST_STEPS = 5000
 _SCORED_TRAINING_LINES = 300
 _TOKEN_OVERHEAD, _SPARE_TOKENS = 3, 16  # bytes besides a token's weights and text; and flash comes in blocks of tokens
@@ -36,11 +37,13 @@ class _Pace(NamedTuple):
     fewest_steps: int
     rate: float
     word_length: float  # a step has a fixed size, so the longer the words, the less of the dictionary it wears away
+    dropout: float = 0.0
 
 
 # A few lines know less than the dictionary does, so they only adjust it.
 _GENTLE = _Pace(readings=8, fewest_steps=30, rate=0.3, word_length=64)
 _THOROUGH = _Pace(readings=30, fewest_steps=250, rate=1.0, word_length=16)
+_FOR_THOUSANDS = _Pace(readings=80, fewest_steps=250, rate=2.0, word_length=3, dropout=0.1)
 
 
 def plan_labeller(options: Options, fingerprint: str, meanings: Meanings, held_out: Table) -> Prepared:
@@ -56,7 +59,7 @@ def plan_labeller(options: Options, fingerprint: str, meanings: Meanings, held_o
         raise BitFlowError(f"A model of labels or answers needs a --width of at least {_LEAST_WIDTH}.")
     rows = max(rows for fewest, rows in _ROWS_FROM_LINES.items() if len(lines) >= fewest)
     tokens = sum(min(len(line) // 4 + 3, TIME) for line in lines)
-    pace = _GENTLE if meanings.is_small else _THOROUGH
+    pace = _GENTLE if meanings.is_small else _FOR_THOUSANDS if len(lines) >= _THOUSANDS else _THOROUGH
     sample = Random(0).sample(table.rows, min(len(lines), _SCORED_TRAINING_LINES))
     plan = Plan(
         options=replace(options, start_from=SCRATCH),
@@ -73,6 +76,7 @@ def plan_labeller(options: Options, fingerprint: str, meanings: Meanings, held_o
         rate=pace.rate * (options.learning_rate or 1),
         held_out=held_out.rows or sample,
         calibration=sample,
+        dropout=pace.dropout,
         labels=table.labels,
         threshold=_THRESHOLD,
         otherwise=options.otherwise or meanings.language.otherwise,

@@ -7,8 +7,8 @@ import re
 
 import numpy as np
 
-from bitflow_exporter.labeller.dictionary import Floats
-from bitflow_exporter.labeller.meanings import Meanings, unit
+from bitflow_exporter.labeller.dictionary import Floats, unit
+from bitflow_exporter.labeller.meanings import Meanings
 from bitflow_host.model.vocabulary import LONGEST_PIECE
 
 _MOST_CASES = 150

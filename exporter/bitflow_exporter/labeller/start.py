@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bitflow_exporter.labeller.dictionary import Floats
-from bitflow_exporter.labeller.meanings import Meanings, unit
+from bitflow_exporter.labeller.dictionary import Floats, unit
+from bitflow_exporter.labeller.meanings import Meanings
 from bitflow_exporter.labeller.pieces import Pieces
 from bitflow_exporter.training.plan import Plan
 from bitflow_exporter.training.task import Arrays

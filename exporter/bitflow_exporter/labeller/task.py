@@ -13,7 +13,7 @@ from bitflow_exporter.labeller import report
 from bitflow_exporter.labeller.batches import scoring_batches, training_batches
 from bitflow_exporter.labeller.dictionary import Floats, dictionary_path
 from bitflow_exporter.labeller.languages import likeliest_language
-from bitflow_exporter.labeller.marks import confusion_remarks, mark
+from bitflow_exporter.labeller.marks import mark, wrong_answers
 from bitflow_exporter.labeller.meanings import TURNED_AWAY, Meanings
 from bitflow_exporter.labeller.planning import plan_labeller
 from bitflow_exporter.labeller.table import Table
@@ -100,11 +100,12 @@ class LabellerTask(Task):
         from bitflow_exporter.network.model import Model
 
         rows, known = corpus.as_labels().documents, set(map(comparable, model.labels))
-        marks = mark(label_scores(Model.from_weights(model), rows, model).numpy(), rows, model)
+        scores = label_scores(Model.from_weights(model), rows, model).numpy()
+        marks = mark(scores, rows, model)
         notes = [
             f"The best label is right for {marks.accuracy:.1%} of {marks.lines:,} lines. "
             f"{marks.rejected:.1%} get None, which leaves {marks.right_and_accepted:.1%} answered rightly.",
-            *(each.message for each in confusion_remarks(marks.confusions)),
+            *wrong_answers(scores, rows, model),
         ]
         if strange := [label for _, label in rows if comparable(label) not in known]:
             notes.append(
