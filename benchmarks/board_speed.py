@@ -25,7 +25,7 @@ def bytes_a_second(board: Board, seed: int) -> float:
 
 
 def tokens_a_second(board: Board, temperature: float) -> float:
-    rate = board.ask(OPENING, TOKENS // 2, Sampling(temperature=temperature, seed=1)).read().tokens_per_second
+    rate = board.ask(OPENING, TOKENS, Sampling(temperature=temperature, seed=1)).read().tokens_per_second
     assert rate
     return rate
 

@@ -7,10 +7,10 @@ with no need for its total, so a token that cannot win needs neither an exact lo
 import math
 
 import micropython
-from assembler_types import Label
+from assembler_types import Label, float_bits
 
 from kernels.macros import FLOATS, compare_floats, load_float
-from kernels.shortcut import DOUBTS, GROUPS_UNSEEN, exact, exact_logit, kept_arguments
+from kernels.shortcut import DOUBTS, GROUPS_UNSEEN, STRICT_DOUBTS, exact, exact_logit, kept_arguments
 from layout import (
     COUNTS,
     HEAD_SPREAD_AT,
@@ -299,7 +299,16 @@ def sample_from_guesses(r0: int) -> None:
     vldr(margin, [r5, 0])
     vldr(reach, [groups, GROUPS_UNSEEN])
     vmul(margin, margin, reach)
-    load_float(reach, DOUBTS, r5)
+    vmov(r6, kept_mailbox)
+    ldr(r7, [r6, TOP_K])
+    ldr(r6, [r6, TEMPERATURE])
+    movwt(r5, float_bits(DOUBTS))
+    cmp(r7, 1)
+    it(cc)
+    rsb_w(r6, r6, 0, flags=True)  # the carry is now set if there is a top_k, or no temperature
+    it(cs)
+    add_w(r5, r5, float_bits(STRICT_DOUBTS) - float_bits(DOUBTS))
+    vmov(reach, r5)
     vmul(margin, margin, reach)
     bl(finish_draw)
     pop({pc})

@@ -25,7 +25,8 @@ from layout import (
     TENSOR_SIZE,
 )
 
-DOUBTS = 3.7  # a logit is taken to be at most this many typical errors above its guess
+# A logit is taken to be at most this many typical errors above its guess: more at temperature 0 or with top_k.
+DOUBTS, STRICT_DOUBTS = 3.25, 3.75
 BUCKETS, BUCKET_BITS = 64, 8  # for sorting the inputs roughly
 LARGEST_SIZES = 500  # the groups' sizes add up to at most this, so that a row's sum fits a halfword
 # A list of groups starts with three words. Each group is then eight columns, as byte offsets, and its size.

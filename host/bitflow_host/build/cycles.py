@@ -12,7 +12,7 @@ _OUTSIDE_KERNELS = 28_000  # Python, the serial port's interrupts, and the text'
 _A_LINE_ON_THE_WIRE = 100_000
 _FULL_SLOTS = 100  # of recall's window, on average over a story
 _NOT_ZERO = 0.45  # of a trained model's squared ReLUs
-_CONTENDERS = 20  # tokens whose exact logits the shortcut works out
+_CONTENDERS = 30  # tokens whose exact logits the shortcut works out
 
 
 def _multiply(out: int, matrix: Tensor, vector: int, how: int) -> float:
