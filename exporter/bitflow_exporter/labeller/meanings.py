@@ -18,7 +18,7 @@ from bitflow_exporter.labeller.table import Table
 from bitflow_exporter.labeller.words import words_of
 
 LARGE_TABLE = 1000  # lines
-TURNED_AWAY = 0.85  # the share of unrelated lines that get no label
+TURNED_AWAY = 0.83  # the share of unrelated lines that get no label
 _USUAL_LEVEL = 0.25
 _GRAM = 4  # letters
 _SPELLING_COLUMNS, _SPELLING_COLUMNS_ALONE = 192, 1024  # beside a dictionary, and without one

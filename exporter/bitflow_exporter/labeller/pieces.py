@@ -24,6 +24,7 @@ _KEYBOARD = [letter.encode() for letter in string.ascii_lowercase + string.digit
 _ENDINGS = ("s", "es", "ed", "ing", *(mark + end for mark in "'’" for end in ("s", "d", "m", "ll", "re", "ve")))
 _CHOOSING_COLUMNS = 96  # the dictionary's first columns say most, and the page multiplies slowly
 _LEAST_EFFECT, _OWN_EFFECT, _FREQUENCY_POWER = 0.1, 0.4, 0.55
+_ONE_OFF = 0.95  # taken from each count, as a word that a large table has once will seldom come up again
 _VARIED_WORDS = 400
 _MOST_CHARACTERS = 2000
 
@@ -73,7 +74,7 @@ def _ranked_words(meanings: Meanings, own: Counter[str]) -> list[str]:
     values = dictionary.frequencies**_FREQUENCY_POWER * (effects**2 + _LEAST_EFFECT**2)
     worth = dict(zip(dictionary.words, values.tolist(), strict=True))
     for word, count in own.items():
-        worth[word] = worth.get(word, 0) + (count / total) ** _FREQUENCY_POWER * _OWN_EFFECT**2
+        worth[word] = worth.get(word, 0) + ((count - _ONE_OFF) / total) ** _FREQUENCY_POWER * _OWN_EFFECT**2
     return sorted(worth, key=worth.__getitem__, reverse=True)
 
 

@@ -43,7 +43,7 @@ class _Pace(NamedTuple):
 # A few lines know less than the dictionary does, so they only adjust it.
 _GENTLE = _Pace(readings=8, fewest_steps=30, rate=0.3, word_length=64)
 _THOROUGH = _Pace(readings=30, fewest_steps=250, rate=1.0, word_length=16)
-_FOR_THOUSANDS = _Pace(readings=80, fewest_steps=250, rate=2.0, word_length=3, dropout=0.1)
+_FOR_THOUSANDS = _Pace(readings=80, fewest_steps=250, rate=2.0, word_length=6, dropout=0.1)
 
 
 def plan_labeller(options: Options, fingerprint: str, meanings: Meanings, held_out: Table) -> Prepared:

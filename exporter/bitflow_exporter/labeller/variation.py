@@ -16,8 +16,8 @@ Words = list[str]  # each with the space before it, if it has one
 _WORD = re.compile(rf" ?(?:[{UNSPACED}]|[^ {UNSPACED}]+)")
 _ENDINGS = ("",) * 8 + (".", ".", "?", "?", "!", "!!", " ?", "...")
 # The chance of each change: to a line, then to a word.
-_SPLICING, _ADDING, _OPPOSED = 0.4, 0.5, 0.4
-_DROPPING, _SWAPPING, _MISSPELLING = 0.2, 0.2, 0.03
+_SPLICING, _ADDING, _INTRUDING, _OPPOSED = 0.4, 0.5, 0.4, 0.4
+_DROPPING, _SWAPPING, _MISSPELLING = 0.2, 0.12, 0.03
 # Lines with no label: their share, and the chance of each kind but the unrelated ones.
 _UNLABELLED_SHARE, _MOST_LABELS_WORTH = 0.25, 15
 _NEGATED, _STRAYING, _EMPTIED, _NONSENSE = 0.15, 0.25, 0.15, 0.05
@@ -38,6 +38,8 @@ class Variations:
             [_cut(line) for line in own if line not in self._fixed] for own in meanings.table.lines.values()
         ]
         self._is_large, self._synonyms = len(meanings.lines) >= LARGE_TABLE, dict[str, list[str]]()
+        # The board spells out the words that it lacks, and a model must learn not to read much into their letters.
+        self._rare = meanings.dictionary.words[len(meanings.dictionary.words) // 2 :]
         self._takes_negated = any(meanings.negation.is_taught)
         self._unrelated = [_cut(line) for line in meanings.unrelated if line not in kept_out]
         words = [word for lines in (*self._of_labels, self._unrelated) for line in lines for word in line]
@@ -74,12 +76,14 @@ class Variations:
         words = [word for word in words if not is_loose or chance.random() > _DROPPING] or words
         while self._harmless and chance.random() < _ADDING:
             words.insert(chance.randint(0, len(words)), chance.choice(self._harmless))
+        while self._is_large and self._rare and chance.random() < _INTRUDING:
+            words.insert(chance.randint(0, len(words)), f" {chance.choice(self._rare)}")
         return [self._synonym(word) if self._is_large and chance.random() < _SWAPPING else word for word in words]
 
     def _synonym(self, word: str) -> str:
         """A large table moves its own words far, and this takes their neighbours in the dictionary along."""
         if word not in self._synonyms:
-            is_weighty = self._length[word] > _WEIGHTY
+            is_weighty = self._length.get(word, 0) > _WEIGHTY
             self._synonyms[word] = self._meanings.dictionary.nearest(word.strip().lower()) if is_weighty else []
         return f" {self._chance.choice(self._synonyms[word])}" if self._synonyms[word] else word
 
