@@ -47,10 +47,12 @@ async function chooseDesk() {
     const old = await ask([{ id: "old", changed: 0, name: t("Earlier work") }]);
     return old ? Desk.fresh(old.name, unmoved) : freshDesk([]);
   }
+  /** @type {Required<Listed>[]} */
+  let desks = [];
   try {
     const own = sessionStorage.getItem(OWN_DESK);
     const [visit] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
-    const desks = (await namedDesks()).sort((a, b) => Number(b.id === own) - Number(a.id === own));
+    desks = (await namedDesks()).sort((a, b) => Number(b.id === own) - Number(a.id === own));
     if (own && visit?.type === "reload") return desks[0]?.id === own ? await Desk.reopen(own) : freshDesk(desks);
     const chosen = desks.length ? await ask(desks) : null;
     if (!chosen) return freshDesk(desks);
@@ -60,13 +62,20 @@ async function chooseDesk() {
         name: chosen.name,
         copy: desk.name,
       });
-      byId("copy-words").textContent = words;
-      byId("copy-made").hidden = false;
+      announce(words);
     }
     return desk;
   } catch {
-    return freshDesk([]);
+    if (desks.length)
+      announce(t("Your work could not be opened, but it is still kept. Press Next pupil to try again."));
+    return freshDesk(desks);
   }
+}
+
+/** @param {string} words */
+function announce(words) {
+  byId("copy-words").textContent = words;
+  byId("copy-made").hidden = false;
 }
 
 /** @param {Listed[]} others */

@@ -16,7 +16,7 @@ import { documentsOf, firstGap, hasText, sizeOf } from "./source.js";
 const BYTES_IN_A_WORD = 6;
 
 /** @param {string[][]} documents */
-const distinctReplies = (documents) => new Set(documents.map(([, reply]) => reply)).size;
+const distinctReplies = (documents) => new Set(documents.map(([, reply]) => reply).filter(Boolean)).size;
 
 /** @type {Record<import("./source.js").Kind, Make>} */
 export const MAKES = {

@@ -49,7 +49,6 @@ export function mountText(view, workshop) {
     id: "otherwise",
     className: "grow",
     maxLength: 200,
-    placeholder: "I don't know.",
   });
   otherwise.oninput = () => project.change({ source: changed(current(), { otherwise: otherwise.value }) });
   const otherwiseRow = labelled(t("When no answer fits, it says"), otherwise);

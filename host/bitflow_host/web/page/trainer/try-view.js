@@ -2,7 +2,7 @@
 
 import { directionOf, element, tell } from "../dom.js";
 import { CHAT_WARNING } from "../kinds.js";
-import { t } from "../words.js";
+import { language, t } from "../words.js";
 import { closenessDial } from "./closeness.js";
 import { Guesses } from "./guesses.js";
 import { button, labelled, loadingNotice, oneAtATime, reporting, small, statusLine, trainingBar } from "./parts.js";
@@ -113,12 +113,12 @@ export function mountTry(view, workshop) {
     warning.hidden = kind !== "chat" || choice.value === OWN;
     prompt.placeholder = PLACEHOLDERS[kind];
     if (isOwnTemperature) temperature.valueAsNumber = used ?? 1;
-    degrees.value = temperature.valueAsNumber.toFixed(2);
+    degrees.value = temperature.valueAsNumber.toLocaleString(language, { minimumFractionDigits: 2 });
   }
 
   function temperatureMoved() {
     isOwnTemperature = false;
-    degrees.value = temperature.valueAsNumber.toFixed(2);
+    degrees.value = temperature.valueAsNumber.toLocaleString(language, { minimumFractionDigits: 2 });
     refresh();
   }
 
