@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from bitflow_host.web.folders import PAGE_FOLDER
 from bitflow_host.web.libraries import library_files
 from bitflow_host.web.site import site_files
 from bitflow_host.web.trainer import RUNTIME_FOLDER
 from bitflow_host.web.trainer_runtime import gzipped
 from faulty_port import STORY_MODEL
 from page_steps import SLOW
-from web_browser import WebUsbStandIn, check_accessibility
+from web_browser import WebUsbStandIn, check_accessibility, chromium_program
 from web_host import SIGN_IN, hosting
 from web_mock_board import MockBoard
 
@@ -165,3 +166,26 @@ def test_check_this_computer_tries_each_thing_and_names_what_is_wrong(context, e
     page.click("#check")
     expect(page.locator("#check-storage[data-outcome=bad]")).to_contain_text("CookiesAllowedForUrls")
     expect(page.locator("#check-trainer[data-outcome=bad]")).to_contain_text("too old")
+
+
+def test_a_desk_with_a_model_is_read_back_from_a_profile_on_disk(browser, tmp_path):
+    """Chromium keeps a large value in a file of its own, which a private window such as the other tests' does not."""
+    store_as_0_4_0 = """async () => {
+        const weights = Array.from({ length: 40_000 }, (_, at) => (at * 2654435761 % 2 ** 32).toString(36)).join("");
+        const opening = indexedDB.open("bitflow", 1);
+        opening.onupgradeneeded = () => {
+            opening.result.createObjectStore("desks").put(1, "old");
+            opening.result.createObjectStore("things").put({ weights }, ["old", "model"]);
+        };
+        await new Promise((resolve) => { opening.onsuccess = resolve; });
+        return weights;
+    }"""
+    read = "import('./storage.js').then(({ readDesk }) => readDesk('old')).then((desk) => desk.get('model').weights)"
+    site = {name: (PAGE_FOLDER / name).read_bytes() for name in ("storage.js", "own-name.js")}
+    on_disk = browser.browser_type.launch_persistent_context(tmp_path, executable_path=chromium_program())
+    with hosting({"/": site | {"index.html": b""}}) as host, on_disk as context:
+        (page := context.new_page()).goto(host.origin)
+        weights = page.evaluate(store_as_0_4_0)
+        for _ in ("as it is migrated", "from the site's own database"):
+            page.reload()
+            assert page.evaluate(read) == weights

@@ -15,12 +15,16 @@ CHROMEBOOK, PHONE = {"width": 1024, "height": 600}, {"width": 360, "height": 640
 expect.set_options(timeout=60_000)  # only a failing test waits this long
 
 
-@contextmanager
-def chromium():
+def chromium_program():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "The page's tests need `chromium` on PATH. On Debian: apt-get install chromium"
+    return program
+
+
+@contextmanager
+def chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+        yield playwright.chromium.launch(executable_path=chromium_program(), args=["--disable-gpu", "--disable-quic"])
 
 
 @contextmanager

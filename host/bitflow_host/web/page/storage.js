@@ -63,7 +63,9 @@ function ownDatabase() {
 async function transact(mode, use, database) {
   const transaction = (database ?? (await ownDatabase())).transaction(STORES, mode);
   const requests = use(transaction.objectStore(DESKS), transaction.objectStore(THINGS));
-  transaction.commit(); // at once, so that the last key pressed outlives a closing tab
+  // At once, so that the last key pressed outlives a closing tab. Never for a read: Chromium would then call it
+  // complete before it had fetched a large value, such as a model, from disk.
+  if (mode === "readwrite") transaction.commit();
   return new Promise((resolve, reject) => {
     transaction.oncomplete = () => resolve(requests);
     transaction.onabort = () => reject(transaction.error);
