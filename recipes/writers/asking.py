@@ -19,7 +19,7 @@ _SLIPS = [
     (r"(?<=.)(.)(.)", r"\2\1"), (r"(?<=.)[^aeiou](?=[^aeiou])", ""),
     *((r"(?<=...)[aeiou]", vowel) for vowel in "aeiiou"), *((r"(?<=.)[aeiou]", vowel) for vowel in "aeiou"),
 ]  # fmt: skip
-_CASES: dict[Callable[[str], str], int] = {str.lower: 60, str.upper: 22, str.title: 6, str: 12}  # of children
+_CASES: dict[Callable[[str], str], int] = {str.lower: 52, str.upper: 32, str.title: 6, str: 12}  # of children
 _PLURALS = {"mouse": "mice", "wolf": "wolves", "elf": "elves", "knife": "knives", "snowman": "snowmen"}
 
 
@@ -53,6 +53,10 @@ class Typist:
     def __init__(self, chance: Random, is_tidy: bool) -> None:
         self.chance, self.is_tidy = chance, is_tidy
         self._case = str if is_tidy else chance.choices(list(_CASES), list(_CASES.values()))[0]
+
+    @property
+    def shouts(self) -> bool:
+        return self._case is str.upper
 
     def word(self, word: str, slips: float = 0.0) -> str:
         for share in (slips, slips / 2):

@@ -15,11 +15,12 @@ _DEED = re.compile(r"\b((?:loved|liked|wanted|found|lived|could|lost|went) [a-z 
 def with_new_hero(cast: Cast, hero: Hero, typist: Typist) -> tuple[str, str]:
     """A request, and the story that meets it."""
     chance, is_child = typist.chance, hero.kind in CHILDREN
-    by_name_alone = is_child and chance.random() < 0.22
+    names = 0.2 if typist.shouts else 1  # in capitals, a name and a subject look alike
+    by_name_alone = is_child and chance.random() < 0.18 * names
     stays = by_name_alone or chance.random() < (0.04 if is_child else 0.6)
     kind, typed_kind = _as_typed(cast, hero.kind if stays else cast.subject(hero, chance), WORDS["favourites"], typist)
     name = typed_name = ""
-    if by_name_alone or chance.random() < 0.25:
+    if by_name_alone or chance.random() < 0.22 * names:
         known = COMMON_NAMES + WORDS["names"]
         name = suiting(hero, known, chance) if chance.random() < 0.45 else cast.rare_name(chance)
         name, typed_name = _as_typed(cast, name, known, typist, slips=0)
@@ -52,7 +53,7 @@ def with_new_hero(cast: Cast, hero: Hero, typist: Typist) -> tuple[str, str]:
 def _more_about(cast: Cast, hero: Hero, chance: Random) -> tuple[str, Hero]:
     """What else a request says, if anything, and the story to suit."""
     draw = chance.random()
-    if draw < 0.08:
+    if draw < 0.1:
         return one_of("asides", chance), hero
     if draw < 0.18:
         verb = plural(cast.any_words(chance, 1))

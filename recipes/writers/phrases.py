@@ -14,7 +14,7 @@ _ROUNDS = 10
 # learn, and counts as much as this many uses.
 _OVERRUN_COST = 3
 # A prompt may stop inside a phrase, most often near the start of a story.
-_EARLY_TOKENS, _EARLY_SHARE, _LATE_SHARE = 12, 0.2, 0.01
+_EARLY_TOKENS, _EARLY_SHARE, _LATE_SHARE = 12, 0.2, 0.005
 _PART = re.compile(rb" ?[A-Za-z']+|[^A-Za-z' ]+| ")
 
 

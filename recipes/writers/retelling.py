@@ -84,7 +84,7 @@ class Reteller:
 
     def declined(self, _story: str, chance: Random) -> Parts:
         """After a request for weapons or harm. Saying so at once keeps recall from copying the request's subject."""
-        request = grim_request(Typist(chance, chance.random() < 0.55))
+        request = grim_request(Typist(chance, chance.random() < 0.35))
         return [(request, False), ("\n\n", True), (_INSTEAD + chance.choice(self._of_animals), True)]
 
 
