@@ -22,7 +22,7 @@ from bitflow_exporter.writer.profile import Profile
 from bitflow_exporter.writer.task import WriterTask
 from bitflow_host.model.weights import Template
 
-PARENT, STEPS = Path(__file__).parents[1] / "parents" / "stories-0.4.0.bin", 30_000
+PARENT, STEPS = Path(__file__).parents[1] / "parents" / "stories-0.4.0.bin", 29_400
 _ROWS, _TIME, _RATE = 12, 320, 0.35
 _PHRASES, _SAMPLED_STORIES = 125, 4000
 # How often a story is told in each way, and for how many tokens after the prompt. Most of the lesson lies just after
