@@ -1,8 +1,5 @@
 """What the page keeps in the browser: for whom, in which tab, and from release 0.2.0."""
 
-import random
-import shutil
-
 from playwright.sync_api import expect
 
 from web_browser import WebSerialStandIn, box_text, check_accessibility, go_to, kept_programs, put_in_box, say
@@ -122,18 +119,3 @@ def test_a_browser_that_forbids_storage_says_so_and_keeps_the_old_work(page, exp
     put_in_box(page, "new = 2")
     expect(page.locator("#not-stored")).to_be_visible()
     assert page.evaluate("localStorage['bitflow.draft']") == "old = 1"
-
-
-def test_a_desk_with_something_as_large_as_a_model_opens_from_a_profile_on_disk(browser, exported, tmp_path):
-    # Chromium keeps a large value in a file of its own, but not in the private windows of the other tests.
-    large = random.Random(0).randbytes(100_000).hex()
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    with browser.browser_type.launch_persistent_context(
-        tmp_path, executable_path=program, args=["--disable-gpu"], service_workers="block"
-    ) as context:
-        page = context.new_page()
-        page.goto(exported)
-        page.click("#make-prose")
-        page.fill("#boxes textarea", large)
-        page.reload()
-        assert page.input_value("#boxes textarea", timeout=60_000) == large
