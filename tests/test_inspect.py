@@ -61,3 +61,12 @@ def test_a_run_is_the_model_that_export_makes_and_eval_sets_models_side_by_side(
     assert ours["tokens_per_second"] > base["tokens_per_second"]
     table = bitflow("eval text.txt --model run --model base")
     assert re.search(rf"base +{base['bits_per_byte']:.4f} +{base['file_bytes']:,} .* bytes/s", table)
+
+
+def test_eval_sets_models_of_labels_side_by_side(tmp_path, monkeypatch):
+    table = Path(__file__).parents[1] / "examples" / "lamp.csv"
+    monkeypatch.chdir(tmp_path)
+    for arguments in (["train", str(table), "--labels", "--steps", "2", "-o", "run"], ["export", "run", "-o", "a.bin"]):
+        CliRunner().invoke(app, arguments, catch_exceptions=False)
+    shown = CliRunner().invoke(app, ["eval", str(table), "--model", "run", "--model", "a.bin"], catch_exceptions=False)
+    assert "accuracy" in shown.stdout and shown.stdout.count("no estimate") == 2

@@ -75,8 +75,9 @@ def evaluate(
                 f"{name} has no token for {unknown:,} of the text's characters, which costs it dearly.", err=True
             )
         fit = estimate_fit(weights)
-        speed = None if fit.problem else round(CYCLES_PER_SECOND / fit.cycles_per_token)
-        rows.append({"model": name, **figures, "file_bytes": len(pack(weights)), "tokens_per_second": speed})
+        speed = fit.cycles_per_token and round(CYCLES_PER_SECOND / fit.cycles_per_token)
+        on_a_board = {"file_bytes": len(pack(weights)), "fits": not fit.problem, "tokens_per_second": speed}
+        rows.append({"model": name, **figures, **on_a_board})
     if as_json:
         typer.echo(json.dumps(rows))
     else:
@@ -112,8 +113,10 @@ def _print_table(rows: list[dict[str, Any]], headline: tuple[str, ...]) -> None:
 
 def _speed(row: dict[str, Any]) -> str:
     """Bytes compare fairly between vocabularies, where tokens do not."""
-    if not (tokens := row["tokens_per_second"]):
+    if not row["fits"]:
         return "does not fit"
+    if not (tokens := row["tokens_per_second"]):
+        return "no estimate for labels"
     return f"{tokens} tokens/s" + (
         f", {tokens * row['bytes'] / row['tokens']:.0f} bytes/s" if row.get("tokens") else ""
     )
