@@ -4,7 +4,7 @@ import re
 
 from bitflow_exporter.labeller.dictionary import Dictionary
 from bitflow_exporter.labeller.languages import ENGLISH, Language, phrases
-from bitflow_exporter.labeller.table import Table
+from bitflow_exporter.labeller.table import THOUSANDS, Table
 from bitflow_exporter.labeller.words import words_of
 
 _QUESTIONS, _HARDLY_ANY = 0.6, 0.05  # shares of its lines that are questions
@@ -19,13 +19,15 @@ class Negation:
     def __init__(self, table: Table, language: Language, dictionary: Dictionary) -> None:
         asking, lines = set(phrases(language.question_words)), [line for line, _ in table.rows]
         questions = sum(line.endswith("?") or not asking.isdisjoint(words_of(line)[:1]) for line in lines) / len(lines)
+        # A table of thousands shows for itself what "it is not working" means, and which words it can do without.
+        is_of_few_requests = questions < _QUESTIONS and len(lines) < THOUSANDS
         self._know(
-            dict.fromkeys(phrases(language.negating_statements), questions < _QUESTIONS)
+            dict.fromkeys(phrases(language.negating_statements), is_of_few_requests)
             | dict.fromkeys(phrases(language.negating_requests), True)
             | dict.fromkeys(phrases(language.not_negating), False)
         )
         self.is_taught = [sum(map(self.is_negated, own)) >= _TAUGHT * len(own) for own in table.lines.values()]
-        if questions < _QUESTIONS and not any(self.is_taught):
+        if is_of_few_requests and not any(self.is_taught):
             # "Who invented the light bulb" is no more a request for light than its opposite would be.
             text = _tidied(" ".join(lines))
             inquiring = phrases(language.question_words if questions < _HARDLY_ANY else language.inquiring)

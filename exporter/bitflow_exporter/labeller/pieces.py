@@ -12,7 +12,7 @@ from bitflow_exporter.labeller.languages import ENGLISH
 from bitflow_exporter.labeller.meanings import Meanings
 from bitflow_exporter.labeller.special_cases import special_cases
 from bitflow_exporter.labeller.words import UNSPACED, without_accents, words_of
-from bitflow_exporter.text.learn_vocabulary import alphabet, learn_vocabulary
+from bitflow_exporter.text.learn_vocabulary import alphabet, best_joins, learn_vocabulary
 from bitflow_host.model.vocabulary import LONGEST_PIECE, Vocabulary
 
 # Each piece, with the text or the vector that it means. None is a part of a word that the board does not know.
@@ -25,6 +25,7 @@ _ENDINGS = ("s", "es", "ed", "ing", *(mark + end for mark in "'’" for end in (
 _CHOOSING_COLUMNS = 96  # the dictionary's first columns say most, and the page multiplies slowly
 _LEAST_EFFECT, _OWN_EFFECT, _FREQUENCY_POWER = 0.1, 0.4, 0.55
 _ONE_OFF = 0.95  # taken from each count, as a word that a large table has once will seldom come up again
+_WORDS_THAT_FIT, _MOST_PARTS = 2200, 150
 _VARIED_WORDS = 400
 _MOST_CHARACTERS = 2000
 
@@ -55,7 +56,10 @@ def wanted_pieces(meanings: Meanings, most: int) -> Iterator[tuple[bytes, str]]:
     if not meanings.dictionary.words:
         yield from _learnt_pieces(meanings, most)
     own = Counter(word for line in meanings.lines for word in words_of(line))
-    for place, word in enumerate(_ranked_words(meanings, own)[:most]):
+    ranked = _ranked_words(meanings, own)[:most]
+    if len(own) > _WORDS_THAT_FIT:
+        yield from _parts_of_words(own, set(ranked[:_WORDS_THAT_FIT]))
+    for place, word in enumerate(ranked):
         if place < _VARIED_WORDS and (word in own or meanings.language is not ENGLISH):
             yield from ((piece, word) for piece in _spellings(meanings, word))
             # A stem catches the word's other forms, and slips at its end.
@@ -76,6 +80,13 @@ def _ranked_words(meanings: Meanings, own: Counter[str]) -> list[str]:
     for word, count in own.items():
         worth[word] = worth.get(word, 0) + ((count - _ONE_OFF) / total) ** _FREQUENCY_POWER * _OWN_EFFECT**2
     return sorted(worth, key=worth.__getitem__, reverse=True)
+
+
+def _parts_of_words(own: Counter[str], whole: set[str]) -> Iterator[tuple[bytes, str]]:
+    """Shorter ways to spell the words of a large table that will not be tokens, which would each take many letters."""
+    others = {f" {word}".encode(): count for word, count in own.items() if word not in whole and word.isascii()}
+    fixed = {b" ", *_KEYBOARD, *(f" {word}".encode() for word in whole)}
+    return ((piece, "") for piece in sorted(best_joins(others, fixed, _MOST_PARTS, fewest_uses=4)))
 
 
 def _spellings(meanings: Meanings, text: str) -> list[bytes]:

@@ -8,7 +8,7 @@ from bitflow_exporter.labeller.batches import ROWS, TIME
 from bitflow_exporter.labeller.meanings import LARGE_TABLE, Meanings
 from bitflow_exporter.labeller.pieces import STYLE, Pieces, needed_pieces, wanted_pieces
 from bitflow_exporter.labeller.start import first_tensors
-from bitflow_exporter.labeller.table import Table
+from bitflow_exporter.labeller.table import THOUSANDS, Table
 from bitflow_exporter.training.plan import SCRATCH, Options, Plan
 from bitflow_exporter.training.presets import SHAPE_OPTIONS
 from bitflow_exporter.training.sizing import fit_of
@@ -24,8 +24,7 @@ SHAPE = Config(
     token_shift=True, tied_head=True, value_width=16, squared_relu=True, labels=32, mean_first=True,
 )  # fmt: skip
 _LEAST_WIDTH = 8
-_THOUSANDS = 4000  # lines
-_ROWS_FROM_LINES = {0: ROWS, LARGE_TABLE: 8, _THOUSANDS: 24}
+_ROWS_FROM_LINES = {0: ROWS, LARGE_TABLE: 8, THOUSANDS: 24}
 _MOST_STEPS = 5000
 _SCORED_TRAINING_LINES = 300
 _TOKEN_OVERHEAD, _SPARE_TOKENS = 3, 16  # bytes besides a token's weights and text; and flash comes in blocks of tokens
@@ -59,7 +58,7 @@ def plan_labeller(options: Options, fingerprint: str, meanings: Meanings, held_o
         raise BitFlowError(f"A model of labels or answers needs a --width of at least {_LEAST_WIDTH}.")
     rows = max(rows for fewest, rows in _ROWS_FROM_LINES.items() if len(lines) >= fewest)
     tokens = sum(min(len(line) // 4 + 3, TIME) for line in lines)
-    pace = _GENTLE if meanings.is_small else _FOR_THOUSANDS if len(lines) >= _THOUSANDS else _THOROUGH
+    pace = _GENTLE if meanings.is_small else _FOR_THOUSANDS if len(lines) >= THOUSANDS else _THOROUGH
     sample = Random(0).sample(table.rows, min(len(lines), _SCORED_TRAINING_LINES))
     plan = Plan(
         options=replace(options, start_from=SCRATCH),

@@ -9,6 +9,7 @@ from bitflow_host.errors import BitFlowError
 from bitflow_host.model.weights import LONGEST_LABEL
 
 MOST_LABELS = 512
+THOUSANDS = 4000  # of lines, from which a table knows more of its subject than a dictionary does
 MOST_LABEL_BYTES = 60_000  # of them all, which leaves room for about 1,500 words
 _HELD_OUT_SHARE, _MOST_HELD_OUT, _LARGE_TABLE = 0.03, 1000, 8000
 _MOST_CLASHES = 0.2  # as a share of the rows
