@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
     from bitflow_exporter.network.model import Model
 
+_OWN_GIVEN_UP = 0.02
 _MOST_RAISED = 1.5  # any more would undo what training taught the model to refuse
 
 
@@ -80,8 +81,11 @@ class LabellerTask(Task):
         """Move every label's score alike, until most of the unrelated lines that it never saw get none."""
         if not plan.unrelated:
             return model
-        best = (await _scores(runner, model, plan.unrelated))[:, :-1].max(1)
-        bias = model.tensors["label_bias"].dequantise() - max(np.quantile(best, TURNED_AWAY), -_MOST_RAISED)
+        level = np.quantile((await _scores(runner, model, plan.unrelated))[:, :-1].max(1), TURNED_AWAY)
+        if plan.holds_out:  # so large a table is about many of those lines, so its own have the last word
+            own = await _scores(runner, model, [line for line, _ in plan.held_out])
+            level = min(level, np.quantile(own[:, :-1].max(1), _OWN_GIVEN_UP))
+        bias = model.tensors["label_bias"].dequantise() - max(level, -_MOST_RAISED)
         scale = float(np.abs(bias).max()) / 127
         moved = Quantised((bias / scale).round().astype(np.int8), scale)
         return replace(model, tensors=model.tensors | {"label_bias": moved})
