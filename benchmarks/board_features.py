@@ -1,8 +1,6 @@
-"""Board time of each call, on small and large inputs and on several shapes, beside the least that it could take.
+"""Board time of each call, after a short and a long text.
 
-    python benchmarks/board_features.py TEXT [MODEL...]
-
-The least is the time of the call's bytes on the wire, and of reading each token of its text and options once.
+python benchmarks/board_features.py TEXT [MODEL...]
 """
 
 import sys
@@ -11,8 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from bitflow_host.client import Board, open_board
-from bitflow_host.hardware import WIRE_BYTES_A_SECOND
-from bitflow_host.model.shipped import load_model
 
 SHORT, LONG = 50, 1500
 OPTIONS = [
@@ -20,18 +16,17 @@ OPTIONS = [
     "my school", "seven", "an octopus", "snow", "her friend", "the moon", "a bicycle", "dinner",
 ]  # fmt: skip
 
-# A name, the call, and the texts that it must read.
-Case = tuple[str, Callable[[], object], list[str]]
+Case = tuple[str, Callable[[], object]]
 
 
 def cases(board: Board, text: str) -> Iterator[Case]:
     for line in (text[:SHORT], text[:LONG]):
         size = f"after {len(line):,} bytes"
-        yield f"the first token {size}", partial(first_token, board, line), [line]
-        yield f"`predict` {size}", partial(board.predict, line), [line]
+        yield f"the first token {size}", partial(first_token, board, line)
+        yield f"`predict` {size}", partial(board.predict, line)
         for options in (OPTIONS[:3], OPTIONS):
             name = f"`choose` among {len(options)} {size}"
-            yield name, partial(board.choose, line, options), [line, *options]
+            yield name, partial(board.choose, line, options)
 
 
 def first_token(board: Board, text: str) -> None:
@@ -45,17 +40,12 @@ def timed(board: Board, call: Callable[[], object]) -> float:
 
 
 def figures(model: str, text: str) -> dict[str, str]:
-    vocabulary = load_model(model).vocabulary
-    assert vocabulary
     with open_board(emulator=True, model=model, priced=True) as board:
         board.choose("a", ["b", "c"])  # a first call compiles its module
-        one, many = (board.generate([1] * length, 1).read().seconds for length in (1, 101))
         found = {}
-        for name, call, texts in cases(board, text):
+        for name, call in cases(board, text):
             board.forget()
-            reading = sum(len(vocabulary.encode(each)) for each in texts) * (many - one) / 100
-            seconds, least = timed(board, call), reading + len("".join(texts).encode()) / WIRE_BYTES_A_SECOND
-            found[f"ms for {name}"] = f"{1000 * seconds:,.0f} ({1000 * least:,.0f})"
+            found[f"ms for {name}"] = f"{1000 * timed(board, call):,.0f}"
     return found
 
 
