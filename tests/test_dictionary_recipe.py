@@ -60,5 +60,5 @@ def test_a_word_that_no_sentence_has_gets_its_meaning_and_a_filler_counts_for_li
 
 
 def test_a_missing_file_is_named(recipe, tmp_path):
-    with pytest.raises(SystemExit, match=r"no file .*prepare\.py"):
+    with pytest.raises(SystemExit, match=r"lacks .*requests\.txt.*prepare\.py"):
         recipe.main(tmp_path, "en", tmp_path / "made.npz")

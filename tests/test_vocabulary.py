@@ -4,9 +4,11 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bitflow_exporter.reading import Corpus
 from bitflow_exporter.text.batches import full_batches, plain_examples, shuffled_examples, with_split_pieces
 from bitflow_exporter.text.learn_vocabulary import learn_vocabulary
 from bitflow_exporter.writer.adapting import adapted, rows_for
+from bitflow_exporter.writer.profile import Profile
 from bitflow_host.model.weights import Template
 
 AWKWARD = st.text(' \n"aZé.', max_size=30)
@@ -28,7 +30,7 @@ def test_a_name_is_one_token_wherever_it_stands():
 
 def test_an_adapted_vocabulary_keeps_its_size_and_rows_and_learns_the_new_words():
     text = "Süße Katze. Zog. " * 30
-    new = adapted(SPACED, [text])
+    new = adapted(SPACED, Profile(Corpus([(text,)], "")), is_familiar=True, is_multilingual=False)
     assert len(new) == len(SPACED) and new.decode(new.encode(text)).decode() == text
     assert b" Katze" in new.pieces
     table = np.arange(len(SPACED), dtype=np.float32)[:, None]

@@ -41,6 +41,10 @@ class Quantised:
     scale: float
     row_scales: NDArray[np.uint8] | None = None
 
+    def __post_init__(self) -> None:
+        # As the file holds it, so that a model gives the same hex before and after it is stored.
+        object.__setattr__(self, "scale", float(np.float32(self.scale)))
+
     @property
     def bits(self) -> int:
         return 8 if self.row_scales is None else 4

@@ -80,6 +80,7 @@ export class CodePanel {
     if (editor.text() !== program) return; // it has been edited since, and its lines may have moved
     if (line) editor.markLine(line);
     if (line && document.activeElement === byId("run")) editor.focus(); // or the next space would press Run
+    requestAnimationFrame(() => byId("run-row").scrollIntoView({ block: "nearest" })); // after the editor's own scroll
     if (!fix) return;
     fixButton.textContent = fix.label;
     fixButton.hidden = false;
