@@ -199,9 +199,8 @@ def recall_score(r0: int) -> None:
 
 
 def excess(gap: float) -> float:
-    """How far log(exp(a) + exp(b)) is above the larger of a and b, given their gap, less what the mark adds."""
-    mark = (2 ** (MARK_BITS - 1) - 1) * 2 ** (CURVE_BITS - LOGIT_BITS)
-    return float(2**CURVE_BITS * math.log1p(math.exp(-gap / 2**CURVE_BITS)) - mark)
+    """How far log(exp(a) + exp(b)) is above the larger of a and b, given their gap, plus a half to round it."""
+    return float(2**CURVE_BITS * math.log1p(math.exp(-gap / 2**CURVE_BITS)) + 2 ** (CURVE_BITS - LOGIT_BITS - 1))
 
 
 @micropython.asm_thumb
@@ -211,7 +210,7 @@ def find_excess_table(r0: int) -> None:
 
 
 def add_as_exponentials(logit: Register, score: Register, gap: Register) -> None:
-    """logit = log(exp(logit) + exp(score)), marked. It changes the other two."""
+    """logit = log(exp(logit) + exp(score)). It changes the other two."""
     line = score
     sub(gap, logit, score)
     itt(lt)
@@ -223,7 +222,6 @@ def add_as_exponentials(logit: Register, score: Register, gap: Register) -> None
     ldr_w(line, [r12, line], lsl=2)
     smlawb(gap, gap, line, line)
     add_w(logit, logit, gap, asr=CURVE_BITS - LOGIT_BITS)
-    orr_w(logit, logit, 2**MARK_BITS - 1)
 
 
 @micropython.asm_thumb
@@ -236,6 +234,7 @@ def recall_mix(r0: int) -> None:
     sub(logits, 4)
     add(scores, 8)
     ldm(slots, {left})
+    push({slots, left})
     label(SLOT)
     ldrh_w(token, [slots], RECALL_SLOT_SIZE)
     ldr_w(score, [scores], 8)
@@ -243,6 +242,14 @@ def recall_mix(r0: int) -> None:
     add_as_exponentials(logit, score, gap)
     str_w(logit, [logits, token], lsl=2)
     repeat(SLOT, left)
+
+    pop({slots, left})
+    label(MARK)  # only now, as it would round away a token's many small weights
+    ldrh_w(token, [slots], RECALL_SLOT_SIZE)
+    ldr_w(logit, [logits, token], lsl=2)
+    orr_w(logit, logit, 2**MARK_BITS - 1)
+    str_w(logit, [logits, token], lsl=2)
+    repeat(MARK, left)
     pop({pc})
 
 

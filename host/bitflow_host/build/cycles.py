@@ -54,7 +54,7 @@ _PRICES: dict[str, Callable[..., float]] = {
     "recall_mix": lambda logits, scores, slots: 30,
     "recall_note": lambda slots, window, token, best: 50 + 10 * min(window, _FULL_SLOTS),
     "recall_score": lambda scores, signals, slots, ring, logits, window: (
-        650 + (30 + 22) * min(window, _FULL_SLOTS)  # with recall_mix's share
+        650 + (30 + 30) * min(window, _FULL_SLOTS)  # with recall_mix's share
     ),
     "relu": lambda x, blocks: 25 + 36 * blocks,
     "running_mean": lambda mean, x, state, blocks: 50 + 64 * blocks,
