@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from torch import distributed
 
 from bitflow_exporter.export.exporting import finished_model
 from bitflow_exporter.export.integers import quantise_model
@@ -95,8 +94,7 @@ def train(
         try:
             trainer = Trainer(folder, task, plan, start, worker, display, partial(_glimpse, task, plan, corpus))
             report = _in_rounds(trainer, corpus, started, deadline)
-            if distributed.is_available() and distributed.is_initialized():
-                distributed.destroy_process_group()
+            worker.leave()
             if report is None:
                 raise BitFlowError(f"Stopped, and saved. To go on: bitflow train --resume -o {as_argument(folder)}")
             if worker.rank == 0:

@@ -49,6 +49,13 @@ class Worker:
         distributed.all_reduce(shared, distributed.ReduceOp.MAX)
         return shared.tolist()
 
+    def leave(self) -> None:
+        if distributed.is_available() and distributed.is_initialized():
+            # Gloo's thread needs the GIL to let go of the last tensor that it shared, and aborts the process if Python
+            # is already ending. A barrier shares no tensor, and gives up the GIL while it waits.
+            distributed.barrier()
+            distributed.destroy_process_group()
+
 
 def join_workers(device_name: str | None) -> Worker:
     device = _find_device(device_name)
