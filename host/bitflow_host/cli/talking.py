@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from bitflow_host.client.conversation import Conversation
 
 Temperature = Annotated[
-    float | None, typer.Option(help="Higher is wilder, and 0 always takes the likeliest token. Default: the model's.")
+    float | None, typer.Option(help="Higher is wilder, and 0 takes the likeliest token. Default: the model's.")
 ]
 Penalty = Annotated[float | None, typer.Option(help="How much to avoid tokens already written. Default: the model's.")]
 TopK = Annotated[int | None, typer.Option(help="Draw only from this many of the likeliest tokens.")]
