@@ -7,6 +7,7 @@ from functools import cache
 from importlib.metadata import version
 
 from bitflow_host.build.assembler import layout
+from bitflow_host.build.intel_hex import Spans, official_spans
 from bitflow_host.build.linking import USERS, WRITERS
 from bitflow_host.build.packing import primer
 from bitflow_host.build.text_tables import firmware_tables
@@ -23,6 +24,7 @@ _SERVER_FILES = (
 @dataclass(frozen=True)
 class Firmware:
     version: str
+    micropython: Spans
     kernels: dict[str, bytes]  # not yet linked
     # Both of these are by who uses them: "writers" or "labellers".
     resident: dict[str, list[str]]  # the kernels that Python calls
@@ -36,6 +38,7 @@ class Firmware:
     @classmethod
     def from_json(cls, text: str) -> "Firmware":
         record = json.loads(text)
+        record["micropython"] = [(address, b64decode(data)) for address, data in record["micropython"]]
         for name in ("kernels", "library", "server"):
             record[name] = {key: b64decode(data) for key, data in record[name].items()}
         for user, tables in record["tables"].items():
@@ -55,6 +58,7 @@ def built_firmware() -> Firmware:
             own |= module.stored if module.used_by in (None, user) else {}
     return Firmware(
         version("bitflow-moe"),
+        official_spans(),
         kernel_code(),
         {user: resident_kernels(user) for user in USERS},
         tables,

@@ -2,15 +2,15 @@
 
 import struct
 
-from micropython_microbit_fs import StorageFullError, get_bundled_hex
+from micropython_microbit_fs import StorageFullError
 from micropython_microbit_fs.device_info import get_device_info_ih
 from micropython_microbit_fs.filesystem import add_files_to_hex
-from micropython_microbit_fs.hex_utils import hex_to_string, load_hex
 
 from bitflow_host.build.assembler import layout
 from bitflow_host.build.firmware import Firmware, built_firmware
 from bitflow_host.build.fit import Fit, require_fit
 from bitflow_host.build.image import model_start, place_tables
+from bitflow_host.build.intel_hex import hex_text, part_of, spans_of
 from bitflow_host.build.linking import Linker, user_of
 from bitflow_host.build.scheduling import buffer_table, pack_schedule
 from bitflow_host.build.text_tables import identity
@@ -27,7 +27,8 @@ def build_hex(weights: Weights, program: bytes | None = None, firmware: Firmware
     fit, firmware = require_fit(weights), firmware or built_firmware()
     # The file system has no empty files.
     files = firmware.library | (firmware.server if program is None else {"main.py": program or b"\n"})
-    flash = load_hex(get_bundled_hex(2).content)
+    at = layout()
+    flash = part_of(firmware.micropython, at.GAP_END, at.HIGH_START)  # the table that says where the files go
     try:
         add_files_to_hex(flash, get_device_info_ih(flash), files)
     except StorageFullError as error:
@@ -38,11 +39,9 @@ def build_hex(weights: Weights, program: bytes | None = None, firmware: Firmware
             "program_too_large",
         ) from error
 
-    flash.start_addr = None
-    vector_table = flash.gets(layout().LOW_END, layout().VECTOR_TABLE_SIZE)
-    for address, data in _regions(weights, fit, firmware, vector_table).items():
-        flash.puts(address, data)
-    return hex_to_string(flash)
+    vector_table = part_of(firmware.micropython, at.LOW_END, at.LOW_END + at.VECTOR_TABLE_SIZE).tobinstr()
+    regions = _regions(weights, fit, firmware, vector_table)
+    return hex_text([*firmware.micropython, *spans_of(flash), *regions.items()])
 
 
 def link_firmware(weights: Weights, fit: Fit, firmware: Firmware) -> tuple[Linker, dict[int, bytes]]:

@@ -30,7 +30,7 @@ PIP_DOWNLOAD = (
 )
 _PYODIDE = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "pyodide-lock.json")
 _UNUSED_IN_PACKAGES = re.compile(
-    r"^numpy/(.*/)?(tests|testing|f2py|fft|polynomial|include)/|_tests\.|\.(pyi|pxd|a)$|/RECORD$|/microbitv1/.*hex$"
+    r"^numpy/(.*/)?(tests|testing|f2py|fft|polynomial|include)/|_tests\.|\.(pyi|pxd|a)$|/RECORD$|\.hex$"
     r"|^glin_profanity/(?!__init__.py|data/dictionaries/)|^intelhex/test\.py|\.data/scripts/"
     r"|^babel/(messages/|locale-data/(?!(root|en|de|es|fr)\.dat))"
 )
