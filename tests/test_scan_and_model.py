@@ -4,8 +4,10 @@ import math
 
 import pytest
 import torch
+from torch._inductor import config as inductor
 
 from bitflow_exporter.network.forward import layer
+from bitflow_exporter.network.loss import token_losses
 from bitflow_exporter.network.model import Model
 from bitflow_exporter.network.quantise import to_4_bits, to_4_bits_compensated, to_8_bits, with_4_bit_rounding
 from bitflow_exporter.network.recall import longest_matches, match_lengths
@@ -132,6 +134,16 @@ def test_scoring_many_batches_side_by_side_gives_the_score_of_one(monkeypatch):
     monkeypatch.setattr("bitflow_exporter.writer.scoring._TOKENS_A_BATCH", 64)
     shared = evaluate(Model.from_weights(weights), documents, weights.vocabulary, weights.template)
     assert shared.bits_per_byte == pytest.approx(whole.bits_per_byte, rel=1e-4) and shared.tokens == whole.tokens
+
+
+def test_the_compiled_loss_is_the_plain_one_without_avx_512():
+    model, tokens = Model(sized(width=8, layers=1, vocabulary_size=20)), torch.randint(20, (2, 32))
+    given = tokens, torch.arange(32).expand(2, 32), tokens.roll(-1, 1)
+    plain, *_ = model(*given)
+    model.compile_parts()
+    model._compiled = {token_losses: model._compiled[token_losses]}  # the rest would take a minute
+    with inductor.patch({"cpp.simdlen": 256}):
+        torch.testing.assert_close(model(*given)[0], plain, atol=1e-4, rtol=1e-4)
 
 
 def test_a_layer_compiles_as_one_graph_that_serves_every_layer():

@@ -15,7 +15,7 @@ from bitflow_exporter.network.loss import token_losses
 from bitflow_exporter.network.memory import KEPT_BY_A_LAYER, Kept, Memory, nothing_kept
 from bitflow_exporter.network.projections import Observer, Shared
 from bitflow_exporter.network.quantise import dequantised, with_4_bit_rounding
-from bitflow_exporter.network.recall import longest_matches, match_lengths, recall_signals
+from bitflow_exporter.network.recall import longest_matches, recall_signals
 from bitflow_exporter.network.scan import Scan, chunked_scan, recurrence
 from bitflow_exporter.network.spans import Part, Spans
 from bitflow_exporter.network.sweep import Sweep
@@ -24,7 +24,7 @@ from bitflow_host.model.tensors import Declared, Role, block_tensors, tensors_of
 from bitflow_host.model.weights import Weights
 
 _BALANCE_WEIGHT = 0.01
-_COMPILED: list[Callable[..., Any]] = [forward.layer, match_lengths, longest_matches, recall_signals, token_losses]
+_COMPILED: list[Callable[..., Any]] = [forward.layer, longest_matches, recall_signals, token_losses]
 
 
 class Model(nn.Module):
@@ -118,10 +118,8 @@ class Model(nn.Module):
 
     def compile_parts(self) -> None:
         """Compile one layer, recall and the head, which is several times quicker than compiling the whole."""
-        options: dict[str, Any] = {
-            "cpp.enable_floating_point_contract_flag": "fast",
-            "cpp.enable_unsafe_math_opt_flag": True,
-        }
+        # Unsafe maths must stay off: on a processor without AVX-512, it turns every 64-bit integer into the float 0.
+        options: dict[str, Any] = {"cpp.enable_floating_point_contract_flag": "fast"}
         self._compiled = {part: torch.compile(part, dynamic=False, options=options) for part in _COMPILED}
 
     def _fastest(self, part: Part) -> Part:

@@ -41,7 +41,7 @@ class Spans:
         for start in range(first, tokens.shape[1], size):
             then = slice(max(start - window - RECALL_LONGEST_MATCH, 0), start + size)
             seen = tokens[:, then], positions[:, then], window, start - then.start
-            lengths = fastest(match_lengths)(*seen) if window else torch.empty(0)
+            lengths = match_lengths(*seen) if window else torch.empty(0)  # ten times slower if it is compiled
             self._spans.append(Span(slice(start, start + size), then, lengths))
 
     def longest_matches(self) -> tuple[Tensor, Tensor]:
