@@ -9,7 +9,7 @@ import torch
 
 from bitflow_exporter.export.integers import quantise_model
 from bitflow_exporter.network.model import Model
-from bitflow_exporter.network.quantise import to_4_bits, to_4_bits_compensated
+from bitflow_exporter.network.quantise import to_4_bits, to_4_bits_compensated, with_4_bit_rounding
 from bitflow_exporter.reading import Corpus
 from bitflow_exporter.train import train
 from bitflow_exporter.training.devices import Worker
@@ -131,6 +131,25 @@ def test_a_run_stops_once_it_does_worse_on_held_out_text(tmp_path, monkeypatch):
 def test_a_run_that_time_cuts_short_says_that_it_is_undertrained(tmp_path):
     said = bitflow("train", written(tmp_path, sentences(30)), "--width", 8, "--minutes", 0.001, "-o", tmp_path / "run")
     assert "undertrained" in said.stderr and "--minutes" in said.stderr
+
+
+def test_settling_brings_the_weights_to_their_4_bit_values_at_the_end_of_a_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("bitflow_exporter.training.plan._FULL_SETTLING", 1.0)
+    corpus = Corpus([(text,) for text in sentences(30)], "")
+    plan = replace(WriterTask().prepare(Options(steps=9, **SMALL), corpus).plan, bits=4)
+    torch.manual_seed(0)
+    tensors = {name: tensor.detach() for name, tensor in Model(plan.config).tensors.items()}
+
+    def rounding_error(settles, fraction):
+        start = Checkpoint(Progress(fraction=fraction), tensors, tensors, {})
+        worker, display = Worker(torch.device("cpu")), Display(quiet=True)
+        trainer = Trainer(tmp_path, WriterTask(), replace(plan, settles=settles), start, worker, display, None)
+        trainer.step(next(WriterTask().batches(plan, corpus)))
+        matrix = trainer.model.tensors["embedding"].detach()
+        return float((with_4_bit_rounding(matrix) - matrix).abs().median())
+
+    assert rounding_error(True, 0.5) == rounding_error(False, 0.5)
+    assert rounding_error(True, 0.99) < rounding_error(False, 0.99) / 2
 
 
 def test_exporting_an_8_bit_run_at_4_bits_compensates_for_the_rounding(tmp_path):

@@ -36,6 +36,13 @@ def with_4_bit_rounding(matrix: Tensor) -> Tensor:
     return matrix + (values * (row_scales * scale) - matrix.detach())
 
 
+def drawn_to_4_bits(matrix: Tensor, share: float) -> Tensor:
+    """Each weight `share` of the way to its nearest step. A row keeps its length, since that sets its step."""
+    steps = _bell_curve_steps(matrix).clamp(min=1e-12)
+    drawn = matrix.lerp((matrix / steps).round() * steps, share)
+    return drawn * (steps / _bell_curve_steps(drawn).clamp(min=1e-12))
+
+
 def to_4_bits(matrix: Tensor) -> Quantised:
     """For a matrix that was trained through `with_4_bit_rounding`."""
     return _packed(*nearest_4_bits(matrix))

@@ -20,6 +20,7 @@ _LONGEST_KEPT = 8_000  # characters of one held-out or calibration text
 _WARM_UP_STEPS = 20
 _DECAY_SHARE = 0.7  # the last part of the run, over which the rate falls to zero
 _ROUNDING_FROM = 0.3  # where quantisation-aware training starts, from scratch
+_SETTLING_FROM, _FULL_SETTLING = 0.7, 0.004
 _MOST_GROWTH = 3  # each round adds half as many steps again, so this allows three after the first
 
 
@@ -96,6 +97,7 @@ class Plan:
     splices: float = 0.0  # the share of the documents that are spliced as they are read
     has_rounds: bool = False  # more may follow `most_steps`, if the model's report wants them
     holds_out_by_content: bool = False
+    settles: bool = False  # which repays only a run of many thousand steps
 
     @property
     def holds_out(self) -> bool:
@@ -128,6 +130,14 @@ class Plan:
 
     def rounds_to_4_bits(self, fraction: float) -> bool:
         return self.bits == 4 and (self.is_fine_tuning or self.config.mean_first or fraction >= _ROUNDING_FROM)
+
+    def settling(self, fraction: float) -> float:
+        """The share of the way to its nearest 4-bit value that a weight is drawn at each step.
+
+        Left alone, many weights flicker between two values to the very end. Drawn, they come to rest a few at a time,
+        and the others make up for them.
+        """
+        return self.settles * _FULL_SETTLING * max(fraction - _SETTLING_FROM, 0) / (1 - _SETTLING_FROM)
 
     @property
     def exported_ids(self) -> list[int]:

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from bitflow_exporter.network.model import Model, training_loss
+from bitflow_exporter.network.quantise import drawn_to_4_bits
 from bitflow_exporter.reading import size_in_bytes
 from bitflow_exporter.text.batches import Batch
 from bitflow_exporter.training.devices import Worker
@@ -148,8 +149,10 @@ class Trainer:
         updated, self.optimiser_state = self.optimiser.update(
             tensors, gradients, self.optimiser_state, rate, self.plan.pull
         )
+        settling = self.plan.settling(self.progress.fraction)
         for name, tensor in tensors.items():
-            tensor.copy_(updated[name])
+            settles = settling and self.model.declared[name].role.is_packable
+            tensor.copy_(drawn_to_4_bits(updated[name], settling) if settles else updated[name])
             tensor.grad = None
 
     def scores(self) -> dict[str, Any]:
