@@ -90,9 +90,12 @@ export class Picked {
     this.#answer.dir = directionOf(this.#answer.textContent);
     this.#why.hidden = this.#bars.hidden = this.#rule.hidden = !this.#line;
     this.#teachButton.disabled = !this.#line || !labels.length;
-    this.#rule.textContent = t("It picks one only when it is at least {percent}% sure.", {
-      percent: Math.round(100 * threshold),
-    });
+    this.#rule.textContent = t(
+      "It picks one only when that beats “none of these”, and it is at least {percent}% sure.",
+      {
+        percent: Math.round(100 * threshold),
+      },
+    );
 
     const bars = guesses.slice(0, BARS).map(({ label, probability }) => {
       const short = label === null ? t("none of these") : shortened(label, LABEL_LETTERS);

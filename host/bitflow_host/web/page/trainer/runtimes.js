@@ -74,7 +74,8 @@ function addFiles(fileSystem, folder, pack) {
 export async function startGraphRunner(get) {
   const [script, wasm] = await Promise.all(["onnxruntime.mjs", "onnxruntime.wasm"].map(get));
   const onnx = await import(urlOf(script));
-  onnx.env.wasm.wasmBinary = wasm;
+  // onnxruntime never lets go of this, and `free` cannot empty a buffer that came straight from a Response.
+  onnx.env.wasm.wasmBinary = /** @type {any} */ (wasm).transfer?.() ?? wasm;
   onnx.env.wasm.numThreads = 1; // more would need headers that a static host does not send
   onnx.env.logLevel = "error";
   return graphOpener(onnx);

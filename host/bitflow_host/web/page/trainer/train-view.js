@@ -102,7 +102,7 @@ export function mountTrain(view, { project, trainer, training, show }) {
         ...remarks,
         ...model.samples.map(sampleItem),
       ]);
-    } else list(t("It will learn from this"), source.kind ? preview(source) : []);
+    } else list(t("Some of what it will learn from"), source.kind ? preview(source) : []);
 
     if (training.run) tell(status, t("Getting ready…"));
     else if (training.problem) tell(status, training.problem, true);
