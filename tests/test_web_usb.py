@@ -93,7 +93,10 @@ def test_a_hex_with_its_own_program_is_checked_and_left_running(page, exported):
     put_on = """async (hex) => {
         const { Connection } = await import("./board/connection.js");
         const { putOnBoard } = await import("./board/flash.js");
-        return putOnBoard(new Connection(), { hex: async () => hex, name: "mine", hasProgram: true });
+        window.connection ??= new Connection(); // two would share the board's bytes
+        const dialog = document.getElementById("question").closest("dialog");
+        const asks = new Promise((_, fail) => new MutationObserver(fail).observe(dialog, { attributes: true }));
+        return Promise.race([asks, putOnBoard(connection, { hex: async () => hex, name: "mine", hasProgram: true })]);
     }"""
     hex_text = hex_of(CHAT_MODEL, b"from microbit import *\ndisplay.show(Image.HAPPY)\n")
     assert page.evaluate(put_on, hex_text)
@@ -101,6 +104,14 @@ def test_a_hex_with_its_own_program_is_checked_and_left_running(page, exported):
     assert sum(map(bool, (level for row in chip.port.board.leds() for level in row))) == 7
     chip.spoil = lambda _: hex_of(STORY_MODEL)
     assert not page.evaluate(put_on, hex_text)
+    expect(page.locator("#board-status")).to_contain_text("is not running its model")
+
+
+def test_one_click_says_where_the_program_that_it_saved_has_gone(page, exported):
+    WebUsbStandIn(page, FaultyPort(CHAT_MODEL, b"print('mine')\n"))
+    page.goto(exported + "#setup")
+    use(page, "random")
+    expect(page.locator("#setup-status")).to_contain_text("under My programs")
 
 
 def test_each_failure_names_its_own_cause(page, exported):
