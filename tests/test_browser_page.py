@@ -129,6 +129,12 @@ def test_a_model_goes_to_a_board_as_the_command_line_would_send_it(workshop, tmp
         on_board = dict(board.predict("Today I", 12))
     assert [on_board[piece] for piece, _, _ in shown] == pytest.approx([share for _, share, _ in shown], rel=0.05)
 
+    expect(page.locator("#out-of-date")).to_be_hidden()
+    go_to(page, "text")
+    page.locator("#boxes textarea").first.press("x")
+    go_to(page, "carry")
+    expect(page.locator("#out-of-date")).to_be_visible()
+
 
 def test_every_shipped_model_can_be_tried(workshop):
     page = workshop

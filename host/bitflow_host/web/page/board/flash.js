@@ -45,8 +45,9 @@ export async function fetchHex(file) {
 export async function putOnBoard(connection, file, status = byId("board-status")) {
   /** @type {(link: Link) => Promise<void>} */
   const job = async (link) => {
-    const info = await (isEmulated ? flashEmulated : flashOverUsb)(connection, link, file, status);
+    const { info, hasSaved } = await (isEmulated ? flashEmulated : flashOverUsb)(connection, link, file, status);
     if (status !== byId("board-status")) tell(status, t("{name} is on the board.", { name: file.name }));
+    if (hasSaved) status.append(" ", t("The program that was on it is now in Code, under My programs."));
     connection.onFlashed(info);
   };
   const outcome = canFlash && (await connection.attempt("board", job, { status, mustFlash: hasUsb }));
@@ -78,14 +79,14 @@ export async function downloadHex({ hex, name }, status, why = "") {
 
 /**
  * @typedef {(connection: Connection, link: Link, file: Hex, status: HTMLElement) =>
- *   Promise<import("./protocol.js").Info | null>} Flash
+ *   Promise<{info: import("./protocol.js").Info | null, hasSaved?: boolean}>} Flash
  */
 
 /** @type {Flash} */
 async function flashEmulated(connection, link, { hex }, status) {
   tell(status, t("Getting the model ready…"));
   link.control(await hex());
-  return connection.greet(link);
+  return { info: await connection.greet(link) };
 }
 
 /** @type {Flash} */
@@ -93,7 +94,7 @@ async function flashOverUsb(connection, link, file, status) {
   tell(status, t("Getting the model ready…"));
   const hex = await file.hex();
   tell(status, t("Looking at what is on the board…"));
-  await protectWhatIsThere(connection, link);
+  const hasSaved = await protectWhatIsThere(connection, link);
 
   const sending = t("Putting the model on the board. Leave it plugged in.");
   const bar = element("progress", { ariaLabel: sending, value: 0 });
@@ -112,10 +113,13 @@ async function flashOverUsb(connection, link, file, status) {
   }
   if (info) connection.meet(info);
   else connection.say(t("Connected. Your own program is on the board."));
-  return info;
+  return { info, hasSaved };
 }
 
-/** @type {(connection: Connection, link: Link) => Promise<void>} */
+/**
+ * Gives whether it saved a program.
+ * @type {(connection: Connection, link: Link) => Promise<boolean>}
+ */
 async function protectWhatIsThere(connection, link) {
   const stock = await takeStock(link, await connection.keptPrograms()).catch(nothingIfProblem);
   if (stock?.program) await connection.keepProgram(stock.program);
@@ -128,10 +132,11 @@ async function protectWhatIsThere(connection, link) {
           t("The board has files that the page cannot save: {files}.", { files: stock.otherFiles }),
       ].filter(Boolean)
     : [t("The board has a program that the page cannot save, such as one from MakeCode. It may have a data log, too.")];
-  if (!losses.length) return;
+  const hasSaved = Boolean(stock?.program);
+  if (!losses.length) return hasSaved;
   const keepLog = stock?.hasLog === false ? "" : t("To keep a log, copy MY_DATA.HTM from the MICROBIT drive first.");
   if (await confirmed([...losses, t("A new model erases everything."), keepLog].join(" "), t("Erase the board")))
-    return;
+    return hasSaved;
   if (stock) await repl.startMain(link);
   throw new Problem(t("Nothing on the board was changed."));
 }

@@ -22,6 +22,11 @@ export function mountCarry(view, workshop) {
     { id: "may-be-lost", className: "note", hidden: true },
     t("This browser may delete your work when it is short of room, or after a week away. Save the project."),
   );
+  const outOfDate = element(
+    "p",
+    { id: "out-of-date", className: "note", hidden: true },
+    t("Your text has changed since this model learnt it. Train again."),
+  );
 
   const given = () => ({ model: { weights: project.model?.weights }, name: project.fileStem });
   const hexFile = () => {
@@ -56,6 +61,7 @@ export function mountCarry(view, workshop) {
 
   async function draw() {
     enable();
+    outOfDate.hidden = !project.model || project.isUpToDate;
     name.value = project.name;
     withProgram.checked = project.withProgram;
     tell(status, project.model ? "" : t("There is no model yet. Train one, or open a project."));
@@ -75,6 +81,7 @@ export function mountCarry(view, workshop) {
   const card = (title, ...parts) => element("div", { className: "card stack" }, element("h3", {}, title), ...parts);
   view.append(
     element("div", { className: "row" }, labelled(t("Its name"), name), loadingNotice(trainer), status),
+    outOfDate,
     card(
       t("For a micro:bit V2"),
       element(

@@ -49,6 +49,7 @@ export function mountText(view, workshop) {
     id: "otherwise",
     className: "grow",
     maxLength: 200,
+    placeholder: "I don't know.", // what the board says if this is empty, in any language
   });
   otherwise.oninput = () => project.change({ source: changed(current(), { otherwise: otherwise.value }) });
   const otherwiseRow = labelled(t("When no answer fits, it says"), otherwise);

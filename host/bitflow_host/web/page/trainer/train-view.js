@@ -46,7 +46,7 @@ function summaryOf(model) {
  * @param {HTMLElement} view
  * @param {import("./main.js").Workshop} workshop
  */
-export function mountTrain(view, { project, trainer, training, show }) {
+export function mountTrain(view, { project, trainer, training, show, connection }) {
   const [plan, status] = [element("p", { id: "train-plan" }), statusLine("train-status")];
   const curve = newCurve();
   const [title, samples] = [element("h3", { id: "samples-title" }), element("ol", { id: "samples" })];
@@ -116,6 +116,8 @@ export function mountTrain(view, { project, trainer, training, show }) {
         status,
         project.isUpToDate ? summaryOf(model) : t("Your text has changed since this model learnt it. Train again."),
       );
+    if (hasJustRun && connection.link && project.isUpToDate)
+      status.append(" ", t("The board keeps its old model until you put this one on it, in Carry it away."));
   }
 
   /** @param {import("./training.js").Run} run */
