@@ -31,7 +31,7 @@ _LANGUAGES = {
     "hu": 2, "ru": 2, "uk": 2, "el": 2, "cs": 1, "fi": 1, "id": 1, "cy": 1,
 }  # fmt: skip
 _PASSAGES = _LANGUAGES | {"books": 5, "poems": 1}
-_LISTS = {"words": 21, "names": 3, "people": 4, "towns": 5, "foreign words": 2}
+_LISTS = {"words": 23, "names": 4, "towns": 6, "foreign words": 2}
 _SHARES = _PASSAGES | _LISTS
 _PAGE, _VOCABULARY_SAMPLE = 20_000, 30_000  # characters; the second for each share
 # Fine-tuning spells a list or an unknown language in short pieces. To practise that, a page may lose the pieces that it
@@ -63,7 +63,7 @@ def lists_in(data: Path) -> dict[str, list[str]]:
             for item in (data / f"{kind}.txt").read_text("utf-8").splitlines()
             if not item.endswith("'s") and not {item.lower(), item.lower()[:-1]} & reserved
         ]
-        for kind in ("words", "names", "people", "towns")
+        for kind in ("words", "names", "towns")
     }
 
 
@@ -155,7 +155,7 @@ def _sample(source: Source, characters: int, chance: Random) -> list[str]:
 
 
 def main() -> None:
-    run_recipe("base-multilingual", Recipe(read, MultilingualTask()), "auto", BASE, 11_000)
+    run_recipe("base-multilingual", Recipe(read, MultilingualTask()), "auto", BASE, 14_000)
 
 
 if __name__ == "__main__":
