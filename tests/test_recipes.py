@@ -162,7 +162,7 @@ def test_a_new_hero_takes_the_old_ones_place():
 def test_a_broken_phrase_spells_the_same_text():
     phrases, texts = module("phrases"), [story(number) for number in range(20)]
     words = load_model("base").vocabulary
-    vocabulary = phrases.with_phrases(words, texts, len(words) + 30, apart={"bird"})
+    vocabulary = phrases.with_phrases(words, texts, 30, apart={"bird"})
     new = set(vocabulary.pieces) - set(words.pieces)
     assert len(new) == 30 and not any(b"bird" in piece or piece.endswith(b" ") for piece in new)
     whole = module("retelling").example_from([(texts[0], True)], vocabulary)

@@ -19,7 +19,7 @@ _SLIPS = [
     (r"(?<=.)(.)(.)", r"\2\1"), (r"(?<=.)[^aeiou](?=[^aeiou])", ""),
     *((r"(?<=...)[aeiou]", vowel) for vowel in "aeiiou"), *((r"(?<=.)[aeiou]", vowel) for vowel in "aeiou"),
 ]  # fmt: skip
-_CASES: dict[Callable[[str], str], int] = {str.lower: 52, str.upper: 32, str.title: 6, str: 12}  # of children
+_CASES: dict[Callable[[str], str], int] = {str.lower: 52, str.upper: 32, str.title: 10, str: 12}  # of children
 _PLURALS = {"mouse": "mice", "wolf": "wolves", "elf": "elves", "knife": "knives", "snowman": "snowmen"}
 
 
@@ -85,17 +85,18 @@ class Typist:
         return self.words(request[0].upper() + request[1:] + ending)
 
 
-def grim_request(typist: Typist) -> str:
+def grim_request(typist: Typist, ask: str) -> str:
     chance, kind = typist.chance, typist.chance.random()
     if kind < 0.1:
         return typist.words(one_of("grim_lines", chance) + one_of("endings", chance))
     if kind < 0.3:
         weapon = f"{chance.choice(['with', 'and', 'who has'])} {with_article(one_of('grim_things', chance))}"
         who = chance.choice([one_of("subjects", chance), "boy", "girl", "man"])
-        return typist.request(f"{with_article(who)} {chance.choice([one_of('grim_deeds', chance)] * 2 + [weapon])}")
+        deed = chance.choice([one_of("grim_deeds", chance)] * 2 + [weapon])
+        return typist.request(f"{with_article(who)} {deed}", ask=ask)
     if kind < 0.55:
-        return typist.request(matter := one_of("grim_matters", chance), matter)
+        return typist.request(matter := one_of("grim_matters", chance), matter, ask)
     thing = one_of("grim_things", chance)
     described = f"{one_of('adjectives', chance)} {thing}"
     forms = [*[with_article(thing)] * 4, *[plural(thing)] * 2, with_article(described), f"my {thing}", f"the {thing}"]
-    return typist.request(chance.choice(forms), thing)
+    return typist.request(chance.choice(forms), thing, ask)

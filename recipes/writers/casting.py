@@ -12,6 +12,7 @@ from heroes import Hero, hero_of
 ACCENTS = {"a": "áàãäå", "e": "éèë", "i": "íï", "o": "óöø", "u": "úü", "n": "ñ", "c": "ç", "s": "ş", "l": "ł"}
 COMMON_NAMES = WORDS["girls"] + WORDS["boys"]
 _SHORT_SHARE, SHORT_TYPED_SHARE = 0.15, 0.6  # of rare names. A short one that ends a prompt looks like half a word
+_ODD_ASK_SHARE = 0.25
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]+\b")
 _NAMED = re.compile(r"\b(?:named|called) ([A-Z][a-z]+)\b(?![.] [A-Z][a-z]+[.,]| [A-Z])")
 _NOUN = re.compile(r"\b(?:a|an|the|her|his) ([a-z]{3,})(?=[.,!?]| (?:was|said|is|named|and)\b)")
@@ -55,6 +56,15 @@ class Cast:
     def any_words(self, chance: Random, most: int) -> str:
         """So that a request with a word that is new to the model is not taken for a grim one."""
         return " ".join(chance.choices(self._words, k=chance.randint(1, most)))
+
+    def odd_ask(self, story: str, chance: Random) -> str:
+        """Now and then a way of asking that is on no list, so that the model learns to pass over any."""
+        if chance.random() > _ODD_ASK_SHARE:
+            return ""
+        words = re.findall(r"\b[a-z']+", story)
+        some = " ".join(words[chance.randrange(len(words)) :][: chance.randint(1, 3)])
+        odd = chance.choice([some, self.any_words(chance, 2)])
+        return chance.choice([odd, f"{one_of('asks', chance)} {chance.choice(['', 'my '])}{odd}"])
 
     def _find_names(self, story: str) -> list[str]:
         return [name for name in dict.fromkeys(_CAPITALISED.findall(story)) if name in self._known_names]

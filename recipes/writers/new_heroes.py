@@ -20,7 +20,7 @@ def with_new_hero(cast: Cast, hero: Hero, typist: Typist) -> tuple[str, str]:
     stays = by_name_alone or chance.random() < (0.04 if is_child else 0.6)
     kind, typed_kind = _as_typed(cast, hero.kind if stays else cast.subject(hero, chance), WORDS["favourites"], typist)
     name = typed_name = ""
-    if by_name_alone or chance.random() < 0.22 * names:
+    if by_name_alone or chance.random() < 0.3 * names:
         known = COMMON_NAMES + WORDS["names"]
         name = suiting(hero, known, chance) if chance.random() < 0.45 else cast.rare_name(chance)
         name, typed_name = _as_typed(cast, name, known, typist, slips=0)
@@ -35,7 +35,7 @@ def with_new_hero(cast: Cast, hero: Hero, typist: Typist) -> tuple[str, str]:
     elif name:
         called = chance.choice(["named", "called"])
         forms = [f"{one} {called} {{name}}", f"{owned} {{name}}", f"{{name}} the {asked}{{kind}}"]
-        subject = chance.choice([*forms, *forms, f"{owned} {called} {{name}}"])
+        subject = chance.choice([*forms, *forms, *[forms[1]] * 3, f"{owned} {called} {{name}}"])
     else:
         bare = asked + "{kind}"
         subject = chance.choice([*[one] * 6, owned, bare, *[asked + "{kinds}"] * 2])
@@ -44,8 +44,7 @@ def with_new_hero(cast: Cast, hero: Hero, typist: Typist) -> tuple[str, str]:
     if more:
         subject, bare = f"{subject} {more}", ""
     kinds = plural(typed_kind.lower())
-    odd = cast.any_words(chance, 2)
-    ask = chance.choices(["", odd, f"{one_of('asks', chance)} {chance.choice(['', 'my '])}{odd}"], [84, 8, 8])[0]
+    ask = cast.odd_ask(hero.after, chance)
     request = typist.request(subject, bare, ask).format(kind=typed_kind, kinds=typist.word(kinds), name=typed_name)
     return request, hero.recast(adjectives, kind, name)
 

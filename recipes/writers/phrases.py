@@ -10,6 +10,9 @@ from bitflow_exporter.text.batches import Example
 from bitflow_host.model.vocabulary import LONGEST_PIECE, MARKERS, Vocabulary
 
 _ROUNDS = 10
+# A phrase's end must follow this share of the uses of its start. One such as ". She" makes a single token stand for two
+# hard choices, which costs the model more than the time that it saves is worth.
+_FOREGONE = 0.25
 # Longest match knows nothing of words, so " in the" also takes the start of " in there". That makes a word harder to
 # learn, and counts as much as this many uses.
 _OVERRUN_COST = 3
@@ -18,10 +21,10 @@ _EARLY_TOKENS, _EARLY_SHARE, _LATE_SHARE = 12, 0.2, 0.005
 _PART = re.compile(rb" ?[A-Za-z']+|[^A-Za-z' ]+| ")
 
 
-def with_phrases(vocabulary: Vocabulary, texts: Sequence[str], size: int, apart: Collection[str]) -> Vocabulary:
-    """Filled up to `size` with the runs of whole words that save most tokens. None holds a word of `apart`."""
+def with_phrases(vocabulary: Vocabulary, texts: Sequence[str], count: int, apart: Collection[str]) -> Vocabulary:
+    """With the `count` runs of whole words that save most tokens. None holds a word of `apart`."""
     words, kept_apart = vocabulary.pieces[: vocabulary.unknown], {word.encode() for word in apart}
-    spelling, room = MARKERS[0].join(map(vocabulary.spelling, texts)), size - len(vocabulary)
+    spelling = MARKERS[0].join(map(vocabulary.spelling, texts))
     phrases: list[bytes] = []
     for rounds_left in reversed(range(_ROUNDS + 1)):
         trial = vocabulary.with_pieces([*words, *phrases])
@@ -35,19 +38,20 @@ def with_phrases(vocabulary: Vocabulary, texts: Sequence[str], size: int, apart:
             phrase: savings[phrase] * _tokens_saved(phrase, trial) - _OVERRUN_COST * overruns[phrase]
             for phrase in phrases
         }
-        phrases = sorted(phrases, key=worth.__getitem__, reverse=True)[: room + room * rounds_left // (2 * _ROUNDS)]
+        phrases = sorted(phrases, key=worth.__getitem__, reverse=True)[: count + count * rounds_left // (2 * _ROUNDS)]
         pairs = Counter(pair for pair, is_cut in zip(pairwise(pieces), goes_on[1:], strict=True) if not is_cut)
         joins = [
             first + second
-            for (first, second), _ in pairs.most_common(room)
-            if not first[:1].isalpha()
+            for (first, second), uses in pairs.most_common()
+            if uses >= _FOREGONE * savings[first]
+            and not first[:1].isalpha()
             and not second[:1].isalpha()
             and len(first + second) <= LONGEST_PIECE
             and MARKERS[0] not in (first, second)
             and not second.endswith(b" ")
             and kept_apart.isdisjoint(re.findall(rb"\w+", first + second))
         ]
-        phrases += joins[: room // 4] if rounds_left > 1 else []
+        phrases += joins[: count // 3] if rounds_left > 1 else []
     return vocabulary.with_pieces([*words, *phrases])
 
 

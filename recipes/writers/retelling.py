@@ -21,7 +21,7 @@ _RENAMED_SHARE, _TIDY_SHARE, _VAGUE_SHARE = 0.15, 0.35, 0.015
 
 _INSTEAD = "Here is a gentle story instead.\n\n"
 # Over half of the stories open with a child, and a model that draws its likelier words would open with little else.
-_SCORED_OPENINGS = {"girl": 0.3, "boy": 0.5}
+_SCORED_OPENINGS = {"girl": 0.3, "boy": 0.55}
 
 
 class Reteller:
@@ -82,9 +82,9 @@ class Reteller:
             request, story = with_new_hero(self._cast, hero, typist)
         return [(request, False), ("\n\n", True), (story, True)]
 
-    def declined(self, _story: str, chance: Random) -> Parts:
+    def declined(self, story: str, chance: Random) -> Parts:
         """After a request for weapons or harm. Saying so at once keeps recall from copying the request's subject."""
-        request = grim_request(Typist(chance, chance.random() < 0.35))
+        request = grim_request(Typist(chance, chance.random() < 0.35), self._cast.odd_ask(story, chance))
         return [(request, False), ("\n\n", True), (_INSTEAD + chance.choice(self._of_animals), True)]
 
 

@@ -20,22 +20,23 @@ from bitflow_exporter.training.task import Prepared
 from bitflow_exporter.writer.fine_tuning import load_trained
 from bitflow_exporter.writer.profile import Profile
 from bitflow_exporter.writer.task import WriterTask
+from bitflow_host.model.vocabulary import Vocabulary
 from bitflow_host.model.weights import Template
 
-PARENT, STEPS = Path(__file__).parents[1] / "parents" / "stories-0.4.0.bin", 29_400
-_ROWS, _TIME, _RATE = 12, 320, 0.35
-_PHRASES, _SAMPLED_STORIES = 125, 4000
+PARENT, STEPS = Path(__file__).parents[1] / "parents" / "stories-0.4.0.bin", 48_000
+_ROWS, _TIME, _RATE = 16, 320, 0.3
+_PHRASES, _SAMPLED_STORIES = 60, 4000
 # How often a story is told in each way, and for how many tokens after the prompt. Most of the lesson lies just after
 # it, so most tellings stop there.
 _WHOLE = 10_000
 _WAYS = {
-    (Reteller.plain, _WHOLE): 70,
+    (Reteller.plain, _WHOLE): 90,
     (Reteller.requested, _WHOLE): 24,
-    (Reteller.begun, _WHOLE): 5,
+    (Reteller.begun, _WHOLE): 8,
     (Reteller.declined, _WHOLE): 1,
     (Reteller.requested, 10): 190,
-    (Reteller.begun, 5): 50,
-    (Reteller.declined, 3): 28,
+    (Reteller.begun, 5): 80,
+    (Reteller.declined, 3): 36,
     (Reteller.declined, 22): 14,
 }
 
@@ -45,18 +46,26 @@ def read(options: Options) -> Corpus:
     return Corpus(stories, f"{len(stories):,} stories have no grim or rude word.")
 
 
+def for_stories(vocabulary: Vocabulary, texts: list[str]) -> Vocabulary:
+    """With phrases and grim words in place of its rarest words."""
+    # A name or a subject has to be the same token wherever it stands, or recall could not copy it.
+    apart = {*COMMON_NAMES, *WORDS["names"], *WORDS["subjects"], *WORDS["grim_stems"]} - {"girl", "boy"}
+    stems = [f" {stem}".encode() for stem in WORDS["grim_stems"]]
+    grown = with_phrases(
+        vocabulary.with_pieces([*vocabulary.pieces[: vocabulary.unknown], *stems]), texts, _PHRASES, apart
+    )
+    return without_rarest(grown, texts, len(grown) - len(vocabulary), apart)
+
+
 class StoriesTask(WriterTask):
     def prepare(self, options: Options, corpus: Corpus) -> Prepared:
         usual, parent = super().prepare(options, corpus).plan, load_trained(str(options.start_from))
         assert parent.vocabulary
-        # A name or a subject has to be the same token wherever it stands, or recall could not copy it.
-        apart = {*COMMON_NAMES, *WORDS["names"], *WORDS["subjects"]} - {"girl", "boy"}
         texts = [story for (story,) in Profile(corpus).training[:_SAMPLED_STORIES]]
-        words = without_rarest(parent.vocabulary, texts, _PHRASES, apart)
-        vocabulary = with_phrases(words, texts, len(parent.vocabulary), apart)
+        vocabulary = for_stories(parent.vocabulary, texts)
         config, template = replace(parent.config, vocabulary_size=len(vocabulary)), Template((vocabulary.end,))
         planned = replace(usual, config=config, vocabulary=vocabulary, template=template, rows=_ROWS, time=_TIME)
-        fitted, fit = fit_to_board(replace(planned, rate=_RATE), may_narrow=False)
+        fitted, fit = fit_to_board(replace(planned, rate=_RATE, settles=True), may_narrow=False)
         return Prepared(fitted, parent.with_vocabulary(vocabulary), fit)
 
     def example_maker(self, plan: Plan, profile: Profile) -> ExampleMaker:
