@@ -10,9 +10,6 @@ from bitflow_exporter.text.batches import Example
 from bitflow_host.model.vocabulary import LONGEST_PIECE, MARKERS, Vocabulary
 
 _ROUNDS = 10
-# A phrase's end must follow this share of the uses of its start. One such as ". She" makes a single token stand for two
-# hard choices, which costs the model more than the time that it saves is worth.
-_FOREGONE = 0.25
 # Longest match knows nothing of words, so " in the" also takes the start of " in there". That makes a word harder to
 # learn, and counts as much as this many uses.
 _OVERRUN_COST = 3
@@ -21,8 +18,13 @@ _EARLY_TOKENS, _EARLY_SHARE, _LATE_SHARE = 12, 0.2, 0.005
 _PART = re.compile(rb" ?[A-Za-z']+|[^A-Za-z' ]+| ")
 
 
-def with_phrases(vocabulary: Vocabulary, texts: Sequence[str], count: int, apart: Collection[str]) -> Vocabulary:
-    """With the `count` runs of whole words that save most tokens. None holds a word of `apart`."""
+def with_phrases(
+    vocabulary: Vocabulary, texts: Sequence[str], count: int, apart: Collection[str], foregone: float = 0.0
+) -> Vocabulary:
+    """With the `count` runs of whole words that save most tokens. None holds a word of `apart`.
+
+    A phrase's end must follow the share `foregone` of the uses of its start.
+    """
     words, kept_apart = vocabulary.pieces[: vocabulary.unknown], {word.encode() for word in apart}
     spelling = MARKERS[0].join(map(vocabulary.spelling, texts))
     phrases: list[bytes] = []
@@ -43,7 +45,7 @@ def with_phrases(vocabulary: Vocabulary, texts: Sequence[str], count: int, apart
         joins = [
             first + second
             for (first, second), uses in pairs.most_common()
-            if uses >= _FOREGONE * savings[first]
+            if uses >= foregone * savings[first]
             and not first[:1].isalpha()
             and not second[:1].isalpha()
             and len(first + second) <= LONGEST_PIECE

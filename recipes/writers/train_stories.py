@@ -25,7 +25,10 @@ from bitflow_host.model.weights import Template
 
 PARENT, STEPS = Path(__file__).parents[1] / "parents" / "stories-0.4.0.bin", 48_000
 _ROWS, _TIME, _RATE = 16, 320, 0.3
-_PHRASES, _SAMPLED_STORIES = 60, 4000
+_SAMPLED_STORIES = 4000
+# How many phrases, and how foregone their ends are. One such as ". She" makes a token stand for two hard choices, which
+# costs the model more than " wanted to" does, so it has only the few of those that save most.
+_PHRASES = (60, 0.25), (16, 0.0)
 # How often a story is told in each way, and for how many tokens after the prompt. Most of the lesson lies just after
 # it, so most tellings stop there.
 _WHOLE = 10_000
@@ -50,11 +53,12 @@ def for_stories(vocabulary: Vocabulary, texts: list[str]) -> Vocabulary:
     """With phrases and grim words in place of its rarest words."""
     # A name or a subject has to be the same token wherever it stands, or recall could not copy it.
     apart = {*COMMON_NAMES, *WORDS["names"], *WORDS["subjects"], *WORDS["grim_stems"]} - {"girl", "boy"}
-    stems = [f" {stem}".encode() for stem in WORDS["grim_stems"]]
-    grown = with_phrases(
-        vocabulary.with_pieces([*vocabulary.pieces[: vocabulary.unknown], *stems]), texts, _PHRASES, apart
-    )
-    return without_rarest(grown, texts, len(grown) - len(vocabulary), apart)
+    size, stems = len(vocabulary), [f" {stem}".encode() for stem in WORDS["grim_stems"]]
+    vocabulary = vocabulary.with_pieces([*vocabulary.pieces[: vocabulary.unknown], *stems])
+    for count, foregone in _PHRASES:
+        grown = with_phrases(vocabulary, texts, count, apart, foregone)
+        vocabulary = without_rarest(grown, texts, len(grown) - size, apart)
+    return vocabulary
 
 
 class StoriesTask(WriterTask):

@@ -20,7 +20,7 @@ _LONGEST_KEPT = 8_000  # characters of one held-out or calibration text
 _WARM_UP_STEPS = 20
 _DECAY_SHARE = 0.7  # the last part of the run, over which the rate falls to zero
 _ROUNDING_FROM = 0.3  # where quantisation-aware training starts, from scratch
-_SETTLING_FROM, _FULL_SETTLING = 0.7, 0.004
+_SETTLING_FROM, _FULL_SETTLING = 0.7, 0.0005
 _MOST_GROWTH = 3  # each round adds half as many steps again, so this allows three after the first
 
 

@@ -1,4 +1,4 @@
-"""Flash as runs of bytes, and as a hex. An IntelHex of the whole flash would cost a browser 50 MB, so none is made."""
+"""Flash as runs of bytes, and as a hex. A browser never makes an IntelHex of it all, which takes 40 MB."""
 
 from intelhex import IntelHex
 from micropython_microbit_fs import get_bundled_hex
