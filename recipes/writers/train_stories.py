@@ -24,11 +24,11 @@ from bitflow_host.model.vocabulary import Vocabulary
 from bitflow_host.model.weights import Template
 
 PARENT, STEPS = Path(__file__).parents[1] / "parents" / "stories-0.4.0.bin", 48_000
-_ROWS, _TIME, _RATE = 16, 320, 0.3
+_ROWS, _TIME, _RATE, _TEMPERATURE = 16, 320, 0.3, 0.4
 _SAMPLED_STORIES = 4000
 # How many phrases, and how foregone their ends are. One such as ". She" makes a token stand for two hard choices, which
 # costs the model more than " wanted to" does, so it has only the few of those that save most.
-_PHRASES = (60, 0.25), (16, 0.0)
+_PHRASES = (60, 0.25), (9, 0.0)
 # How often a story is told in each way, and for how many tokens after the prompt. Most of the lesson lies just after
 # it, so most tellings stop there.
 _WHOLE = 10_000
@@ -69,7 +69,9 @@ class StoriesTask(WriterTask):
         vocabulary = for_stories(parent.vocabulary, texts)
         config, template = replace(parent.config, vocabulary_size=len(vocabulary)), Template((vocabulary.end,))
         planned = replace(usual, config=config, vocabulary=vocabulary, template=template, rows=_ROWS, time=_TIME)
-        fitted, fit = fit_to_board(replace(planned, rate=_RATE, settles=True), may_narrow=False)
+        fitted, fit = fit_to_board(
+            replace(planned, rate=_RATE, settles=True, temperature=_TEMPERATURE), may_narrow=False
+        )
         return Prepared(fitted, parent.with_vocabulary(vocabulary), fit)
 
     def example_maker(self, plan: Plan, profile: Profile) -> ExampleMaker:
