@@ -124,7 +124,7 @@ def test_every_shipped_model_has_a_recipe_that_runs(model, data, tmp_path, monke
         "_PAGE": 50,
         "_SAMPLE_CONVERSATIONS": 24,
         "_ROWS": 2,
-        "_PHRASES": 20,
+        "_PHRASES": [(20, 0.25), (2, 0.0)],
     }.items():
         monkeypatch.setattr(recipe, name, small, raising=False)
     own = tmp_path / "data"  # so that a file which the manifest does not credit to this model cannot be read
